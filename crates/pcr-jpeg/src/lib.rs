@@ -1,0 +1,1 @@
+//! Lossless JPEG transcoding into fidelity levels, and a fast decoder for crops.
