@@ -1,0 +1,179 @@
+//! A record's header: its sample count and table of sections. The manifest holds a copy.
+
+use std::fmt;
+use std::ops::Range;
+
+use crate::checksum::{crc32c, matches};
+use crate::entry::entry_len;
+use crate::wire::Reader;
+use crate::{Error, FORMAT_VERSION, Result};
+
+const MAGIC: [u8; 4] = *b"PCRr";
+const MUST_UNDERSTAND: u8 = 1;
+
+// A kind also says where its section lies: below LEVEL in the head, above it in the tail.
+const KEY: u8 = 0x01;
+const LEVEL: u8 = 0x40;
+const METADATA: u8 = 0x80;
+
+/// A stretch of a record that holds one piece for each sample, in the samples' order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Section {
+    /// The samples' names in their source, in UTF-8.
+    Key,
+    /// What this level, counted from 1, adds to each image.
+    Level(u8),
+    /// The JPEG segments that pixels do not depend on: EXIF, ICC, XMP and comments.
+    Metadata,
+}
+
+/// A section's kind and number. Sections lie in the order of their tags.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Tag(u8, u16);
+
+impl From<Section> for Tag {
+    #[inline]
+    fn from(section: Section) -> Self {
+        match section {
+            Section::Key => Self(KEY, 0),
+            Section::Level(level) => Self(LEVEL, level.into()),
+            Section::Metadata => Self(METADATA, 0),
+        }
+    }
+}
+
+impl Tag {
+    pub fn section(self) -> Option<Section> {
+        match self {
+            Self(KEY, 0) => Some(Section::Key),
+            Self(LEVEL, level @ 1..=255) => Some(Section::Level(level as u8)),
+            Self(METADATA, 0) => Some(Section::Metadata),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Tag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.section() {
+            Some(Section::Key) => write!(f, "the key"),
+            Some(Section::Level(level)) => write!(f, "level {level}"),
+            Some(Section::Metadata) => write!(f, "the metadata"),
+            None => write!(f, "section {:#04x}/{}", self.0, self.1),
+        }
+    }
+}
+
+/// Where one section lies in the file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Extent {
+    pub tag: Tag,
+    flags: u8,
+    pub range: Range<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Header {
+    pub samples: u32,
+    /// Part of every entry's check, so that an entry from another record does not pass.
+    pub stamp: u32,
+    pub sections: Vec<Extent>,
+}
+
+impl Header {
+    /// Lays out sections of the given lengths, which come in the order of their tags.
+    pub fn new(samples: u32, stamp: u32, lengths: &[(Section, u64)]) -> Self {
+        let table = lengths.iter().map(|&(section, len)| {
+            let flags = if section == Section::Metadata { 0 } else { MUST_UNDERSTAND };
+            (section.into(), flags, len)
+        });
+        Self::lay_out(samples, stamp, table.collect())
+    }
+
+    fn lay_out(samples: u32, stamp: u32, table: Vec<(Tag, u8, u64)>) -> Self {
+        let mut end = header_len(table.len()) + u64::from(samples) * entry_len(table.len()) as u64;
+        let sections = table.into_iter().map(|(tag, flags, len)| {
+            end += len;
+            Extent { tag, flags, range: end - len..end }
+        });
+        Self { samples, stamp, sections: sections.collect() }
+    }
+
+    /// Where the entry of `slot` starts, or the index ends.
+    #[inline]
+    pub fn entry_offset(&self, slot: u32) -> u64 {
+        header_len(self.sections.len()) + u64::from(slot) * entry_len(self.sections.len()) as u64
+    }
+
+    /// The section's column in the index. Sections without bytes are left out of a record.
+    #[inline]
+    pub fn column(&self, tag: Tag) -> Option<usize> {
+        self.sections.binary_search_by_key(&tag, |extent| extent.tag).ok()
+    }
+
+    /// Where the last section up to and including `tag` ends.
+    pub fn end_of(&self, tag: Tag) -> u64 {
+        match self.sections.partition_point(|extent| extent.tag <= tag) {
+            0 => self.entry_offset(self.samples),
+            count => self.sections[count - 1].range.end,
+        }
+    }
+
+    pub fn file_len(&self) -> u64 {
+        self.end_of(Tag(u8::MAX, u16::MAX))
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut out = MAGIC.to_vec();
+        out.extend(FORMAT_VERSION.to_le_bytes());
+        out.extend((self.sections.len() as u16).to_le_bytes());
+        out.extend(self.samples.to_le_bytes());
+        out.extend(self.stamp.to_le_bytes());
+        for Extent { tag, flags, range } in &self.sections {
+            out.extend([tag.0, *flags]);
+            out.extend(tag.1.to_le_bytes());
+            out.extend((range.end - range.start).to_le_bytes());
+        }
+        out.extend(crc32c(&out).to_le_bytes());
+        out
+    }
+
+    pub fn parse(reader: &mut Reader<'_>) -> Result<Self> {
+        let start = reader.rest;
+        if reader.array()? != MAGIC {
+            return Err(reader.damaged("a record header has the wrong magic number"));
+        }
+        let (version, count) = (reader.u16()?, reader.u16()?);
+        let (samples, stamp) = (reader.u32()?, reader.u32()?);
+        let mut rows = Reader { file: reader.file, rest: reader.take(u64::from(count) * 12)? };
+        let checked = &start[..start.len() - reader.rest.len()];
+        if !matches(crc32c(checked), reader.u32()?) {
+            return Err(reader.damaged("a record header fails its checksum"));
+        }
+        if version != FORMAT_VERSION {
+            return Err(Error::unsupported(reader.file, format!("record version {version}")));
+        }
+        if samples == 0 {
+            return Err(reader.damaged("a record has no samples"));
+        }
+        let mut table: Vec<(Tag, u8, u64)> = Vec::with_capacity(count.into());
+        for _ in 0..count {
+            let (kind, flags) = (rows.u8()?, rows.u8()?);
+            let (tag, len) = (Tag(kind, rows.u16()?), rows.u64()?);
+            if tag.section().is_none() && flags & MUST_UNDERSTAND != 0 {
+                return Err(Error::unsupported(reader.file, tag.to_string()));
+            }
+            if len > u32::MAX.into() || table.last().is_some_and(|last| last.0 >= tag) {
+                return Err(reader.damaged(format!("{tag} is too long or out of order")));
+            }
+            table.push((tag, flags, len));
+        }
+        Ok(Self::lay_out(samples, stamp, table))
+    }
+}
+
+#[inline]
+pub(crate) fn header_len(sections: usize) -> u64 {
+    20 + 12 * sections as u64
+}

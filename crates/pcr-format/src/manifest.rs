@@ -1,0 +1,234 @@
+//! Everything that is true of a dataset as a whole.
+
+use std::ops::Range;
+
+use crate::{Digest, Error, Level, Record, Result, Section};
+
+/// The manifest's file name in a dataset's folder.
+pub const MANIFEST_NAME: &str = "manifest.pcr";
+
+/// How a dataset's images were split into levels. Start from [`Packing::new`] and set the other fields.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Packing {
+    /// The ladder's name.
+    pub ladder: String,
+    /// The ladder's scan script, if it came from one.
+    pub script: Option<String>,
+    /// The number of levels, which is also the number of `full`.
+    pub levels: u8,
+    /// The level recommended for training.
+    pub standard_level: u8,
+    /// The side in pixels of the crops that the levels were fitted to.
+    pub train_size: u32,
+    /// The seed of the packer's shuffle.
+    pub seed: u64,
+}
+
+impl Packing {
+    /// A ladder without a script, for 224-pixel crops, shuffled with seed 0.
+    pub fn new(ladder: impl Into<String>, levels: u8, standard_level: u8) -> Self {
+        Self {
+            ladder: ladder.into(),
+            script: None,
+            levels,
+            standard_level,
+            train_size: 224,
+            seed: 0,
+        }
+    }
+}
+
+/// Which share of its source a dataset holds, when several packers divided the work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Part {
+    /// This share, counted from 0.
+    pub index: u32,
+    /// The number of shares.
+    pub count: u32,
+}
+
+/// A dataset's classes, levels and records. It does no I/O.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Manifest {
+    packing: Packing,
+    classes: Vec<String>,
+    part: Option<Part>,
+    records: Vec<Record>,
+    /// The id of each record's first sample, then the number of samples.
+    first_ids: Vec<u64>,
+    id: Digest,
+}
+
+impl Manifest {
+    /// A manifest of `records`, whose samples get their ids in this order.
+    pub fn new(packing: Packing, classes: Vec<String>, records: Vec<Record>) -> Result<Self> {
+        let Packing { levels, standard_level, .. } = packing;
+        if !(1..=levels).contains(&standard_level) {
+            let cause = format!("standard level {standard_level} is not among the {levels} levels");
+            return Err(Error::Misuse(cause));
+        }
+        let (mut first_ids, mut id) = (vec![0], Digest::ZERO);
+        let (mut samples, mut bytes) = (0u64, 0u64);
+        for record in &records {
+            let refuse = |cause| Error::Misuse(format!("record {:?} {cause}", record.name));
+            if !is_safe_name(&record.name) {
+                return Err(refuse("does not have a plain name inside the dataset"));
+            }
+            let mut sections = record.header.sections.iter().map(|extent| extent.tag.section());
+            if sections.any(|found| matches!(found, Some(Section::Level(n)) if n > levels)) {
+                return Err(refuse("has more levels than the dataset"));
+            }
+            // With this bound, no total over the records can overflow.
+            bytes = bytes.saturating_add(record.file_len()).saturating_add(record.source_bytes);
+            if bytes >> 63 != 0 {
+                return Err(refuse("takes the dataset past 2^63 bytes"));
+            }
+            samples += u64::from(record.samples());
+            first_ids.push(samples);
+            id = id.chain(record.digest);
+        }
+        Ok(Self { packing, classes, part: None, records, first_ids, id })
+    }
+
+    /// The same dataset, marked as one share of its source.
+    pub fn with_part(self, part: Part) -> Result<Self> {
+        let Part { index, count } = part;
+        if index >= count {
+            return Err(Error::Misuse(format!("there is no part {index} among {count}")));
+        }
+        Ok(Self { part: Some(part), ..self })
+    }
+
+    /// The dataset's id, which follows from its records' contents and order.
+    pub fn id(&self) -> Digest {
+        self.id
+    }
+
+    /// The manifest of the first records alone, if they once made the dataset `id`.
+    ///
+    /// A job saved before an append finds the samples that it began with this way.
+    pub fn prefix_with_id(&self, id: Digest) -> Option<Self> {
+        let mut chain = Digest::ZERO;
+        let last = self.records.iter().position(|record| {
+            chain = chain.chain(record.digest);
+            chain == id
+        })?;
+        let mut prefix = Self { id, ..self.clone() };
+        prefix.records.truncate(last + 1);
+        prefix.first_ids.truncate(last + 2);
+        Some(prefix)
+    }
+
+    /// How the images were split into levels.
+    pub fn packing(&self) -> &Packing {
+        &self.packing
+    }
+
+    /// The number of levels.
+    #[inline]
+    pub fn levels(&self) -> u8 {
+        self.packing.levels
+    }
+
+    /// The level recommended for training.
+    pub fn standard_level(&self) -> u8 {
+        self.packing.standard_level
+    }
+
+    /// The number that `level` has in this dataset.
+    #[inline]
+    pub fn resolve(&self, level: Level) -> Result<u8> {
+        let levels = self.levels();
+        match level {
+            Level::Standard => Ok(self.standard_level()),
+            Level::Full => Ok(levels),
+            Level::Number(number) if (1..=levels).contains(&number) => Ok(number),
+            Level::Number(number) => Err(Error::Misuse(format!(
+                "there is no level {number}; this dataset has levels 1 to {levels}"
+            ))),
+        }
+    }
+
+    /// The name of each class, by label. Empty when labels are plain integers or absent.
+    pub fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    /// Which share of its source this is, unless it is the whole.
+    pub fn part(&self) -> Option<Part> {
+        self.part
+    }
+
+    /// The records, in the order of their samples' ids.
+    #[inline]
+    pub fn records(&self) -> &[Record] {
+        &self.records
+    }
+
+    /// The number of samples.
+    #[inline]
+    pub fn samples(&self) -> u64 {
+        self.first_ids[self.records.len()]
+    }
+
+    /// The ids in the record at this position of [`records`](Self::records).
+    ///
+    /// # Panics
+    /// If there is no such record.
+    #[inline]
+    pub fn ids(&self, record: usize) -> Range<u64> {
+        self.first_ids[record]..self.first_ids[record + 1]
+    }
+
+    /// The position of the record that holds `id`, and the sample's slot there.
+    #[inline]
+    pub fn locate(&self, id: u64) -> Result<(usize, u32)> {
+        let samples = self.samples();
+        if id >= samples {
+            let cause = format!("there is no sample {id}; this dataset has {samples} samples");
+            return Err(Error::Misuse(cause));
+        }
+        let record = self.first_ids.partition_point(|&first| first <= id) - 1;
+        Ok((record, (id - self.first_ids[record]) as u32))
+    }
+
+    /// Splits a run of ids into a run of slots for each record that it touches.
+    ///
+    /// Ids past the last sample are left out.
+    pub fn split(&self, ids: Range<u64>) -> impl Iterator<Item = (usize, Range<u32>)> + '_ {
+        let (mut next, end) = (ids.start, ids.end.min(self.samples()));
+        std::iter::from_fn(move || {
+            let (record, slot) = (next < end).then(|| self.locate(next).ok())??;
+            let held = self.ids(record);
+            next = held.end.min(end);
+            Some((record, slot..(next - held.start) as u32))
+        })
+    }
+
+    /// The bytes to read for every sample up to `level`, the records' heads included.
+    pub fn level_bytes(&self, level: u8) -> u64 {
+        self.records.iter().map(|record| record.level_end(level)).sum()
+    }
+
+    /// The size of all records and of the manifest.
+    pub fn dataset_bytes(&self) -> u64 {
+        self.records.iter().map(Record::file_len).sum::<u64>() + self.to_bytes().len() as u64
+    }
+
+    /// The total size of the samples' source files.
+    pub fn source_bytes(&self) -> u64 {
+        self.records.iter().map(Record::source_bytes).sum()
+    }
+
+    /// How many samples were re-encoded, and so are lossy even at `full`.
+    pub fn reencoded(&self) -> u64 {
+        self.records.iter().map(|record| u64::from(record.reencoded)).sum()
+    }
+}
+
+/// Such a name means the same in a path and in a URL, and stays inside the dataset.
+fn is_safe_name(name: &str) -> bool {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+    name.split('/').all(|s| !s.is_empty() && !s.starts_with('.') && s.bytes().all(is_plain))
+}

@@ -1,0 +1,146 @@
+//! The manifest as a file: a header, tagged sections, and one checksum over all of it.
+
+use crate::checksum::{crc32c, matches};
+use crate::header::Header;
+use crate::wire::{Reader, put_text};
+use crate::{
+    Digest, Error, FORMAT_VERSION, MANIFEST_NAME, Manifest, Packing, Part, Record, Result,
+};
+
+const MAGIC: [u8; 4] = *b"PCRm";
+const MUST_UNDERSTAND: u32 = 1;
+
+const PACKING: [u8; 4] = *b"PACK";
+const CLASSES: [u8; 4] = *b"CLAS";
+const RECORDS: [u8; 4] = *b"RECS";
+const PART: [u8; 4] = *b"PART";
+
+impl Manifest {
+    /// Checks and reads the bytes of a manifest file.
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let mut reader = open(bytes)?;
+        let id = Digest(reader.array()?);
+        let (mut packing, mut classes, mut records, mut part) = (None, None, None, None);
+        while !reader.rest.is_empty() {
+            let (tag, flags, len) = (reader.array()?, reader.u32()?, reader.u64()?);
+            let body = &mut Reader { file: MANIFEST_NAME, rest: reader.take(len)? };
+            let repeated = match tag {
+                PACKING => packing.replace(read_packing(body)?).is_some(),
+                CLASSES => classes.replace(read_list(body, |r| Ok(r.text()?.into()))?).is_some(),
+                RECORDS => records.replace(read_list(body, read_record)?).is_some(),
+                PART => part.replace(Part { index: body.u32()?, count: body.u32()? }).is_some(),
+                _ if flags & MUST_UNDERSTAND == 0 => continue,
+                _ => {
+                    let feature = format!("section {}", tag.escape_ascii());
+                    return Err(Error::unsupported(MANIFEST_NAME, feature));
+                }
+            };
+            if repeated || !body.rest.is_empty() {
+                let tag = tag.escape_ascii();
+                return Err(reader.damaged(format!("section {tag} is repeated or too long")));
+            }
+        }
+        let (Some(packing), Some(classes), Some(records)) = (packing, classes, records) else {
+            return Err(reader.damaged("a section is missing"));
+        };
+        let manifest = Self::new(packing, classes, records)
+            .and_then(|whole| part.into_iter().try_fold(whole, Self::with_part))
+            .map_err(|error| reader.damaged(error.to_string()))?;
+        if !matches(manifest.id(), id) {
+            return Err(reader.damaged("its id does not follow from its records"));
+        }
+        Ok(manifest)
+    }
+
+    /// The bytes of the manifest file.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut out = MAGIC.to_vec();
+        out.extend(FORMAT_VERSION.to_le_bytes());
+        out.extend(self.id().0);
+        put_section(&mut out, PACKING, MUST_UNDERSTAND, |out| put_packing(out, self.packing()));
+        put_section(&mut out, CLASSES, MUST_UNDERSTAND, |out| {
+            self.classes().iter().for_each(|class| put_text(out, class));
+        });
+        put_section(&mut out, RECORDS, MUST_UNDERSTAND, |out| {
+            self.records().iter().for_each(|record| put_record(out, record));
+        });
+        if let Some(Part { index, count }) = self.part() {
+            put_section(&mut out, PART, 0, |out| {
+                out.extend([index, count].map(u32::to_le_bytes).as_flattened());
+            });
+        }
+        out.extend(crc32c(&out).to_le_bytes());
+        out
+    }
+}
+
+/// Checks the magic number, checksum and version, and returns what lies between.
+fn open(bytes: &[u8]) -> Result<Reader<'_>> {
+    let (checked, checksum) = bytes
+        .split_last_chunk()
+        .filter(|(checked, _)| checked.starts_with(&MAGIC))
+        .ok_or_else(|| Error::damaged(MANIFEST_NAME, "it does not start as a manifest does"))?;
+    let mut reader = Reader { file: MANIFEST_NAME, rest: &checked[MAGIC.len()..] };
+    if !matches(crc32c(checked), u32::from_le_bytes(*checksum)) {
+        return Err(reader.damaged("it fails its checksum"));
+    }
+    match reader.u16()? {
+        FORMAT_VERSION => Ok(reader),
+        version => Err(Error::unsupported(MANIFEST_NAME, format!("format version {version}"))),
+    }
+}
+
+fn put_section(out: &mut Vec<u8>, tag: [u8; 4], flags: u32, fill: impl FnOnce(&mut Vec<u8>)) {
+    let mut body = Vec::new();
+    fill(&mut body);
+    out.extend(tag);
+    out.extend(flags.to_le_bytes());
+    out.extend((body.len() as u64).to_le_bytes());
+    out.extend(body);
+}
+
+fn read_list<T>(
+    reader: &mut Reader<'_>,
+    read: impl Fn(&mut Reader<'_>) -> Result<T>,
+) -> Result<Vec<T>> {
+    std::iter::from_fn(|| (!reader.rest.is_empty()).then(|| read(reader))).collect()
+}
+
+fn put_packing(out: &mut Vec<u8>, packing: &Packing) {
+    out.extend([packing.levels, packing.standard_level]);
+    out.extend(packing.train_size.to_le_bytes());
+    out.extend(packing.seed.to_le_bytes());
+    put_text(out, &packing.ladder);
+    put_text(out, packing.script.as_deref().unwrap_or_default());
+}
+
+fn read_packing(reader: &mut Reader<'_>) -> Result<Packing> {
+    Ok(Packing {
+        levels: reader.u8()?,
+        standard_level: reader.u8()?,
+        train_size: reader.u32()?,
+        seed: reader.u64()?,
+        ladder: reader.text()?.into(),
+        script: Some(reader.text()?).filter(|script| !script.is_empty()).map(String::from),
+    })
+}
+
+fn put_record(out: &mut Vec<u8>, record: &Record) {
+    put_text(out, &record.name);
+    out.extend(record.digest.0);
+    out.extend(record.run.to_le_bytes());
+    out.extend(record.reencoded.to_le_bytes());
+    out.extend(record.source_bytes.to_le_bytes());
+    out.extend(record.header.to_bytes());
+}
+
+fn read_record(reader: &mut Reader<'_>) -> Result<Record> {
+    Ok(Record {
+        name: reader.text()?.into(),
+        digest: Digest(reader.array()?),
+        run: reader.u32()?,
+        reencoded: reader.u32()?,
+        source_bytes: reader.u64()?,
+        header: Header::parse(reader)?,
+    })
+}
