@@ -1,0 +1,86 @@
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use bytes::Bytes;
+use memmap2::Mmap;
+use once_cell::race::OnceBox;
+use pcr_format::{Dataset, Manifest, Record};
+
+use crate::{Cancel, Request, Result, Stats, Store};
+
+/// A local folder. Each record is mapped on first use, and reads copy nothing.
+///
+/// It takes no lock, so it keeps working in a forked process.
+pub struct MappedStore {
+    folder: PathBuf,
+    location: String,
+    manifest: Manifest,
+    maps: Vec<OnceBox<Bytes>>,
+    bytes_read: AtomicU64,
+}
+
+impl MappedStore {
+    /// Reads the manifest in `folder`.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        let dataset = Dataset::open(folder)?;
+        let manifest = dataset.manifest().clone();
+        Ok(Self {
+            folder: dataset.path().into(),
+            location: dataset.path().display().to_string(),
+            maps: manifest.records().iter().map(|_| OnceBox::new()).collect(),
+            manifest,
+            bytes_read: AtomicU64::new(0),
+        })
+    }
+
+    #[cold]
+    fn map(&self, record: &Record) -> Result<Box<Bytes>> {
+        let path = self.folder.join(record.name());
+        let map = map_file(&path).map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound => pcr_format::Error::Damaged {
+                file: path.display().to_string(),
+                cause: "it is missing".into(),
+            },
+            _ => pcr_format::Error::Io { path: path.clone(), cause },
+        })?;
+        record.check_len(map.len() as u64).map_err(|error| error.within(&self.location))?;
+        Ok(Box::new(Bytes::from_owner(map)))
+    }
+}
+
+#[allow(unsafe_code)]
+fn map_file(path: &Path) -> io::Result<Mmap> {
+    // SAFETY: records are immutable. They get their names once complete, and are afterwards only
+    // ever unlinked, which leaves a mapping intact.
+    unsafe { Mmap::map(&File::open(path)?) }
+}
+
+impl Store for MappedStore {
+    fn location(&self) -> &str {
+        &self.location
+    }
+
+    fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    fn read(&self, requests: &[Request], out: &mut Vec<Bytes>, _: &Cancel) -> Result<()> {
+        for request in requests {
+            let record = request.record_in(&self.manifest)?;
+            let map = self.maps[request.record].get_or_try_init(|| self.map(record))?;
+            out.push(map.slice(request.range.start as usize..request.range.end as usize));
+        }
+        self.bytes_read.fetch_add(requests.iter().map(Request::bytes).sum(), Relaxed);
+        Ok(())
+    }
+
+    fn reads_ahead(&self) -> usize {
+        0
+    }
+
+    fn stats(&self) -> Stats {
+        Stats { bytes_read: self.bytes_read.load(Relaxed) }
+    }
+}
