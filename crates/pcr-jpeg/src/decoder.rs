@@ -1,0 +1,187 @@
+//! Decoding only what some views need, and rendering them.
+
+use crate::pixels::{Idct, Plane, Quantiser, Renderer, Route, last_coefficient};
+use crate::read::{Reader, Want};
+use crate::syntax::Stream;
+use crate::{Error, Isa, Layout, Rect, Result, View};
+
+/// How a [`Decoder`] trades exactness for speed and fidelity.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct DecodeOptions {
+    reduced_idct: bool,
+    midpoint: bool,
+    isa: Isa,
+}
+
+impl Default for DecodeOptions {
+    fn default() -> Self {
+        Self { reduced_idct: true, midpoint: false, isa: Isa::best() }
+    }
+}
+
+impl DecodeOptions {
+    /// Lets the inverse DCT do part of the shrinking, where the crop stays at least as large as
+    /// the output. On by default.
+    pub fn reduced_idct(self, reduced_idct: bool) -> Self {
+        Self { reduced_idct, ..self }
+    }
+
+    /// Restores the bits that a level holds back to near the middle of their interval, where
+    /// other decoders take them as zero. It changes nothing at the last level. Off by default.
+    pub fn midpoint(self, midpoint: bool) -> Self {
+        Self { midpoint, ..self }
+    }
+
+    /// Uses this instruction set, or the widest below it that the processor has.
+    pub fn isa(self, isa: Isa) -> Self {
+        Self { isa, ..self }
+    }
+}
+
+/// A whole image: height × width × 3 bytes.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RgbImage {
+    /// Pixels across.
+    pub width: u32,
+    /// Pixels down.
+    pub height: u32,
+    /// Rows of red, green and blue.
+    pub pixels: Vec<u8>,
+}
+
+/// Decodes crops of any 8-bit Huffman-coded JPEG.
+///
+/// It owns scratch memory and allocates only when an image needs more than any before it, so
+/// keep one for each thread. Damage in parts of a file that no view needs goes unnoticed.
+#[derive(Debug, Default)]
+pub struct Decoder {
+    options: DecodeOptions,
+    stream: Stream,
+    reader: Reader,
+    planes: [Plane; 4],
+    /// Each component's IDCT size.
+    sizes: [usize; 4],
+    renderer: Renderer,
+}
+
+/// An image decoded for some views, which can now be rendered.
+#[derive(Debug)]
+pub struct Decoded<'a> {
+    decoder: &'a mut Decoder,
+    views: &'a [View],
+}
+
+impl Decoder {
+    /// Makes a decoder with no scratch memory yet.
+    pub fn new(options: DecodeOptions) -> Self {
+        Self { options, ..Self::default() }
+    }
+
+    /// Decodes, once, all that `views` need. `pieces` are an image's first levels, or one whole
+    /// JPEG.
+    pub fn decode<'a>(&'a mut self, pieces: &[&[u8]], views: &'a [View]) -> Result<Decoded<'a>> {
+        self.stream.parse(pieces)?;
+        self.decode_parsed(views)
+    }
+
+    /// Decodes a whole image as it is stored, to the bytes that libjpeg-turbo gives when it does
+    /// not smooth blocks.
+    pub fn decode_rgb(&mut self, pieces: &[&[u8]]) -> Result<RgbImage> {
+        self.stream.parse(pieces)?;
+        let [width, height] = self.stream.frame.size.map(|side| side as u32);
+        let views = [View::new(Rect { x: 0, y: 0, width, height }, (width, height))];
+        let mut decoded = self.decode_parsed(&views)?;
+        let mut pixels = vec![0; 3 * width as usize * height as usize];
+        decoded.render(0, Layout::ChannelsLast, &mut pixels)?;
+        Ok(RgbImage { width, height, pixels })
+    }
+
+    fn decode_parsed<'a>(&'a mut self, views: &'a [View]) -> Result<Decoded<'a>> {
+        if views.is_empty() {
+            return Ok(Decoded { decoder: self, views });
+        }
+        let wants = self.plan(views)?;
+        let (frame, isa) = (&self.stream.frame, self.options.isa);
+        self.reader.read(&self.stream, &wants[..frame.components.len()], isa)?;
+        for (c, (component, Want { columns, rows, .. })) in
+            frame.components.iter().zip(wants).enumerate()
+        {
+            let (size, out) = (self.sizes[c], &mut self.planes[c]);
+            out.reshape(
+                [columns.start * size, rows.start * size],
+                [columns.len() * size, rows.len() * size],
+            );
+            let held = self.options.midpoint.then_some(&self.stream.progression.0[c]);
+            isa.run(Idct {
+                coefficients: &self.reader.coefficients,
+                component: c,
+                across: component.blocks[0],
+                columns,
+                rows,
+                quantiser: &Quantiser::new(&component.quantiser, held),
+                size,
+                out,
+            });
+        }
+        Ok(Decoded { decoder: self, views })
+    }
+
+    /// Settles each component's IDCT size, and gives the blocks that cover every view.
+    fn plan(&mut self, views: &[View]) -> Result<[Want; 4]> {
+        let frame = &self.stream.frame;
+        let components = frame.components.len();
+        self.sizes = [if self.options.reduced_idct { 1 } else { 8 }; 4];
+        for view in views {
+            let route = Route::new(frame, view)?;
+            for c in 0..components {
+                self.sizes[c] = self.sizes[c].max(route.smallest_idct(c));
+            }
+        }
+        let mut wants: [Want; 4] = Default::default();
+        for view in views {
+            let route = Route::new(frame, view)?;
+            for (c, want) in wants[..components].iter_mut().enumerate() {
+                let size = self.sizes[c];
+                for (blocks, span) in
+                    [&mut want.columns, &mut want.rows].into_iter().zip(route.spans(c, size))
+                {
+                    let start = if blocks.end == 0 { usize::MAX } else { blocks.start };
+                    *blocks = start.min(span.start / size)..blocks.end.max(span.end.div_ceil(size));
+                }
+                (want.last, want.min_stride) =
+                    (last_coefficient(size), if size == 1 { 1 } else { 8 });
+            }
+        }
+        Ok(wants)
+    }
+}
+
+impl Decoded<'_> {
+    /// Writes the view at that index to `out` as RGB, three bytes for each of its pixels.
+    pub fn render(&mut self, view: usize, layout: Layout, out: &mut [u8]) -> Result<()> {
+        let Some(view) = self.views.get(view) else {
+            return Err(Error::Misuse(format!(
+                "view {view} is not one of the {} decoded",
+                self.views.len()
+            )));
+        };
+        let (width, height) = view.output_size();
+        if out.len() != 3 * width as usize * height as usize {
+            let found = out.len();
+            return Err(Error::Misuse(format!(
+                "{found} bytes are not a {width}x{height} RGB picture"
+            )));
+        }
+        let Decoder { options, stream, planes, sizes, renderer, .. } = &mut *self.decoder;
+        renderer.render(
+            &Route::new(&stream.frame, view)?,
+            planes,
+            *sizes,
+            options.isa,
+            layout,
+            out,
+        );
+        Ok(())
+    }
+}

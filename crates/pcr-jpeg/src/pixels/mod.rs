@@ -1,0 +1,15 @@
+//! From coefficients to pixels: inverse DCT, upsampling, resizing and colour conversion.
+
+mod colour;
+mod idct;
+mod idct_vector;
+mod interleave;
+mod plane;
+mod render;
+mod resample;
+mod taps;
+mod upsample;
+
+pub(crate) use idct::{Idct, Quantiser, last_coefficient};
+pub(crate) use plane::Plane;
+pub(crate) use render::{Renderer, Route};

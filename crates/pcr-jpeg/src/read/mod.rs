@@ -1,0 +1,178 @@
+//! Entropy decoding: from a parsed stream to the coefficients that a caller wants.
+
+mod band;
+mod bits;
+mod interleaved;
+mod lanes;
+mod plan;
+mod refine;
+
+use std::ops::Range;
+
+pub(crate) use plan::Want;
+
+use crate::coefficients::Coefficients;
+use crate::huffman::{Class, Coding, Lookup, Lookups};
+use crate::syntax::{Scan, Stream};
+use crate::{Error, Isa, Result};
+
+/// Why a restart interval could not be decoded.
+#[derive(Debug, Clone, Copy)]
+struct Damaged;
+
+/// One restart interval of a scan, or the start of one.
+struct Interval {
+    mcus: Range<usize>,
+    bits: Range<usize>,
+}
+
+/// Tables past this many entries are used and dropped before more are built.
+const MAX_LOOKUP_ENTRIES: usize = 1 << 18;
+
+#[derive(Debug, Default)]
+pub(crate) struct Reader {
+    pub coefficients: Coefficients,
+    lookups: Lookups,
+    mcus: Vec<Range<usize>>,
+    jobs: Vec<band::Job>,
+    order: Vec<u64>,
+}
+
+impl Reader {
+    /// Decodes every coefficient.
+    pub fn read_all(&mut self, stream: &Stream, isa: Isa) -> Result<()> {
+        let mut wants: [Want; 4] = Default::default();
+        for (want, component) in wants.iter_mut().zip(&stream.frame.components) {
+            let [across, down] = component.blocks;
+            *want = Want { columns: 0..across, rows: 0..down, last: 63, min_stride: 64 };
+        }
+        self.read(stream, &wants[..stream.frame.components.len()], isa)
+    }
+
+    /// Decodes at least what `wants` asks of each component. Other blocks hold anything.
+    pub fn read(&mut self, stream: &Stream, wants: &[Want], isa: Isa) -> Result<()> {
+        let needs = &plan::plan(stream, wants, &mut self.mcus)[..wants.len()];
+        self.coefficients.arrange(needs.iter().map(|need| (need.held.clone(), need.stride)));
+        for (need, plane) in needs.iter().zip(&self.coefficients.planes) {
+            self.coefficients.values[plane.span(need.valid.clone())].fill(0);
+        }
+        // First passes never overlap, so their order is free. Refinements then go in file order.
+        self.read_first_passes(stream, wants, needs, isa)
+            .and_then(|()| self.read_others(stream, isa))
+            .map_err(|Damaged| damage(stream))
+    }
+
+    fn read_first_passes(
+        &mut self,
+        stream: &Stream,
+        wants: &[Want],
+        needs: &[plan::Need],
+        isa: Isa,
+    ) -> Result<(), Damaged> {
+        self.jobs.clear();
+        self.lookups.entries.clear();
+        for (index, scan) in stream.scans.iter().enumerate() {
+            let (spec, c, mcus) = (&scan.spec, scan.spec.component(), self.mcus[index].clone());
+            if spec.ss == 0 || spec.ah > 0 || mcus.is_empty() {
+                continue;
+            }
+            let lookup = self.lookups_for(stream, scan, Class::Ac, Coding::FirstAc)[0];
+            let across = stream.frame.components[c].blocks[0];
+            for interval in intervals(stream, scan, mcus) {
+                if needs[c].refined || wants[c].touches(&interval.mcus, across) {
+                    let plane = &self.coefficients.planes[c];
+                    self.jobs.push(band::Job::new(spec, lookup, plane, &interval));
+                }
+            }
+            if self.lookups.entries.len() > MAX_LOOKUP_ENTRIES {
+                self.run_jobs(stream, isa)?;
+            }
+        }
+        self.run_jobs(stream, isa)
+    }
+
+    fn run_jobs(&mut self, stream: &Stream, isa: Isa) -> Result<(), Damaged> {
+        let result = isa.run(lanes::Bands {
+            jobs: &self.jobs,
+            order: &mut self.order,
+            data: &stream.data,
+            entries: &self.lookups.entries,
+            values: &mut self.coefficients.values,
+        });
+        self.jobs.clear();
+        self.lookups.entries.clear();
+        result
+    }
+
+    fn read_others(&mut self, stream: &Stream, isa: Isa) -> Result<(), Damaged> {
+        for (index, scan) in stream.scans.iter().enumerate() {
+            let (spec, mcus) = (&scan.spec, self.mcus[index].clone());
+            if mcus.is_empty() {
+                continue;
+            }
+            self.lookups.entries.clear();
+            if spec.ss == 0 {
+                let mut tables = [[Lookup::default(); 4]; 2];
+                if spec.ah == 0 {
+                    tables[0] = self.lookups_for(stream, scan, Class::Dc, Coding::Dc);
+                }
+                if spec.is_sequential() {
+                    tables[1] = self.lookups_for(stream, scan, Class::Ac, Coding::SequentialAc);
+                }
+                let (entries, coefficients) = (&self.lookups.entries, &mut self.coefficients);
+                isa.compile(
+                    #[inline(always)]
+                    || interleaved::read(stream, scan, mcus, &tables, entries, coefficients),
+                )?;
+            } else if spec.refines_ac() {
+                let lookup = self.lookups_for(stream, scan, Class::Ac, Coding::RefiningAc)[0];
+                let (entries, coefficients) = (&self.lookups.entries, &mut self.coefficients);
+                isa.run(refine::Refine {
+                    stream,
+                    scan,
+                    blocks: mcus,
+                    lookup,
+                    entries,
+                    coefficients,
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Builds the table of one class for each component of a scan.
+    fn lookups_for(
+        &mut self,
+        stream: &Stream,
+        scan: &Scan,
+        class: Class,
+        coding: Coding,
+    ) -> [Lookup; 4] {
+        let tables = &scan.tables[class as usize][..scan.spec.components().len()];
+        let mut lookups = [Lookup::default(); 4];
+        for (place, table) in tables.iter().enumerate() {
+            lookups[place] = match tables[..place].iter().position(|earlier| earlier == table) {
+                Some(earlier) => lookups[earlier],
+                None => self.lookups.add(&stream.tables[*table], coding),
+            };
+        }
+        lookups
+    }
+}
+
+fn damage(stream: &Stream) -> Error {
+    stream.ran_out("its compressed data is invalid or ends early")
+}
+
+/// Cuts `mcus`, which starts where a restart interval does, into its intervals.
+#[inline(always)]
+fn intervals<'a>(
+    stream: &'a Stream,
+    scan: &'a Scan,
+    mcus: Range<usize>,
+) -> impl Iterator<Item = Interval> + 'a {
+    (mcus.start / scan.interval..mcus.end.div_ceil(scan.interval)).map(move |index| Interval {
+        mcus: index * scan.interval..mcus.end.min((index + 1) * scan.interval),
+        bits: stream.bits(scan, index),
+    })
+}

@@ -1,0 +1,107 @@
+//! Scans that add one more bit to a band of AC coefficients.
+//!
+//! A code counts only the coefficients that are still zero, and each nonzero one that it passes
+//! has a correction bit. With masks, both are found without visiting any coefficient.
+
+use std::ops::Range;
+
+use super::bits::Bits;
+use super::{Damaged, intervals};
+use crate::coefficients::Coefficients;
+use crate::huffman::Lookup;
+use crate::simd::{Kernel, Masks, Plain, Simd};
+use crate::syntax::{Scan, Stream};
+
+pub(super) struct Refine<'a> {
+    pub stream: &'a Stream,
+    pub scan: &'a Scan,
+    pub blocks: Range<usize>,
+    pub lookup: Lookup,
+    pub entries: &'a [i32],
+    pub coefficients: &'a mut Coefficients,
+}
+
+impl Kernel for Refine<'_> {
+    type Output = Result<(), Damaged>;
+
+    #[inline(always)]
+    fn plain(self) -> Self::Output {
+        self.with_stride(Plain)
+    }
+
+    #[inline(always)]
+    fn vector<S: Simd>(self, simd: S) -> Self::Output {
+        if simd.has_fast_deposit() { self.with_stride(simd) } else { self.plain() }
+    }
+}
+
+impl Refine<'_> {
+    #[inline(always)]
+    fn with_stride<M: Masks>(self, masks: M) -> Result<(), Damaged> {
+        match self.coefficients.planes[self.scan.spec.component()].stride {
+            32 => self.run::<M, 32>(masks),
+            _ => self.run::<M, 64>(masks),
+        }
+    }
+
+    #[inline(always)]
+    fn run<M: Masks, const STRIDE: usize>(self, masks: M) -> Result<(), Damaged> {
+        let Self { stream, scan, blocks, lookup, entries, coefficients } = self;
+        let plane = &coefficients.planes[scan.spec.component()];
+        let (band, step) = (scan.spec.band(), 1 << scan.spec.al);
+        let (ss, se) = (u32::from(scan.spec.ss), u32::from(scan.spec.se));
+        for interval in intervals(stream, scan, blocks) {
+            let mut bits = Bits::at(&stream.data, interval.bits.start);
+            let mut ended = 0;
+            let values = &mut coefficients.values[plane.span(interval.mcus)];
+            for block in values.as_chunks_mut::<STRIDE>().0 {
+                let known = masks.magnitude_has(block, u16::MAX) & band;
+                let (mut zeros, mut k) = (band & !known, ss);
+                let (mut new, mut down, mut corrections) = (0, 0, 0);
+                while ended == 0 && k <= se {
+                    let entry = lookup.find(entries, bits.window);
+                    bits.refill();
+                    if entry.ends_band() {
+                        ended = bits.ended_blocks(entry);
+                        break;
+                    }
+                    let target = masks.nth_bit(zeros, entry.run());
+                    if target == 0 || entry.is_invalid() {
+                        return Err(Damaged);
+                    }
+                    let placed = target & u64::from(entry.extra_bits()).wrapping_neg();
+                    new |= placed;
+                    down |= placed & !((bits.window << entry.code_bits()) as i64 >> 63) as u64;
+                    bits.skip(entry.total_bits());
+                    let passed = target.trailing_zeros() - k - entry.run() as u32;
+                    corrections = append(&mut bits, corrections, passed);
+                    zeros &= target.wrapping_neg() << 1;
+                    k = target.trailing_zeros() + 1;
+                }
+                if ended > 0 {
+                    ended -= 1;
+                    bits.refill();
+                    corrections = append(&mut bits, corrections, (known >> k).count_ones());
+                }
+                // The first bit read belongs to the lowest coefficient.
+                let in_order = corrections.reverse_bits() >> 1 >> (63 - known.count_ones());
+                masks.grow(block, masks.deposit(in_order, known) | new, down, step);
+            }
+            if bits.position() > interval.bits.end {
+                return Err(Damaged);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Shifts `count` more bits into `corrections`. Given 39 bits, it leaves 16 for the next code.
+#[inline(always)]
+fn append(bits: &mut Bits, mut corrections: u64, mut count: u32) -> u64 {
+    while count > 23 {
+        corrections = corrections << 23 | bits.take(23);
+        count -= 23;
+        bits.refill();
+    }
+    corrections << count | bits.take(count)
+}

@@ -1,0 +1,254 @@
+//! [`Simd`] with AVX2.
+
+#![allow(unsafe_code)]
+
+use std::arch::x86_64::*;
+use std::sync::LazyLock;
+
+use super::vector::{
+    Element, SWAP_WORDS, binary_operations, bmi2_operations, check_span, last_index,
+};
+use super::{Kernel, Masks, Simd};
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Avx2(());
+
+impl Avx2 {
+    #[inline]
+    pub fn detect() -> Option<Self> {
+        static FOUND: LazyLock<bool> = LazyLock::new(|| {
+            is_x86_feature_detected!("avx2")
+                && is_x86_feature_detected!("bmi1")
+                && is_x86_feature_detected!("bmi2")
+                && is_x86_feature_detected!("lzcnt")
+                && is_x86_feature_detected!("movbe")
+                && is_x86_feature_detected!("popcnt")
+        });
+        FOUND.then_some(Self(()))
+    }
+
+    #[inline]
+    pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
+        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,movbe,popcnt")]
+        fn enabled<K: Kernel>(simd: Avx2, kernel: K) -> K::Output {
+            kernel.vector(simd)
+        }
+        // SAFETY: `detect` found every one of those features before it made `self`.
+        unsafe { enabled(self, kernel) }
+    }
+
+    /// One bit for each of 32 words, taken from its sign.
+    #[inline(always)]
+    fn signs(self, low: __m256i, high: __m256i) -> u64 {
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe {
+            let bytes = _mm256_permute4x64_epi64::<0b11_01_10_00>(_mm256_packs_epi16(low, high));
+            u64::from(_mm256_movemask_epi8(bytes) as u32)
+        }
+    }
+
+    /// All ones in each word whose bit is set in the low 16 of `mask`.
+    #[inline(always)]
+    fn expand(self, mask: u64) -> __m256i {
+        let bits = self.load(
+            &const {
+                let mut bits = [0i16; 16];
+                let mut k = 0;
+                while k < 16 {
+                    bits[k] = 1 << k;
+                    k += 1;
+                }
+                bits
+            },
+        );
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe { _mm256_cmpeq_epi16(self.and(self.splat16(mask as i16), bits), bits) }
+    }
+}
+
+impl Simd for Avx2 {
+    type V = __m256i;
+    type Flags = __m256i;
+    const BYTES: usize = 32;
+
+    binary_operations! {
+        and = _mm256_and_si256,
+        or = _mm256_or_si256,
+        xor = _mm256_xor_si256,
+        and_not = _mm256_andnot_si256,
+        add16 = _mm256_add_epi16,
+        sub16 = _mm256_sub_epi16,
+        mul16 = _mm256_mullo_epi16,
+        min16 = _mm256_min_epi16,
+        max16 = _mm256_max_epi16,
+        dot16 = _mm256_madd_epi16,
+        add32 = _mm256_add_epi32,
+        sub32 = _mm256_sub_epi32,
+        max32 = _mm256_max_epi32,
+        shl32 = _mm256_sllv_epi32,
+        shr32 = _mm256_srlv_epi32,
+        sar32 = _mm256_srav_epi32,
+        zip_low8 = _mm256_unpacklo_epi8,
+        zip_high8 = _mm256_unpackhi_epi8,
+        zip_low16 = _mm256_unpacklo_epi16,
+        zip_high16 = _mm256_unpackhi_epi16,
+        zip_low32 = _mm256_unpacklo_epi32,
+        zip_high32 = _mm256_unpackhi_epi32,
+        pack_i16 = _mm256_packs_epi32,
+        pack_u8 = _mm256_packus_epi16,
+        shuffle8 = _mm256_shuffle_epi8,
+    }
+
+    /// AMD processors before Zen 3, the first with VAES, run these instructions from microcode.
+    fn has_fast_deposit(self) -> bool {
+        static FAST: LazyLock<bool> = LazyLock::new(|| {
+            !is_x86_feature_detected!("sse4a") || is_x86_feature_detected!("vaes")
+        });
+        *FAST
+    }
+
+    #[inline(always)]
+    fn load<T: Element>(self, from: &[T]) -> Self::V {
+        check_span(from, 1, 0, Self::BYTES);
+        // SAFETY: `self` proves the instructions, and the span was just checked.
+        unsafe { _mm256_loadu_si256(from.as_ptr().cast()) }
+    }
+
+    #[inline(always)]
+    fn store<T: Element>(self, to: &mut [T], v: Self::V) {
+        check_span(to, 1, 0, Self::BYTES);
+        // SAFETY: `self` proves the instructions, and the span was just checked.
+        unsafe { _mm256_storeu_si256(to.as_mut_ptr().cast(), v) }
+    }
+
+    #[inline(always)]
+    fn repeat<T: Element>(self, from: &[T]) -> Self::V {
+        check_span(from, 1, 0, 16);
+        // SAFETY: `self` proves the instructions, and the span was just checked.
+        unsafe { _mm256_broadcastsi128_si256(_mm_loadu_si128(from.as_ptr().cast())) }
+    }
+
+    #[inline(always)]
+    fn load_groups<T: Element>(self, from: &[T], step: usize) -> Self::V {
+        check_span(from, Self::GROUPS, step, 16);
+        let at = from.as_ptr();
+        // SAFETY: `self` proves the instructions, and the span was just checked.
+        unsafe { _mm256_loadu2_m128i(at.add(step).cast(), at.cast()) }
+    }
+
+    #[inline(always)]
+    fn store_groups(self, to: &mut [u8], step: usize, v: Self::V) {
+        check_span(to, Self::GROUPS, step, 16);
+        let at = to.as_mut_ptr();
+        // SAFETY: `self` proves the instructions, and the span was just checked.
+        unsafe { _mm256_storeu2_m128i(at.add(step).cast(), at.cast(), v) }
+    }
+
+    #[inline(always)]
+    fn store_halves(self, to: &mut [u8], step: usize, v: Self::V) {
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe { self.store_groups(to, step, _mm256_permute4x64_epi64::<0b11_01_10_00>(v)) }
+    }
+
+    #[inline(always)]
+    fn gather32(self, from: &[i32], indices: Self::V) -> Self::V {
+        let last = self.splat32(last_index(from, 1));
+        // SAFETY: `self` proves the instructions, and every index is clamped to the slice.
+        unsafe {
+            let indices = _mm256_min_epu32(indices, last);
+            _mm256_i32gather_epi32::<4>(from.as_ptr(), indices)
+        }
+    }
+
+    #[inline(always)]
+    fn gather_words(self, from: &[u8], offsets: Self::V) -> [Self::V; 2] {
+        let last = self.splat32(last_index(from, 8));
+        let (at, swap) = (from.as_ptr().cast(), self.repeat(&SWAP_WORDS));
+        // SAFETY: `self` proves the instructions, and every index is clamped to the slice.
+        unsafe {
+            let offsets = _mm256_min_epu32(offsets, last);
+            let offsets = _mm256_permute4x64_epi64::<0b11_01_10_00>(offsets);
+            let a = _mm256_i32gather_epi64::<1>(at, _mm256_castsi256_si128(offsets));
+            let b = _mm256_i32gather_epi64::<1>(at, _mm256_extracti128_si256::<1>(offsets));
+            let (low, high) = (self.zip_low32(a, b), self.zip_high32(a, b));
+            let (first, second) = (self.zip_low32(low, high), self.zip_high32(low, high));
+            [self.shuffle8(first, swap), self.shuffle8(second, swap)]
+        }
+    }
+
+    #[inline(always)]
+    fn splat16(self, value: i16) -> Self::V {
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe { _mm256_set1_epi16(value) }
+    }
+
+    #[inline(always)]
+    fn splat32(self, value: i32) -> Self::V {
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe { _mm256_set1_epi32(value) }
+    }
+
+    #[inline(always)]
+    fn greater32(self, a: Self::V, b: Self::V) -> Self::Flags {
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe { _mm256_cmpgt_epi32(a, b) }
+    }
+
+    #[inline(always)]
+    fn both(self, a: Self::Flags, b: Self::Flags) -> Self::Flags {
+        self.and(a, b)
+    }
+
+    #[inline(always)]
+    fn select32(self, flags: Self::Flags, set: Self::V, clear: Self::V) -> Self::V {
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe { _mm256_blendv_epi8(clear, set, flags) }
+    }
+
+    #[inline(always)]
+    fn flag_bits(self, flags: Self::Flags) -> u32 {
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe { _mm256_movemask_ps(_mm256_castsi256_ps(flags)) as u32 }
+    }
+}
+
+impl Masks for Avx2 {
+    bmi2_operations!();
+
+    #[inline(always)]
+    fn magnitude_has(self, block: &[i16], bits: u16) -> u64 {
+        let (bits, zero) = (self.splat16(bits as i16), self.splat16(0));
+        let mut mask = 0;
+        for (half, values) in block.as_chunks::<32>().0.iter().take(2).enumerate() {
+            // SAFETY: `self` proves that the processor has the instructions.
+            let lacking = unsafe {
+                let low = self.and(_mm256_abs_epi16(self.load(values)), bits);
+                let high = self.and(_mm256_abs_epi16(self.load(&values[16..])), bits);
+                self.signs(_mm256_cmpeq_epi16(low, zero), _mm256_cmpeq_epi16(high, zero))
+            };
+            mask |= (lacking ^ 0xFFFF_FFFF) << (32 * half);
+        }
+        mask
+    }
+
+    #[inline(always)]
+    fn negative(self, block: &[i16]) -> u64 {
+        let mut mask = 0;
+        for (half, values) in block.as_chunks::<32>().0.iter().take(2).enumerate() {
+            mask |= self.signs(self.load(values), self.load(&values[16..])) << (32 * half);
+        }
+        mask
+    }
+
+    #[inline(always)]
+    fn grow(self, block: &mut [i16], grow: u64, down: u64, step: i16) {
+        for (quarter, values) in block.as_chunks_mut::<16>().0.iter_mut().take(4).enumerate() {
+            let v = self.load(values);
+            let steps = self.and(self.expand(grow >> (16 * quarter)), self.splat16(step));
+            let signs = self.or(self.or(v, self.splat16(1)), self.expand(down >> (16 * quarter)));
+            // SAFETY: `self` proves that the processor has the instructions.
+            let steps = unsafe { _mm256_sign_epi16(steps, signs) };
+            self.store(values, self.add16(v, steps));
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Choosing an instruction set at run time, and running a kernel with it.
+//!
+//! A kernel is written once against [`Simd`], beside a plain twin that gives the same bytes. The
+//! twin is also the portable path, shaped so that the compiler can vectorise it for any target.
+
+mod aligned;
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod masks;
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, unused_macros, unused_imports))]
+mod vector;
+
+use std::fmt;
+use std::sync::LazyLock;
+
+pub(crate) use aligned::Aligned;
+pub(crate) use masks::{Masks, Plain};
+pub(crate) use vector::Simd;
+
+/// An instruction set. All of them give identical bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Isa {
+    /// Whatever the compiler's target always has, such as NEON or SSE2.
+    Portable,
+    /// AVX2 with BMI2.
+    Avx2,
+    /// AVX-512 F, BW, DQ and VL.
+    Avx512,
+}
+
+impl Isa {
+    const ALL: [Self; 3] = [Self::Portable, Self::Avx2, Self::Avx512];
+
+    /// The widest that this processor runs, capped by the environment variable `PCR_ISA`
+    /// (`portable`, `avx2` or `avx512`).
+    pub fn best() -> Self {
+        static BEST: LazyLock<Isa> = LazyLock::new(|| {
+            let cap = std::env::var("PCR_ISA").unwrap_or_default();
+            let cap = Isa::ALL.into_iter().find(|isa| isa.to_string().eq_ignore_ascii_case(&cap));
+            let allowed = |isa: &Isa| isa.is_available() && cap.is_none_or(|cap| *isa <= cap);
+            Isa::ALL.into_iter().rfind(allowed).unwrap_or(Isa::Portable)
+        });
+        *BEST
+    }
+
+    /// All that this processor runs, narrowest first.
+    pub fn available() -> Vec<Self> {
+        Self::ALL.into_iter().filter(|isa| isa.is_available()).collect()
+    }
+
+    fn is_available(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        match self {
+            Self::Avx512 => return avx512::Avx512::detect().is_some(),
+            Self::Avx2 => return avx2::Avx2::detect().is_some(),
+            Self::Portable => {}
+        }
+        self == Self::Portable
+    }
+
+    /// Runs a kernel with this instruction set, or the widest below it that the processor has.
+    #[inline]
+    pub(crate) fn run<K: Kernel>(self, kernel: K) -> K::Output {
+        #[cfg(target_arch = "x86_64")]
+        if let (Self::Avx512, Some(simd)) = (self, avx512::Avx512::detect()) {
+            return simd.run(kernel);
+        } else if let (Self::Avx2 | Self::Avx512, Some(simd)) = (self, avx2::Avx2::detect()) {
+            return simd.run(kernel);
+        }
+        kernel.plain()
+    }
+
+    /// Compiles plain code for this instruction set. Mark the closure `#[inline(always)]`.
+    #[inline]
+    pub(crate) fn compile<T>(self, code: impl FnOnce() -> T) -> T {
+        struct Compiled<F>(F);
+        impl<T, F: FnOnce() -> T> Kernel for Compiled<F> {
+            type Output = T;
+            #[inline(always)]
+            fn plain(self) -> T {
+                self.0()
+            }
+            #[inline(always)]
+            fn vector<S: Simd>(self, _: S) -> T {
+                self.0()
+            }
+        }
+        self.run(Compiled(code))
+    }
+}
+
+/// The same as [`Isa::best`].
+impl Default for Isa {
+    fn default() -> Self {
+        Self::best()
+    }
+}
+
+impl fmt::Display for Isa {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Portable => "portable",
+            Self::Avx2 => "avx2",
+            Self::Avx512 => "avx512",
+        })
+    }
+}
+
+/// One job with its arguments, in two versions that give the same result.
+pub(crate) trait Kernel: Sized {
+    type Output;
+
+    fn plain(self) -> Self::Output;
+
+    /// Must be `#[inline(always)]`, as must all that it calls, to be compiled for `S`.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+    fn vector<S: Simd>(self, simd: S) -> Self::Output;
+}

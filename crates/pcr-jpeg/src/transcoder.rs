@@ -1,0 +1,104 @@
+//! Rewriting a JPEG as the pieces of a ladder, without changing a coefficient.
+
+use crate::ladder::Step;
+use crate::read::Reader;
+use crate::syntax::Stream;
+use crate::write::{Writer, write_header};
+use crate::{Error, Isa, Ladder, Orientation, Result};
+
+/// One image, cut into levels.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Transcoded {
+    /// One for each level; any but the first may be empty. The pieces up to any level, followed
+    /// by an EOI marker, are a standard JPEG.
+    pub pieces: Vec<Vec<u8>>,
+    /// The source's application and comment segments (EXIF, ICC, XMP and so on), whole and in
+    /// order. They belong after SOI, or after the APP0 segment if one comes directly after SOI.
+    pub metadata: Vec<u8>,
+    /// The width as stored, before any orientation.
+    pub width: u32,
+    /// The height as stored.
+    pub height: u32,
+    /// From the EXIF data.
+    pub orientation: Orientation,
+    /// Whether the source had bytes after its EOI marker, which are left out.
+    pub had_trailing_data: bool,
+}
+
+/// Transcodes JPEGs losslessly. It owns scratch memory, so keep one for each thread.
+#[derive(Debug, Default)]
+pub struct Transcoder {
+    stream: Stream,
+    reader: Reader,
+    writer: Writer,
+    steps: Vec<Step>,
+    isa: Isa,
+}
+
+impl Transcoder {
+    /// Uses `isa` in place of the best instruction set.
+    pub fn isa(self, isa: Isa) -> Self {
+        Self { isa, ..self }
+    }
+
+    /// Cuts any 8-bit Huffman-coded JPEG into the levels of `ladder`.
+    pub fn transcode(&mut self, jpeg: &[u8], ladder: &Ladder) -> Result<Transcoded> {
+        self.read(jpeg)?;
+        let (stream, coefficients) = (&self.stream, &self.reader.coefficients);
+        let frame = &stream.frame;
+        self.steps.clear();
+        if stream.progression.is_complete(frame.components.len()) {
+            ladder.plan(frame, coefficients, self.isa, &mut self.steps);
+        } else if stream.has_eoi && frame.progressive {
+            // Decoders smooth an image whose scans stop early. Only the same scans keep its pixels.
+            self.steps.extend(stream.scans.iter().map(|scan| Step { level: 0, spec: scan.spec }));
+        } else {
+            return Err(Error::Truncated);
+        }
+
+        let mut pieces = vec![Vec::new(); ladder.levels()];
+        let progressive = !self.steps[0].spec.is_sequential();
+        write_header(frame, &stream.metadata, progressive, &mut pieces[0]);
+        self.writer.restart_interval = 0;
+        for Step { level, spec } in &self.steps {
+            let out = &mut pieces[*level];
+            if frame.can_interleave(spec) {
+                self.writer.write_scan(frame, coefficients, spec, self.isa, out)?;
+            } else {
+                for alone in spec.indices().map(|c| spec.with_components([c])) {
+                    self.writer.write_scan(frame, coefficients, &alone, self.isa, out)?;
+                }
+            }
+        }
+        Ok(Transcoded {
+            pieces,
+            metadata: stream.metadata.others.clone(),
+            width: frame.size[0] as u32,
+            height: frame.size[1] as u32,
+            orientation: stream.metadata.orientation.unwrap_or_default(),
+            had_trailing_data: stream.has_trailing_data,
+        })
+    }
+
+    /// Whether two JPEGs have the same size, colours, sampling, quantisers and coefficients.
+    pub fn same_coefficients(&mut self, a: &[u8], b: &[u8]) -> Result<bool> {
+        self.read(a)?;
+        let frame = self.stream.frame.clone();
+        let coefficients = std::mem::take(&mut self.reader.coefficients);
+        self.read(b)?;
+        let other = &self.stream.frame;
+        let same_component = |c: usize| {
+            let (ours, theirs) = (&frame.components[c], &other.components[c]);
+            (ours.samples, ours.quantiser) == (theirs.samples, theirs.quantiser)
+                && coefficients.blocks(c) == self.reader.coefficients.blocks(c)
+        };
+        Ok((frame.size, frame.colour) == (other.size, other.colour)
+            && (0..frame.components.len()).all(same_component))
+    }
+
+    fn read(&mut self, jpeg: &[u8]) -> Result<()> {
+        self.stream.parse(&[jpeg])?;
+        self.reader.read_all(&self.stream, self.isa)
+    }
+}

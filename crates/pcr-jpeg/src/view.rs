@@ -1,0 +1,145 @@
+//! What to make of an image: a crop, resized, windowed and flipped.
+
+use std::ops::Range;
+
+use crate::{Error, MAX_PIXELS, Orientation, Result};
+
+/// A rectangle of whole pixels.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Rect {
+    /// The left edge.
+    pub x: u32,
+    /// The top edge.
+    pub y: u32,
+    /// Pixels across.
+    pub width: u32,
+    /// Pixels down.
+    pub height: u32,
+}
+
+impl Rect {
+    fn spans(self) -> [Range<usize>; 2] {
+        let span =
+            |start: u32, len: u32| start as usize..(start as usize).saturating_add(len as usize);
+        [span(self.x, self.width), span(self.y, self.height)]
+    }
+
+    fn fits(self, (width, height): (u32, u32)) -> bool {
+        let [x, y] = self.spans();
+        !x.is_empty() && !y.is_empty() && x.end <= width as usize && y.end <= height as usize
+    }
+}
+
+/// A resampling filter. Both are antialiased, as Pillow's are.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Filter {
+    /// The triangle filter, and torchvision's default.
+    #[default]
+    Bilinear,
+    /// The Catmull-Rom cubic.
+    Bicubic,
+}
+
+/// The order of an RGB picture's bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Layout {
+    /// Height × width × 3.
+    ChannelsLast,
+    /// 3 × height × width.
+    ChannelsFirst,
+}
+
+/// A picture to make of an image: turn it upright, crop, resize, keep a window, then flip.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct View {
+    crop: Rect,
+    resized: (u32, u32),
+    window: Rect,
+    flip: bool,
+    orientation: Orientation,
+    filter: Filter,
+}
+
+/// What a view does along one axis of the stored image.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Axis {
+    pub crop: Range<usize>,
+    pub resized: usize,
+    pub window: Range<usize>,
+    pub reversed: bool,
+    pub filter: Filter,
+}
+
+impl View {
+    /// Resizes `crop` of the upright image to a width and height. No pixel outside it counts.
+    pub fn new(crop: Rect, resized: (u32, u32)) -> Self {
+        let window = Rect { x: 0, y: 0, width: resized.0, height: resized.1 };
+        let (orientation, filter) = Default::default();
+        Self { crop, resized, window, flip: false, orientation, filter }
+    }
+
+    /// Keeps only this part of the resized picture, as a centre crop does.
+    pub fn window(self, window: Rect) -> Self {
+        Self { window, ..self }
+    }
+
+    /// Mirrors the result left to right.
+    pub fn flip(self, flip: bool) -> Self {
+        Self { flip, ..self }
+    }
+
+    /// How the stored image is turned upright. By default it is taken as stored.
+    pub fn orientation(self, orientation: Orientation) -> Self {
+        Self { orientation, ..self }
+    }
+
+    /// The resampling filter.
+    pub fn filter(self, filter: Filter) -> Self {
+        Self { filter, ..self }
+    }
+
+    /// The result's width and height.
+    pub fn output_size(&self) -> (u32, u32) {
+        (self.window.width, self.window.height)
+    }
+
+    pub(crate) fn transposes(&self) -> bool {
+        self.orientation.transposes()
+    }
+
+    pub(crate) fn axes(&self, stored: [usize; 2]) -> Result<[Axis; 2]> {
+        let (width, height) = self.orientation.upright_size((stored[0] as u32, stored[1] as u32));
+        let (crop, window) = (self.crop, self.window);
+        if !crop.fits((width, height)) {
+            return Err(Error::Misuse(format!(
+                "the crop {crop:?} is not inside the {width}x{height} image"
+            )));
+        } else if !window.fits(self.resized) {
+            let (width, height) = self.resized;
+            return Err(Error::Misuse(format!(
+                "the window {window:?} is not inside {width}x{height}"
+            )));
+        } else if u64::from(window.width) * u64::from(window.height) > MAX_PIXELS {
+            return Err(Error::Misuse(format!(
+                "the output {window:?} has over {MAX_PIXELS} pixels"
+            )));
+        }
+        Ok([0, 1].map(|axis| {
+            let upright = axis ^ usize::from(self.transposes());
+            let backwards = self.orientation.reverses()[axis];
+            let resized = [self.resized.0, self.resized.1][upright] as usize;
+            let orient = |rect: Rect, len: usize| {
+                let span = rect.spans()[upright].clone();
+                if backwards { len - span.end..len - span.start } else { span }
+            };
+            Axis {
+                crop: orient(crop, stored[axis]),
+                resized,
+                window: orient(window, resized),
+                reversed: backwards ^ (self.flip && upright == 0),
+                filter: self.filter,
+            }
+        }))
+    }
+}

@@ -1,0 +1,8 @@
+//! The codec through its public interface, checked against libjpeg-turbo and zune-jpeg.
+
+mod allocation;
+mod bad_input;
+mod ladders;
+mod libjpeg;
+mod support;
+mod views;
