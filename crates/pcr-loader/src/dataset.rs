@@ -1,0 +1,193 @@
+//! Random access to a dataset's samples, through any store.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::ops::Deref;
+use std::path::Path;
+use std::sync::Arc;
+
+use once_cell::race::OnceBox;
+use pcr_format::{Entry, Level, Manifest, Record, assemble_jpeg};
+use pcr_store::{Bytes, Cancel, Request, Store};
+
+use crate::fetch::{Fetched, NO_PIECES};
+use crate::{Error, Result};
+
+/// An open dataset. Clones are cheap, and share the store and its statistics.
+///
+/// It takes no lock, so a local dataset keeps working in a forked process.
+#[derive(Clone)]
+pub struct Dataset {
+    store: Arc<dyn Store>,
+    /// Each record's header, index and keys, once they have been needed.
+    heads: Arc<[OnceBox<Bytes>]>,
+}
+
+impl Dataset {
+    /// Opens the dataset at `location`. It reads only the manifest.
+    pub fn open(location: impl AsRef<Path>) -> Result<Self> {
+        Ok(Self::from_store(pcr_store::open(location)?))
+    }
+
+    /// Reads through a store of the caller's choice.
+    pub fn from_store(store: Arc<dyn Store>) -> Self {
+        let heads = store.manifest().records().iter().map(|_| OnceBox::new()).collect();
+        Self { store, heads }
+    }
+
+    /// The store that it reads through.
+    pub fn store(&self) -> &Arc<dyn Store> {
+        &self.store
+    }
+
+    /// The dataset's classes, levels and records.
+    pub fn manifest(&self) -> &Manifest {
+        self.store.manifest()
+    }
+
+    /// The number of samples.
+    pub fn len(&self) -> u64 {
+        self.manifest().samples()
+    }
+
+    /// Whether there are no samples.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The sample `id`. Its image is read only when asked for.
+    pub fn sample(&self, id: u64) -> Result<Sample<'_>> {
+        let (position, slot) = self.manifest().locate(id)?;
+        self.read_heads([position], &Cancel::default())?;
+        let head = self.heads[position].get().expect("the head was just read");
+        let record = &self.manifest().records()[position];
+        let entry = record.entry(slot, head, 0).map_err(|error| self.blame(error))?;
+        if entry.size().0 == 0 || entry.size().1 == 0 {
+            let (file, cause) = (record.name().into(), format!("its sample {slot} has no pixels"));
+            return Err(self.blame(pcr_format::Error::Damaged { file, cause }));
+        }
+        Ok(Sample { dataset: self, id, position, head, entry })
+    }
+
+    /// Every sample by id, for reading keys and labels in bulk.
+    pub fn samples(&self) -> Result<impl Iterator<Item = Result<Sample<'_>>>> {
+        self.read_heads(0..self.heads.len(), &Cancel::default())?;
+        Ok((0..self.len()).map(|id| self.sample(id)))
+    }
+
+    /// Every id, in the order that the samples had in their sources.
+    pub fn source_order(&self) -> Result<Vec<u64>> {
+        let place =
+            |sample: Sample<'_>| (sample.record().run(), sample.source_position(), sample.id);
+        let mut places = self.samples()?.map(|s| s.map(place)).collect::<Result<Vec<_>>>()?;
+        places.sort_unstable();
+        Ok(places.into_iter().map(|(_, _, id)| id).collect())
+    }
+
+    /// The id of each key. It reads every key of the dataset, so ask for many at once.
+    pub fn ids(&self, keys: &[impl AsRef<str>]) -> Result<Vec<u64>> {
+        let mut ids: HashMap<_, _> = keys.iter().map(|key| (key.as_ref(), None)).collect();
+        for sample in self.samples()? {
+            let sample = sample?;
+            let key = sample.key()?;
+            if ids.get_mut(key).is_some_and(|id| id.replace(sample.id).is_some()) {
+                return Err(Error::option("key", format!("several samples are {key:?}; use ids")));
+            }
+        }
+        let missing =
+            |key| Error::option("key", format!("{} has no {key:?}", self.store.location()));
+        keys.iter().map(|key| ids[key.as_ref()].ok_or_else(|| missing(key.as_ref()))).collect()
+    }
+
+    /// Reads, in one batch, the heads of those records that have none yet.
+    pub(crate) fn read_heads(
+        &self,
+        positions: impl IntoIterator<Item = usize>,
+        cancel: &Cancel,
+    ) -> Result<()> {
+        let mut missing = Vec::new();
+        missing.extend(positions.into_iter().filter(|&at| self.heads[at].get().is_none()));
+        if missing.is_empty() {
+            return Ok(());
+        }
+        missing.sort_unstable();
+        missing.dedup();
+        let records = self.manifest().records();
+        let request = |&record: &usize| Request { record, range: 0..records[record].head_end() };
+        let mut heads = Vec::new();
+        self.store.read(&missing.iter().map(request).collect::<Vec<_>>(), &mut heads, cancel)?;
+        for (position, head) in missing.into_iter().zip(heads) {
+            records[position].check_header(&head).map_err(|error| self.blame(error))?;
+            // Another thread may have read the same bytes first.
+            let _ = self.heads[position].set(Box::new(head));
+        }
+        Ok(())
+    }
+
+    #[cold]
+    pub(crate) fn blame(&self, error: pcr_format::Error) -> Error {
+        error.within(self.store.location()).into()
+    }
+}
+
+impl fmt::Debug for Dataset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Dataset").field(&self.store.location()).finish()
+    }
+}
+
+/// One sample of a [`Dataset`]. Its label, size and orientation come from its [`Entry`].
+#[derive(Clone, Copy)]
+pub struct Sample<'a> {
+    pub(crate) dataset: &'a Dataset,
+    id: u64,
+    /// Its record's place in the manifest.
+    pub(crate) position: usize,
+    head: &'a [u8],
+    entry: Entry<'a>,
+}
+
+impl<'a> Deref for Sample<'a> {
+    type Target = Entry<'a>;
+
+    fn deref(&self) -> &Entry<'a> {
+        &self.entry
+    }
+}
+
+impl<'a> Sample<'a> {
+    /// The sample's index in the dataset.
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// The sample's name in its source.
+    pub fn key(&self) -> Result<&'a str> {
+        self.entry.key(self.head, 0).map_err(|error| self.dataset.blame(error))
+    }
+
+    /// The image at `level` as a JPEG file, without EXIF, ICC or other metadata.
+    pub fn jpeg(&self, level: Level) -> Result<Vec<u8>> {
+        let level = self.dataset.manifest().resolve(level)?;
+        let (mut fetched, mut pieces) = (Fetched::default(), NO_PIECES);
+        fetched.read_one(self, level, &Cancel::default())?;
+        Ok(assemble_jpeg(fetched.checked_pieces(0, self, level, &mut pieces)?, &[]))
+    }
+
+    pub(crate) fn record(&self) -> &'a Record {
+        &self.dataset.manifest().records()[self.position]
+    }
+
+    /// Says which sample an error is about.
+    #[cold]
+    pub(crate) fn blame(&self, cause: impl Into<Error>) -> Error {
+        let key = self.key().ok().map(str::to_owned);
+        Error::Sample { id: self.id, key, cause: Box::new(cause.into()) }
+    }
+}
+
+impl fmt::Debug for Sample<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sample").field("id", &self.id).field("key", &self.key().ok()).finish()
+    }
+}

@@ -1,0 +1,120 @@
+//! The iterator over one epoch.
+
+use std::fmt;
+use std::iter::FusedIterator;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::task::Poll;
+use std::time::Duration;
+
+use crate::pipeline::{Context, Pipeline};
+use crate::{Batch, Error, Result};
+
+/// The batches of one epoch, in order. Dropping it stops its threads.
+///
+/// It does not borrow its [`Loader`](crate::Loader), and follows changes of level and size there.
+/// After an error it ends, and the loader's state stays before the batch that failed.
+pub struct Epoch {
+    context: Arc<Context>,
+    number: u64,
+    /// The next step to deliver, which the loader reads for its state.
+    step: Arc<AtomicU64>,
+    stage: Stage,
+}
+
+enum Stage {
+    Running(Pipeline),
+    Failed(Error),
+    Ended,
+}
+
+impl Epoch {
+    pub(crate) fn start(context: Arc<Context>, number: u64, step: Arc<AtomicU64>) -> Self {
+        let steps = step.load(Relaxed)..context.schedule.steps();
+        let stage = match context.process.check() {
+            Err(error) => Stage::Failed(error),
+            Ok(()) if steps.is_empty() => Stage::Ended,
+            Ok(()) => Pipeline::start(context.clone(), number, steps)
+                .map_or_else(Stage::Failed, Stage::Running),
+        };
+        let epoch = Self { context, number, step, stage };
+        epoch.finish_with_other_ranks();
+        epoch
+    }
+
+    /// Which epoch this is.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// The number of batches still to come, unless one fails.
+    pub fn remaining(&self) -> u64 {
+        match self.stage {
+            Stage::Running(_) => self.context.schedule.steps() - self.step.load(Relaxed),
+            Stage::Failed(_) | Stage::Ended => 0,
+        }
+    }
+
+    /// As [`next`](Iterator::next), but gives [`Poll::Pending`] if no batch is ready in time.
+    ///
+    /// Nothing is lost then, so the caller can look for signals and try again.
+    pub fn next_timeout(&mut self, timeout: Duration) -> Poll<Option<Result<Batch>>> {
+        self.abandon_if_forked();
+        let Stage::Running(pipeline) = &mut self.stage else {
+            return Poll::Ready(match std::mem::replace(&mut self.stage, Stage::Ended) {
+                Stage::Failed(error) => Some(Err(error)),
+                _ => None,
+            });
+        };
+        let batch = std::task::ready!(pipeline.next(timeout));
+        if let Ok(batch) = &batch {
+            self.context.counters.delivered(batch.len());
+            self.step.fetch_add(1, Relaxed);
+        }
+        if batch.is_err() || self.remaining() == 0 {
+            self.stage = Stage::Ended;
+        }
+        self.finish_with_other_ranks();
+        Poll::Ready(Some(batch))
+    }
+
+    /// A rank that a kept tail does not reach is done one step early, and its state must say so.
+    fn finish_with_other_ranks(&self) {
+        if self.step.load(Relaxed) == self.context.schedule.steps() {
+            self.step.store(self.context.schedule.global_steps(), Relaxed);
+        }
+    }
+
+    /// The threads exist only in the parent, so here the pipeline can be neither used nor dropped.
+    fn abandon_if_forked(&mut self) {
+        if matches!(self.stage, Stage::Running(_)) && self.context.process.has_forked() {
+            std::mem::forget(std::mem::replace(&mut self.stage, Stage::Failed(Error::Forked)));
+        }
+    }
+}
+
+impl Iterator for Epoch {
+    type Item = Result<Batch>;
+
+    fn next(&mut self) -> Option<Result<Batch>> {
+        loop {
+            if let Poll::Ready(item) = self.next_timeout(Duration::MAX) {
+                return item;
+            }
+        }
+    }
+}
+
+impl FusedIterator for Epoch {}
+
+impl Drop for Epoch {
+    fn drop(&mut self) {
+        self.abandon_if_forked();
+    }
+}
+
+impl fmt::Debug for Epoch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Epoch").field("number", &self.number).field("step", &self.step).finish()
+    }
+}

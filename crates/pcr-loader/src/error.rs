@@ -1,0 +1,77 @@
+use std::io;
+
+/// The result of building or using a loader.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, sorted by whose fault it is.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file is missing, unreadable or damaged, or has no such id or level.
+    #[error(transparent)]
+    Format(#[from] pcr_format::Error),
+    /// The storage failed in another way.
+    #[error(transparent)]
+    Store(pcr_store::Error),
+    /// A stored JPEG passed its checksum, but cannot be decoded.
+    #[error("{file}: {cause}")]
+    Decode {
+        /// The record.
+        file: String,
+        /// The decoder's error.
+        cause: pcr_jpeg::Error,
+    },
+    /// One sample could not be loaded.
+    #[error("sample {id}{}: {cause}", key.as_ref().map_or(String::new(), |key| format!(" ({key:?})")))]
+    Sample {
+        /// Its index in the dataset.
+        id: u64,
+        /// Its name in the source, if that could be read.
+        key: Option<String>,
+        /// What went wrong.
+        cause: Box<Error>,
+    },
+    /// An option has a value that cannot be used.
+    #[error("invalid {name}: {problem}")]
+    Option {
+        /// The option.
+        name: &'static str,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A saved state does not belong to this loader.
+    #[error("cannot resume from this state: {0}")]
+    State(String),
+    /// The loader was built before this process was forked.
+    #[error("a loader cannot be used after a fork; build it in the process that iterates over it")]
+    Forked,
+    /// The system refused memory for a batch.
+    #[error("cannot allocate a batch of {bytes} bytes: {cause}; lower the batch or image size")]
+    Memory {
+        /// The size of the batch.
+        bytes: usize,
+        /// The system's own error.
+        cause: io::Error,
+    },
+    /// The system refused a thread.
+    #[error("cannot start a thread: {0}; ask for fewer threads")]
+    Thread(io::Error),
+    /// One of the loader's threads panicked.
+    #[error("a loader thread failed: {0}; this is a bug in PCR, please report it")]
+    Panic(String),
+}
+
+impl Error {
+    pub(crate) fn option(name: &'static str, problem: impl Into<String>) -> Self {
+        Self::Option { name, problem: problem.into() }
+    }
+}
+
+impl From<pcr_store::Error> for Error {
+    fn from(error: pcr_store::Error) -> Self {
+        match error {
+            pcr_store::Error::Format(error) => Self::Format(error),
+            error => Self::Store(error),
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Loads shuffled, cropped batches from a dataset of Progressive Compressed Records.
+//!
+//! ```no_run
+//! use pcr_loader::{Level, Loader};
+//!
+//! let mut loader = Loader::builder("train.pcr").batch_size(256).level(Level::Standard).build()?;
+//! for batch in loader.epoch(0) {
+//!     let batch = batch?;
+//!     println!("{:?} {:?}", batch.images().shape(), batch.labels());
+//! }
+//! # Ok::<(), pcr_loader::Error>(())
+//! ```
+//!
+//! Batches depend on the dataset, the options and the epoch, and never on the threads.
+
+mod batch;
+mod builder;
+mod dataset;
+mod epoch;
+mod error;
+mod fetch;
+mod loader;
+mod options;
+mod pipeline;
+mod plan;
+mod process;
+mod recipe;
+mod state;
+mod stats;
+mod threads;
+mod transform;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use pcr_format::Level;
+pub use pcr_jpeg::{DecodeOptions, Filter, Isa, Layout, Orientation, Rect};
+
+pub use batch::{Batch, Images};
+pub use builder::Builder;
+pub use dataset::{Dataset, Sample};
+pub use epoch::Epoch;
+pub use error::{Error, Result};
+pub use loader::Loader;
+pub use options::{Dtype, Order, Tail, Task};
+pub use state::State;
+pub use stats::Stats;
+pub use threads::default_threads;
+pub use transform::{Crop, Transform};
+
+/// The default mean of each channel, on a scale from 0 to 1.
+pub const IMAGENET_MEAN: [f32; 3] = [0.485, 0.456, 0.406];
+/// The default standard deviation of each channel.
+pub const IMAGENET_STD: [f32; 3] = [0.229, 0.224, 0.225];
+
+/// No lock here guards an invariant that a panic could leave broken.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

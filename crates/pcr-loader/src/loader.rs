@@ -1,0 +1,191 @@
+//! A loader's life: epochs, changes between batches, and saved states.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::pipeline::Context;
+use crate::recipe::Recipe;
+use crate::state::{Changes, Run};
+use crate::{Builder, Dataset, Epoch, Level, Result, State, Stats, lock};
+
+/// Turns a dataset into batches. It runs no threads of its own: each [`Epoch`] does.
+pub struct Loader {
+    context: Arc<Context>,
+    /// The same as the context's, and readable without its lock.
+    recipe: Arc<Recipe>,
+    run: Run,
+    changes: Changes,
+    cursor: Cursor,
+}
+
+struct Cursor {
+    epoch: u64,
+    step: Arc<AtomicU64>,
+    phase: Phase,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    /// The next iteration starts here.
+    Chosen,
+    /// The next iteration starts here, unless the epoch has no steps left.
+    Restored,
+    /// An iteration started here, so the next one is a new epoch.
+    Begun,
+}
+
+impl Cursor {
+    fn new(epoch: u64, step: u64, phase: Phase) -> Self {
+        Self { epoch, step: Arc::new(AtomicU64::new(step)), phase }
+    }
+}
+
+impl Loader {
+    /// Starts to describe a loader for the dataset at `location`.
+    pub fn builder(location: impl AsRef<Path>) -> Builder {
+        Builder::at(location.as_ref())
+    }
+
+    pub(crate) fn new(context: Context) -> Self {
+        let recipe = lock(&context.recipe).clone();
+        let run = Run::new(context.dataset.manifest().id().to_string(), &context.schedule);
+        let cursor = Cursor::new(0, 0, Phase::Chosen);
+        Self { context: Arc::new(context), recipe, run, changes: Changes::default(), cursor }
+    }
+
+    /// The dataset that it reads.
+    pub fn dataset(&self) -> &Dataset {
+        &self.context.dataset
+    }
+
+    /// The number of batches that this rank gets in a whole epoch.
+    pub fn len(&self) -> u64 {
+        self.context.schedule.steps()
+    }
+
+    /// Whether this rank gets no batches, as when an evaluation has more ranks than samples.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The number of decoding threads.
+    pub fn threads(&self) -> usize {
+        self.context.threads
+    }
+
+    /// Starts the epoch `number`: [`set_epoch`](Self::set_epoch), then [`next_epoch`](Self::next_epoch).
+    pub fn epoch(&mut self, number: u64) -> Epoch {
+        self.set_epoch(number);
+        self.next_epoch()
+    }
+
+    /// Starts the epoch after the last one that was started, or goes on from a restored state.
+    pub fn next_epoch(&mut self) -> Epoch {
+        if self.moves_on() {
+            self.cursor = Cursor::new(self.upcoming_epoch(), 0, Phase::Begun);
+        }
+        self.cursor.phase = Phase::Begun;
+        Epoch::start(self.context.clone(), self.cursor.epoch, self.cursor.step.clone())
+    }
+
+    /// The epoch that [`next_epoch`](Self::next_epoch) would start.
+    pub fn upcoming_epoch(&self) -> u64 {
+        self.cursor.epoch.wrapping_add(self.moves_on().into())
+    }
+
+    /// Chooses the epoch that comes next. Choosing that of a restored state keeps its position.
+    pub fn set_epoch(&mut self, number: u64) {
+        if self.cursor.phase == Phase::Begun || self.cursor.epoch != number {
+            self.cursor = Cursor::new(number, 0, Phase::Chosen);
+        }
+        self.cursor.phase = Phase::Chosen;
+    }
+
+    /// The level of the next batch.
+    pub fn level(&self) -> u8 {
+        self.recipe.level
+    }
+
+    /// Changes the level from the next batch delivered. What was prefetched is loaded again.
+    pub fn set_level(&mut self, level: Level) -> Result<()> {
+        let level = self.dataset().manifest().resolve(level)?;
+        self.follow(self.recipe.with_level(level))?;
+        self.changes.level = Some(level);
+        Ok(())
+    }
+
+    /// The output size of each transform.
+    pub fn sizes(&self) -> Vec<u32> {
+        self.recipe.sizes()
+    }
+
+    /// Changes each transform's output size from the next batch delivered.
+    ///
+    /// A centre crop keeps the ratio between its size and its resize.
+    pub fn set_sizes(&mut self, sizes: &[u32]) -> Result<()> {
+        self.follow(self.recipe.with_sizes(sizes)?)?;
+        self.changes.sizes = Some(sizes.to_vec());
+        Ok(())
+    }
+
+    /// The position after the last batch delivered, with any change of level or size.
+    pub fn state(&self) -> State {
+        let Cursor { epoch, step, .. } = &self.cursor;
+        State::new(self.run.clone(), *epoch, step.load(Relaxed), self.changes.clone())
+    }
+
+    /// Makes the next iteration go on from `state`. After an error the loader is as it was.
+    ///
+    /// The ranks and threads may differ from those of the saved run, but not the global batch size.
+    pub fn load_state(&mut self, state: &State) -> Result<()> {
+        state.check(&self.run, self.context.schedule.global_steps())?;
+        let Changes { level, sizes } = &state.changes;
+        let level =
+            level.map(|level| self.dataset().manifest().resolve(level.into())).transpose()?;
+        if let Some(sizes) = sizes {
+            self.set_sizes(sizes)?;
+        }
+        if let Some(level) = level {
+            self.set_level(level.into())?;
+        }
+        self.cursor = Cursor::new(state.epoch, state.step, Phase::Restored);
+        Ok(())
+    }
+
+    /// Totals since the loader was built.
+    pub fn stats(&self) -> Stats {
+        self.context.counters.stats(self.dataset().store().stats())
+    }
+
+    fn moves_on(&self) -> bool {
+        match self.cursor.phase {
+            Phase::Chosen => false,
+            Phase::Restored => {
+                self.cursor.step.load(Relaxed) >= self.context.schedule.global_steps()
+            }
+            Phase::Begun => true,
+        }
+    }
+
+    fn follow(&mut self, recipe: Recipe) -> Result<()> {
+        self.context.process.check()?;
+        // Setting what is already set must not throw prefetched batches away.
+        if (recipe.level, &recipe.transforms) != (self.recipe.level, &self.recipe.transforms) {
+            self.recipe = Arc::new(recipe);
+            *lock(&self.context.recipe) = self.recipe.clone();
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Loader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut loader = f.debug_struct("Loader");
+        loader
+            .field("dataset", self.dataset())
+            .field("state", &self.state())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,97 @@
+//! The choices that a loader is built from.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::Error;
+
+/// Defines an enum whose variants have stable names, for flags, Python and saved states.
+macro_rules! named_choices {
+    ($(#[$doc:meta])* $choice:ident as $what:literal {
+        $($(#[$variant_doc:meta])* $variant:ident = $name:literal,)*
+    }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum $choice {
+            $($(#[$variant_doc])* $variant,)*
+        }
+
+        impl fmt::Display for $choice {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(match self { $(Self::$variant => $name,)* })
+            }
+        }
+
+        impl FromStr for $choice {
+            type Err = Error;
+
+            fn from_str(name: &str) -> Result<Self, Error> {
+                match name {
+                    $($name => Ok(Self::$variant),)*
+                    _ => {
+                        let names = [$($name),*].join(", ");
+                        Err(Error::option($what, format!("{name:?} is not one of {names}")))
+                    }
+                }
+            }
+        }
+    };
+}
+
+named_choices! {
+    /// What the batches are for. It sets the default transform, order and tail.
+    Task as "task" {
+        /// Random resized crops and flips, in `global` order, with the tail dropped.
+        Train = "train",
+        /// Centre crops, in `sequential` order, with each sample exactly once.
+        Eval = "eval",
+    }
+}
+
+named_choices! {
+    /// The order in which an epoch visits the samples.
+    Order as "order" {
+        /// A new permutation of all samples each epoch.
+        Global = "global",
+        /// By id, or in the order of the subset.
+        Sequential = "sequential",
+    }
+}
+
+named_choices! {
+    /// What happens to the samples that do not fill a last global batch.
+    Tail as "tail" {
+        /// They are left out of this epoch.
+        Drop = "drop",
+        /// The batch is filled with repeats, which [`Batch::padding`](crate::Batch::padding) flags.
+        Pad = "pad",
+        /// They are shared evenly among the ranks. A rank that gets none takes one step fewer.
+        Keep = "keep",
+    }
+}
+
+named_choices! {
+    /// The type of each channel value. The floats are normalised.
+    Dtype as "dtype" {
+        /// From 0 to 255.
+        Uint8 = "uint8",
+        /// IEEE single precision.
+        Float32 = "float32",
+        /// IEEE half precision.
+        Float16 = "float16",
+        /// The upper half of a single-precision float.
+        Bfloat16 = "bfloat16",
+    }
+}
+
+impl Dtype {
+    /// The size of one value.
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Uint8 => 1,
+            Self::Float16 | Self::Bfloat16 => 2,
+            Self::Float32 => 4,
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Carries out a plan: reads ahead, decodes on many threads, and delivers batches in order.
+//!
+//! The caller's thread plans each step and hands it over. After that, the only thing that threads
+//! share for each sample is a counter from which they claim it.
+
+mod crew;
+mod job;
+mod worker;
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex};
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use crossbeam::channel::Receiver;
+use pcr_jpeg::DecodeOptions;
+
+use crate::plan::{EpochPlan, Schedule};
+use crate::process::Process;
+use crate::recipe::Recipe;
+use crate::stats::Counters;
+use crate::{Batch, Dataset, Error, Result, lock};
+use crew::Crew;
+use job::{Job, Outcome};
+use worker::Worker;
+
+/// What a loader shares with its epochs and their threads.
+pub(crate) struct Context {
+    pub dataset: Dataset,
+    pub schedule: Schedule,
+    pub decode_options: DecodeOptions,
+    pub threads: usize,
+    /// How many batches are decoded ahead.
+    pub prefetch: usize,
+    /// How many more are being read. With 0, decoding threads read for themselves.
+    pub reads_ahead: usize,
+    /// Replaced whole on each change, and looked at once for each batch.
+    pub recipe: Mutex<Arc<Recipe>>,
+    pub counters: Counters,
+    pub idle_workers: Mutex<Vec<Worker>>,
+    pub process: Process,
+}
+
+pub(crate) struct Pipeline {
+    // Jobs come before the crew, so that they are cancelled before it is waited for.
+    pending: VecDeque<Pending>,
+    crew: Crew,
+    context: Arc<Context>,
+    epoch: u64,
+    plan: Box<dyn EpochPlan>,
+    /// The steps that have no job yet.
+    unplanned: Range<u64>,
+}
+
+struct Pending {
+    job: Arc<Job>,
+    outcome: Receiver<Outcome>,
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        self.job.cancel.set();
+    }
+}
+
+impl Pipeline {
+    pub fn start(context: Arc<Context>, epoch: u64, steps: Range<u64>) -> Result<Self> {
+        let (crew, plan) = (Crew::start(&context)?, context.schedule.epoch(epoch));
+        let mut pipeline =
+            Self { pending: VecDeque::new(), crew, context, epoch, plan, unplanned: steps };
+        pipeline.top_up();
+        Ok(pipeline)
+    }
+
+    /// The batch of the next step, of which there must be one.
+    pub fn next(&mut self, timeout: Duration) -> Poll<Result<Batch>> {
+        self.top_up();
+        let Pending { job, outcome } = &self.pending[0];
+        let start = Instant::now();
+        let outcome = outcome.recv_timeout(timeout);
+        self.count_wait(job, start);
+        let Ok(outcome) = outcome else { return Poll::Pending };
+        let batch = outcome.map(|buffers| job.batch(buffers));
+        if batch.is_ok() {
+            self.pending.pop_front();
+            self.top_up();
+        }
+        Poll::Ready(batch)
+    }
+
+    /// Brings the jobs under way up to their limits, after dropping any that are out of date.
+    fn top_up(&mut self) {
+        let Context { prefetch, reads_ahead, .. } = *self.context;
+        let recipe = lock(&self.context.recipe).clone();
+        if let Some(Pending { job, .. }) = self.pending.front()
+            && !Arc::ptr_eq(&job.recipe, &recipe)
+        {
+            self.unplanned.start = job.step;
+            self.pending.clear();
+        }
+        while self.pending.len() < prefetch + reads_ahead
+            && let Some(step) = self.unplanned.next()
+        {
+            let draws = self.plan.step(step, recipe.level);
+            let (job, outcome) =
+                Job::new((self.epoch, step), draws, recipe.clone(), reads_ahead > 0);
+            if reads_ahead > 0 {
+                self.crew.read(&job);
+            }
+            self.pending.push_back(Pending { job, outcome });
+        }
+        let near = self.pending.iter().take(prefetch).map(|pending| &pending.job);
+        for job in near.filter(|job| job.canvas.get().is_none()) {
+            match recipe.canvas(job.draws.len()) {
+                Ok(canvas) => {
+                    job.canvas.get_or_init(|| canvas);
+                    self.crew.decode_when_read(job);
+                }
+                Err(error) => job.finish(Err(error)),
+            }
+        }
+    }
+
+    fn count_wait(&self, job: &Job, start: Instant) {
+        let waited = start.elapsed();
+        let for_storage = match job.fetched.get() {
+            Some((_, arrival)) => arrival.saturating_duration_since(start).min(waited),
+            None if self.context.reads_ahead > 0 => waited,
+            None => Duration::ZERO,
+        };
+        self.context.counters.waited(for_storage, waited - for_storage);
+    }
+}
+
+/// A panic must end as an error, or the caller would wait for its batch for ever.
+fn contain_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref::<&str>().copied());
+        Err(Error::Panic(text.unwrap_or("no message").into()))
+    })
+}

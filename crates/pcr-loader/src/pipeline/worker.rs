@@ -1,0 +1,118 @@
+//! Turning one sample's bytes into its part of a batch.
+
+use pcr_format::assemble_jpeg;
+use pcr_jpeg::{DecodeOptions, Decoder, Orientation, View};
+
+use super::job::{Facts, Job};
+use super::{Context, contain_panic};
+use crate::batch::canvas::Slot;
+use crate::fetch::{Fetched, NO_PIECES};
+use crate::plan::random::{Purpose, Random};
+use crate::recipe::Output;
+use crate::{Dtype, Error, Result, lock};
+
+const NO_LABEL: i64 = -1;
+
+/// One decoding thread's memory. It outlives the thread, so that a new epoch allocates nothing.
+pub(crate) struct Worker {
+    own_read: Fetched,
+    painter: Painter,
+}
+
+struct Painter {
+    decoder: Decoder,
+    views: Vec<View>,
+    /// One view as bytes, on its way to floats.
+    pixels: Vec<u8>,
+}
+
+impl Worker {
+    pub fn new(options: DecodeOptions) -> Self {
+        let painter = Painter { decoder: Decoder::new(options), views: vec![], pixels: vec![] };
+        Self { own_read: Fetched::default(), painter }
+    }
+
+    /// Loads samples of `job` until other threads have claimed the rest.
+    pub fn help_with(&mut self, job: &Job, context: &Context) {
+        let Some(canvas) = job.canvas.get() else { return };
+        while job.cancel.check().is_ok()
+            && let Some(mut slot) = canvas.claim()
+        {
+            if let Err(error) = contain_panic(|| self.load(job, &mut slot, context)) {
+                *self = Self::new(context.decode_options);
+                job.fail_sample(slot.index(), error);
+            }
+            if let Some(buffers) = slot.finish() {
+                job.finish(Ok(buffers));
+            }
+        }
+    }
+
+    fn load(&mut self, job: &Job, slot: &mut Slot<'_>, context: &Context) -> Result<()> {
+        let (index, recipe) = (slot.index(), &*job.recipe);
+        let draw = job.draws[index];
+        let unnamed = |cause| Error::Sample { id: draw.id, key: None, cause: Box::new(cause) };
+        let sample = context.dataset.sample(draw.id).map_err(unnamed)?;
+        let (fetched, place) = match job.fetched.get() {
+            Some((fetched, _)) => (fetched, index),
+            None => {
+                self.own_read.read_one(&sample, draw.level, &job.cancel)?;
+                (&self.own_read, 0)
+            }
+        };
+        let mut room = NO_PIECES;
+        let pieces = fetched.checked_pieces(place, &sample, draw.level, &mut room)?;
+
+        let orientation = match recipe.output.apply_orientation {
+            true => Orientation::from_exif(sample.orientation()),
+            false => Orientation::default(),
+        };
+        let size = orientation.upright_size(sample.size());
+        job.facts[index].get_or_init(|| Facts {
+            label: sample.label().unwrap_or(NO_LABEL),
+            size,
+            orientation,
+        });
+
+        let random = Random::new(Purpose::Crop, context.schedule.seed).with(job.epoch);
+        let random = random.with(draw.id).with(draw.occurrence);
+        self.painter.views.clear();
+        for (number, transform) in recipe.transforms.iter().enumerate() {
+            let (view, crop) = transform.view(size, random.with(number as u64));
+            self.painter.views.push(view.orientation(orientation));
+            job.crops[index * recipe.transforms.len() + number].get_or_init(|| crop);
+        }
+
+        if !recipe.output.decode {
+            *lock(&job.jpegs[index]) = assemble_jpeg(pieces, &[]);
+            return Ok(());
+        }
+        self.painter.paint(pieces, &recipe.output, slot).map_err(|cause| {
+            let file = format!("{}/{}", context.dataset.store().location(), sample.record().name());
+            sample.blame(Error::Decode { file, cause })
+        })
+    }
+}
+
+impl Painter {
+    fn paint(
+        &mut self,
+        pieces: &[&[u8]],
+        output: &Output,
+        slot: &mut Slot<'_>,
+    ) -> Result<(), pcr_jpeg::Error> {
+        let mut decoded = self.decoder.decode(pieces, &self.views)?;
+        for view in 0..self.views.len() {
+            let out = slot.view(view);
+            if output.dtype == Dtype::Uint8 {
+                decoded.render(view, output.layout, out)?;
+                continue;
+            }
+            let len = out.len() / output.dtype.bytes();
+            self.pixels.resize(len.max(self.pixels.len()), 0);
+            decoded.render(view, output.layout, &mut self.pixels[..len])?;
+            output.normalizer.convert(&self.pixels[..len], out);
+        }
+        Ok(())
+    }
+}

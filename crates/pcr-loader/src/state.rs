@@ -1,0 +1,132 @@
+//! A loader's position, in a form that can be saved with a checkpoint.
+
+use serde::{Deserialize, Serialize};
+
+use crate::plan::Schedule;
+use crate::plan::random::GENERATOR_VERSION;
+use crate::{Error, Result};
+
+const VERSION: u32 = 1;
+
+/// Where a loader is. It is the same on every rank that has taken as many steps.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct State {
+    version: u32,
+    pub(crate) epoch: u64,
+    pub(crate) step: u64,
+    #[serde(flatten)]
+    run: Run,
+    #[serde(flatten)]
+    pub(crate) changes: Changes,
+}
+
+/// What must be equal for two loaders to have the same global batches.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Run {
+    generator: u32,
+    dataset: String,
+    seed: u64,
+    order: String,
+    tail: String,
+    global_batch_size: u64,
+    epoch_size: u64,
+    subset: Option<String>,
+    weights: Option<String>,
+}
+
+/// What was changed after the loader was built, which a resumed run would otherwise lose.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Changes {
+    pub level: Option<u8>,
+    pub sizes: Option<Vec<u32>>,
+}
+
+impl Run {
+    pub fn new(dataset: String, schedule: &Schedule) -> Self {
+        Self {
+            generator: GENERATOR_VERSION,
+            dataset,
+            seed: schedule.seed,
+            order: schedule.order.to_string(),
+            tail: schedule.tail.to_string(),
+            global_batch_size: schedule.global_batch(),
+            epoch_size: schedule.selection.slots(),
+            subset: schedule.selection.subset_digest(),
+            weights: schedule.selection.weights_digest(),
+        }
+    }
+
+    fn facts(&self) -> [(&'static str, String); 9] {
+        let digest = |digest: &Option<String>| digest.as_deref().unwrap_or("none").to_owned();
+        [
+            ("generator", self.generator.to_string()),
+            ("dataset", self.dataset.clone()),
+            ("seed", self.seed.to_string()),
+            ("order", self.order.clone()),
+            ("tail", self.tail.clone()),
+            ("global batch size", self.global_batch_size.to_string()),
+            ("subset", digest(&self.subset)),
+            ("weights", digest(&self.weights)),
+            ("epoch size", self.epoch_size.to_string()),
+        ]
+    }
+}
+
+impl State {
+    pub(crate) fn new(run: Run, epoch: u64, step: u64, changes: Changes) -> Self {
+        Self { version: VERSION, epoch, step, run, changes }
+    }
+
+    /// The epoch that was in progress.
+    pub fn epoch(&self) -> u64 {
+        self.epoch
+    }
+
+    /// How many batches of that epoch had been delivered.
+    pub fn step(&self) -> u64 {
+        self.step
+    }
+
+    /// One flat JSON object.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("a state holds only strings and integers")
+    }
+
+    /// Reads what [`to_json`](Self::to_json) wrote.
+    pub fn from_json(json: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let unreadable = |cause| Error::State(format!("it is not a loader state ({cause})"));
+        check_version(serde_json::from_str::<Versioned>(json).map_err(unreadable)?.version)?;
+        serde_json::from_str(json).map_err(unreadable)
+    }
+
+    pub(crate) fn check(&self, run: &Run, steps: u64) -> Result<()> {
+        check_version(self.version)?;
+        let differences: Vec<_> = std::iter::zip(self.run.facts(), run.facts())
+            .filter(|(saved, here)| saved != here)
+            .map(|((name, saved), (_, here))| {
+                format!("{name} was {} and is now {here}", saved.escape_debug())
+            })
+            .collect();
+        if !differences.is_empty() {
+            let remedy = "build the loader as it was when the state was saved";
+            return Err(Error::State(format!("{}; {remedy}", differences.join(", "))));
+        }
+        if self.step > steps {
+            return Err(Error::State(format!("step {} is past an epoch of {steps}", self.step)));
+        }
+        Ok(())
+    }
+}
+
+fn check_version(version: u32) -> Result<()> {
+    if version == VERSION {
+        return Ok(());
+    }
+    Err(Error::State(format!(
+        "it has version {version}, and this release reads {VERSION}; upgrade"
+    )))
+}

@@ -1,0 +1,54 @@
+//! What a loader has done so far.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use serde::Serialize;
+
+/// Totals since the loader was built.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Batches delivered.
+    pub batches: u64,
+    /// Samples in those batches.
+    pub images: u64,
+    /// Bytes read from storage, including those of batches that were prefetched.
+    pub bytes_read: u64,
+    /// How long callers waited for a batch whose bytes had not arrived. Mapped files are read while
+    /// they are decoded, so their page faults count as decoding.
+    pub storage_wait_seconds: f64,
+    /// How long callers waited for a batch that was being decoded.
+    pub decode_wait_seconds: f64,
+}
+
+#[derive(Default)]
+pub(crate) struct Counters {
+    batches: AtomicU64,
+    images: AtomicU64,
+    storage_wait_nanos: AtomicU64,
+    decode_wait_nanos: AtomicU64,
+}
+
+impl Counters {
+    pub fn delivered(&self, images: usize) {
+        self.batches.fetch_add(1, Relaxed);
+        self.images.fetch_add(images as u64, Relaxed);
+    }
+
+    pub fn waited(&self, for_storage: Duration, for_decoding: Duration) {
+        self.storage_wait_nanos.fetch_add(for_storage.as_nanos() as u64, Relaxed);
+        self.decode_wait_nanos.fetch_add(for_decoding.as_nanos() as u64, Relaxed);
+    }
+
+    pub fn stats(&self, store: pcr_store::Stats) -> Stats {
+        let seconds = |nanos: &AtomicU64| Duration::from_nanos(nanos.load(Relaxed)).as_secs_f64();
+        Stats {
+            batches: self.batches.load(Relaxed),
+            images: self.images.load(Relaxed),
+            bytes_read: store.bytes_read,
+            storage_wait_seconds: seconds(&self.storage_wait_nanos),
+            decode_wait_seconds: seconds(&self.decode_wait_nanos),
+        }
+    }
+}

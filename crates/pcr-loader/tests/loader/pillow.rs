@@ -1,0 +1,201 @@
+//! Real photographs at every level, against libjpeg-turbo and Pillow.
+//!
+//! It needs `PCR_TEST_DATA`, jpegtran and djpeg, and in `PCR_TEST_PYTHON` a Python with Pillow.
+//! It takes a sample of the large sets, or all of them if `PCR_TEST_ALL` is set.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use pcr_jpeg::{Ladder, Transcoder};
+use pcr_loader::{
+    Batch, Builder, DecodeOptions, Filter, Isa, Loader, Order, Rect, Tail, Transform,
+};
+use serde_json::{Value, json};
+
+use crate::fixture::pack;
+
+const SAMPLED_IMAGES: usize = 16;
+const MOST_MEAN_ERROR: f64 = 1.0;
+const LEAST_MEDIAN_PSNR: f64 = 40.0;
+
+#[test]
+fn imagenet() {
+    compare(
+        "imagenet-sample",
+        SAMPLED_IMAGES,
+        &[Ladder::adaptive(224), Ladder::spectral(), Ladder::libjpeg()],
+    );
+}
+
+#[test]
+fn flowers() {
+    compare("flowers", SAMPLED_IMAGES, &[Ladder::adaptive(224)]);
+}
+
+#[test]
+fn jpeg_variety() {
+    compare("jpeg-variety", usize::MAX, &[Ladder::adaptive(224)]);
+}
+
+fn compare(set: &str, count: usize, ladders: &[Ladder]) {
+    let has_tools =
+        ["jpegtran", "djpeg"].map(|tool| Command::new(tool).arg("-version").output().is_ok());
+    let (Some(data), Some(python), [true, true]) =
+        (env::var_os("PCR_TEST_DATA"), env::var_os("PCR_TEST_PYTHON"), has_tools)
+    else {
+        // Written directly, since the test harness hides what a passing test prints.
+        let needs = "PCR_TEST_DATA, PCR_TEST_PYTHON, jpegtran and djpeg";
+        let _ = writeln!(std::io::stderr(), "skipped pillow::{set}: it needs {needs}");
+        return;
+    };
+    let count = if env::var_os("PCR_TEST_ALL").is_some() { usize::MAX } else { count };
+    let sources = sources(&Path::new(&data).join(set), count);
+    assert!(sources.len() >= SAMPLED_IMAGES);
+    let mut failures = vec![];
+    for ladder in ladders {
+        let packed = pack(&sources, ladder);
+        for level in 1..=ladder.levels() as u8 {
+            let builder = Loader::builder(&packed).level(level.into()).seed(level.into());
+            let mut scores = score(builder, Path::new(&python), &sources);
+            scores.errors.sort_by(|a, b| b.0.total_cmp(&a.0));
+            scores.reduced_psnrs.sort_by(f64::total_cmp);
+            let mean = scores.errors.iter().map(|e| e.0).sum::<f64>() / scores.errors.len() as f64;
+            let psnr = scores.reduced_psnrs.get(scores.reduced_psnrs.len() / 2);
+            let title = format!("{set}, {} level {level}", ladder.name());
+            println!(
+                "{title}: {} views, mean error {mean:.3}, worst {:.3}; {} reduced, median PSNR {psnr:.1?}",
+                scores.errors.len(),
+                scores.errors[0].0,
+                scores.reduced_psnrs.len(),
+            );
+            let wrong = scores.errors.iter().take_while(|(error, _)| *error > MOST_MEAN_ERROR);
+            failures
+                .extend(wrong.map(|(error, view)| format!("{title}: {view} is off by {error:.2}")));
+            if psnr.is_none_or(|&psnr| psnr < LEAST_MEDIAN_PSNR) {
+                failures.push(format!("{title}: the reduced IDCT's median PSNR is {psnr:.1?}"));
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+/// About `count` evenly spread files that djpeg decodes cleanly, with their paths as keys.
+fn sources(folder: &Path, count: usize) -> Vec<(String, Vec<u8>)> {
+    let (mut files, mut folders): (Vec<PathBuf>, _) = (vec![], vec![folder.to_owned()]);
+    while let Some(folder) = folders.pop() {
+        for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+            if path.is_dir() { folders.push(path) } else { files.push(path) }
+        }
+    }
+    files.sort();
+    let is_clean = |path: &&PathBuf| {
+        let mut djpeg = Command::new("djpeg");
+        djpeg.arg(path).stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap().success()
+    };
+    let read = |path: &PathBuf| {
+        let mut jpeg = fs::read(path).unwrap();
+        if let Err(pcr_jpeg::Error::Arithmetic) =
+            Transcoder::default().transcode(&jpeg, &Ladder::spectral())
+        {
+            jpeg = pcr_jpeg::reencode_arithmetic(&jpeg).unwrap();
+        }
+        (path.display().to_string(), jpeg)
+    };
+    files.iter().step_by((files.len() / count).max(1)).filter(is_clean).map(read).collect()
+}
+
+#[derive(Default)]
+struct Scores {
+    /// The mean absolute error of each view without the reduced IDCT, and the view's name.
+    errors: Vec<(f64, String)>,
+    /// The PSNR of each view that the reduced IDCT changed.
+    reduced_psnrs: Vec<f64>,
+}
+
+/// Training, evaluation, and a small bicubic crop, which makes any photograph shrink a lot.
+fn transforms() -> [Transform; 3] {
+    let random = Transform::random_resized_crop;
+    [random(224), Transform::center_crop(224), random(96).filter(Filter::Bicubic)]
+}
+
+fn describe(view: usize, batch: &Batch, sample: usize) -> Value {
+    let crop = batch.crops()[0][sample];
+    let Rect { x, y, width, height } = crop.region;
+    let (region, flip) = ([x, y, x + width, y + height], crop.flipped);
+    match view {
+        0 => json!({"size": 224, "filter": "BILINEAR", "box": region, "flip": flip}),
+        1 => json!({"size": 224, "filter": "BILINEAR", "resize": 256}),
+        _ => json!({"size": 96, "filter": "BICUBIC", "box": region, "flip": flip}),
+    }
+}
+
+fn score(builder: Builder, python: &Path, sources: &[(String, Vec<u8>)]) -> Scores {
+    let builder = builder.batch_size(sources.len()).order(Order::Sequential).tail(Tail::Keep);
+    let load = |builder: Builder| builder.build().unwrap().epoch(0).next().unwrap().unwrap();
+    // One loader for each transform, since views that share a decode share its IDCT size.
+    let views = |reduced_idct| {
+        transforms().map(|transform| {
+            let with = |isa| {
+                let options = DecodeOptions::default().reduced_idct(reduced_idct).isa(isa);
+                load(builder.clone().transforms([transform.clone()]).decode_options(options))
+            };
+            let portable = with(Isa::Portable);
+            for isa in Isa::available().into_iter().filter(|&isa| isa != Isa::Portable) {
+                assert!(
+                    with(isa).images().as_bytes() == portable.images().as_bytes(),
+                    "{isa} differs"
+                );
+            }
+            portable
+        })
+    };
+    let (exact, reduced) = (views(false), views(true));
+    let expected = oracle(python, sources, &load(builder.decode(false)), &exact);
+
+    let (mut scores, mut expected) = (Scores::default(), &expected[..]);
+    for (sample, (key, _)) in sources.iter().enumerate() {
+        for view in 0..exact.len() {
+            let len = exact[view].images().as_bytes().len() / sources.len();
+            let wanted = expected.split_off(..len).unwrap();
+            let [exact, reduced] =
+                [&exact, &reduced].map(|b| &b[view].images().as_bytes()[sample * len..][..len]);
+            scores
+                .errors
+                .push((mean_difference(exact, wanted, 1), format!("view {view} of {key}")));
+            if reduced != exact {
+                scores
+                    .reduced_psnrs
+                    .push(10.0 * (255.0 * 255.0 / mean_difference(reduced, wanted, 2)).log10());
+            }
+        }
+    }
+    scores
+}
+
+fn oracle(python: &Path, sources: &[(String, Vec<u8>)], jpegs: &Batch, views: &[Batch]) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    let case = |(sample, jpeg): (usize, &Vec<u8>)| {
+        let path = folder.path().join(format!("{sample}.jpg"));
+        fs::write(&path, jpeg).unwrap();
+        let views: Value =
+            views.iter().enumerate().map(|(v, batch)| describe(v, batch, sample)).collect();
+        json!({"jpeg": path, "source": sources[sample].0, "views": views})
+    };
+    let cases = folder.path().join("cases.json");
+    fs::write(&cases, jpegs.jpegs().iter().enumerate().map(case).collect::<Value>().to_string())
+        .unwrap();
+    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/loader/pillow_oracle.py");
+    let output = Command::new(python).arg(script).arg(cases).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    output.stdout
+}
+
+fn mean_difference(ours: &[u8], theirs: &[u8], power: u32) -> f64 {
+    let mut total = 0;
+    for i in 0..ours.len() {
+        total += u64::from(ours[i].abs_diff(theirs[i])).pow(power);
+    }
+    total as f64 / ours.len() as f64
+}
