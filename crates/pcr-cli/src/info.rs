@@ -1,0 +1,92 @@
+//! `pcr info`
+
+use std::path::PathBuf;
+
+use pcr_format::{Dataset, Manifest};
+use serde_json::{Value, json};
+
+use crate::terminal::{say, say_json};
+use crate::units::{bytes, counted};
+
+const CLASSES_SHOWN: usize = 8;
+
+/// Show a dataset's classes, size and levels
+#[derive(clap::Args)]
+pub struct Args {
+    /// The dataset's folder
+    dataset: PathBuf,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    let dataset = Dataset::open(&args.dataset)?;
+    if args.json {
+        return say_json(&to_json(dataset.manifest()));
+    }
+    say_facts(dataset.manifest())?;
+    say("")?;
+    say_levels(dataset.manifest())
+}
+
+fn to_json(manifest: &Manifest) -> Value {
+    let level = |level| json!({"level": level, "bytes": manifest.level_bytes(level)});
+    json!({
+        "id": manifest.id().to_string(),
+        "samples": manifest.samples(),
+        "classes": manifest.classes(),
+        "records": manifest.records().len(),
+        "reencoded": manifest.reencoded(),
+        "source_bytes": manifest.source_bytes(),
+        "dataset_bytes": manifest.dataset_bytes(),
+        "ladder": manifest.packing().ladder,
+        "train_size": manifest.packing().train_size,
+        "standard_level": manifest.standard_level(),
+        "levels": (1..=manifest.levels()).map(level).collect::<Value>(),
+    })
+}
+
+fn say_facts(manifest: &Manifest) -> anyhow::Result<()> {
+    let (packing, classes) = (manifest.packing(), manifest.classes());
+    let names = match classes.len() {
+        0 => "none".into(),
+        count @ ..=CLASSES_SHOWN => format!("{count}: {}", classes.join(", ")),
+        count => format!("{count}: {}, …", classes[..CLASSES_SHOWN].join(", ")),
+    };
+    let size = format!(
+        "{} in {}, from {} of sources",
+        bytes(manifest.dataset_bytes()),
+        counted(manifest.records().len() as u64, "record"),
+        bytes(manifest.source_bytes()),
+    );
+    let facts = [
+        ("id", manifest.id().to_string()),
+        ("samples", manifest.samples().to_string()),
+        ("re-encoded", manifest.reencoded().to_string()),
+        ("classes", names),
+        ("size", size),
+        ("ladder", format!("{}, for {}-pixel crops", packing.ladder, packing.train_size)),
+    ];
+    facts.into_iter().try_for_each(|(name, value)| say(format_args!("{name:<12}{value}")))
+}
+
+fn say_levels(manifest: &Manifest) -> anyhow::Result<()> {
+    say("level  bytes to read  per sample  of source")?;
+    for level in 1..=manifest.levels() {
+        let size = manifest.level_bytes(level);
+        let name = match (level == manifest.standard_level(), level == manifest.levels()) {
+            (true, true) => "  standard, full",
+            (true, false) => "  standard",
+            (false, true) => "  full",
+            (false, false) => "",
+        };
+        let share = match manifest.source_bytes() {
+            0 => "-".into(),
+            source => format!("{:.3}", size as f64 / source as f64),
+        };
+        let each = bytes(size / manifest.samples().max(1));
+        say(format_args!("{level:>5}  {:>13}  {each:>10}  {share:>9}{name}", bytes(size)))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,61 @@
+//! The `pcr` command as a library, so that the Python package can carry it too.
+
+mod extract;
+mod info;
+mod pack;
+mod progress;
+mod terminal;
+mod units;
+mod verify;
+
+use std::ffi::OsString;
+
+use clap::{Parser, Subcommand};
+
+const DONE: u8 = 0;
+const FAILED: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+
+/// Progressive Compressed Records: image datasets that load at the fidelity you choose
+#[derive(Parser)]
+#[command(name = "pcr", bin_name = "pcr", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Pack(pack::Args),
+    Info(info::Args),
+    Verify(verify::Args),
+    Extract(extract::Args),
+}
+
+impl Command {
+    fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Pack(args) => pack::run(args),
+            Self::Info(args) => info::run(args),
+            Self::Verify(args) => verify::run(args),
+            Self::Extract(args) => extract::run(args),
+        }
+    }
+}
+
+/// Runs the command. `args` start with the program's name.
+///
+/// Returns the exit status: 0 done, 1 failed, 2 wrong usage.
+pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    match Cli::try_parse_from(args).map(|cli| cli.command.run()) {
+        Ok(Ok(())) => DONE,
+        Ok(Err(error)) => {
+            terminal::note(format_args!("error: {error:#}"));
+            FAILED
+        }
+        Err(usage) => {
+            let _ = usage.print();
+            if usage.use_stderr() { WRONG_USAGE } else { DONE }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! `pcr verify`
+
+use std::path::PathBuf;
+
+use anyhow::bail;
+use pcr_format::Dataset;
+use pcr_pack::{Difference, Rejection};
+
+use crate::progress::Bar;
+use crate::terminal::{note, say};
+use crate::units::{bytes, counted};
+
+/// Check every byte of a dataset
+#[derive(clap::Args)]
+pub struct Args {
+    /// The dataset's folder
+    dataset: PathBuf,
+    /// Also compare each sample's coefficients, metadata and label with its source (repeat for several)
+    #[arg(long, value_name = "SOURCE")]
+    against: Vec<PathBuf>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    let dataset = Dataset::open(&args.dataset)?;
+    let source = pcr_pack::source::open(&args.against)?;
+    let manifest = dataset.manifest();
+    let records = counted(manifest.records().len() as u64, "record");
+
+    let faults = pcr_pack::verify(&dataset, &mut Bar::default())?;
+    if !faults.is_empty() {
+        faults.iter().for_each(note);
+        bail!("{} of {records} failed the check", faults.len());
+    }
+    let (samples, size) = (counted(manifest.samples(), "sample"), bytes(manifest.dataset_bytes()));
+    say(format_args!("Intact: {samples} in {records}, {size}"))?;
+    if args.against.is_empty() {
+        return Ok(());
+    }
+
+    let comparison = pcr_pack::compare(&dataset, source, &mut Bar::default())?;
+    for Rejection { key, reason, .. } in &comparison.rejected {
+        note(format_args!("not packed {key}: {reason}"));
+    }
+    for Difference { key, reason, .. } in &comparison.differences {
+        note(format_args!("{key}: {reason}"));
+    }
+    if !comparison.differences.is_empty() {
+        let count = counted(comparison.differences.len() as u64, "sample");
+        bail!("the dataset differs from the source in {count}; pack it again to match");
+    }
+    say(format_args!(
+        "Matches the source: {} identical, {} re-encoded, {} that cannot be packed",
+        comparison.identical,
+        comparison.reencoded,
+        comparison.rejected.len(),
+    ))
+}

@@ -1,0 +1,10 @@
+//! Runs the real `pcr` executable, and the packer under it.
+
+mod bad_input;
+mod checking;
+mod extracting;
+mod iterators;
+mod packing;
+mod photographs;
+mod second_reader;
+mod support;

@@ -1,0 +1,70 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::Rejection;
+
+/// The result of packing, checking or extracting.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a whole run failed. A bad image is a [`Rejection`] instead.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The operating system refused.
+    #[error("cannot {action} {}: {cause}", path.display())]
+    Io {
+        /// What was tried, as a verb.
+        action: &'static str,
+        /// The file or folder.
+        path: PathBuf,
+        /// The system's own error.
+        cause: io::Error,
+    },
+    /// A dataset is damaged, or cannot hold what it was given.
+    #[error(transparent)]
+    Format(#[from] pcr_format::Error),
+    /// A source or ladder file cannot be used.
+    #[error("{}: {cause}", path.display())]
+    Source {
+        /// The file or folder.
+        path: PathBuf,
+        /// The cause and the remedy.
+        cause: String,
+    },
+    /// The place to write to is taken.
+    #[error("{}: {cause}", path.display())]
+    Occupied {
+        /// The folder.
+        path: PathBuf,
+        /// The cause and the remedy.
+        cause: &'static str,
+    },
+    /// More was rejected than [`OnError`](crate::OnError) allows, so no dataset was written.
+    #[error("{cause}")]
+    #[non_exhaustive]
+    Rejected {
+        /// The rule that was broken, and the remedy.
+        cause: String,
+        /// The files rejected so far, by key.
+        rejected: Vec<Rejection>,
+        /// Where they are listed.
+        rejects_list: Option<PathBuf>,
+    },
+    /// The options or samples make no sense.
+    #[error("{0}")]
+    Misuse(String),
+    /// The [`Watcher`](crate::Watcher) asked to stop.
+    #[error("stopped on request")]
+    Stopped,
+}
+
+/// Adds the action and the path to a system error.
+pub(crate) trait Context<T> {
+    fn cannot(self, action: &'static str, path: &Path) -> Result<T>;
+}
+
+impl<T> Context<T> for io::Result<T> {
+    fn cannot(self, action: &'static str, path: &Path) -> Result<T> {
+        self.map_err(|cause| Error::Io { action, path: path.into(), cause })
+    }
+}
