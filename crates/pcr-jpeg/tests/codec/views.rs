@@ -122,7 +122,8 @@ proptest! {
 
         let (exact, reduced) = (DecodeOptions::default().reduced_idct(false), DecodeOptions::default());
         let error = mean_error(&render(&pieces, view, exact), &expected);
-        prop_assert!(error < 0.9, "off by {error}");
+        // Rounding alone can move a pixel or two by more than the mean.
+        prop_assert!(error < 0.7 + 6.0 / expected.len() as f64, "off by {error}");
         let error = mean_error(&render(&pieces, view, reduced), &expected);
         prop_assert!(error < 3.0, "off by {error} with the reduced IDCT");
         for options in [exact, reduced, reduced.midpoint(true)] {
