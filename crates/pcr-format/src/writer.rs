@@ -166,8 +166,18 @@ impl RecordWriter {
         out.flush()?;
         let digest = Digest(hasher.finalize().into());
         let record = Record::new(header, digest, self.reencoded, self.source_bytes);
-        *self = Self::new(self.levels);
+        self.clear();
         Ok(record)
+    }
+
+    /// Keeps the memory: touching fresh pages costs more than filling them.
+    fn clear(&mut self) {
+        self.facts.clear();
+        for column in &mut self.columns {
+            column.bytes.clear();
+            column.cells.clear();
+        }
+        (self.reencoded, self.source_bytes) = (0, 0);
     }
 
     /// An empty section gets no column, which keeps the index of tiny images small.

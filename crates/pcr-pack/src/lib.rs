@@ -25,6 +25,7 @@ mod raster;
 mod run;
 pub mod source;
 mod spool;
+mod tiff_palette;
 mod verify;
 
 pub use compare::{Comparison, Difference, compare};

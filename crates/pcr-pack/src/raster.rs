@@ -7,7 +7,10 @@ use image::{DynamicImage, ExtendedColorType, ImageDecoder, ImageFormat, ImageRea
 use pcr_jpeg::{MAX_PIXELS, PixelFormat, encode_pixels};
 
 use crate::convert::Verdict;
+use crate::tiff_palette;
 
+/// libjpeg opens nothing longer.
+const MAX_SIDE: u32 = 65_500;
 const MAX_DECODED_BYTES: u64 = 1 << 30;
 /// What fits in one APP1 segment after its length and its `Exif` signature.
 const MAX_EXIF_BYTES: usize = 65_535 - 2 - 6;
@@ -16,8 +19,15 @@ const MAX_EXIF_BYTES: usize = 65_535 - 2 - 6;
 pub(crate) fn reencode(file: &[u8], format: ImageFormat, allow_16_bit: bool) -> Verdict<Vec<u8>> {
     let unreadable = |error: image::ImageError| {
         let name = format!("{format:?}").to_uppercase();
-        format!("this {name} file cannot be decoded ({error}); copy it again or remove it")
+        let remedy = match error {
+            image::ImageError::Unsupported(_) => "save it as an ordinary PNG",
+            image::ImageError::Limits(_) => "shrink it",
+            _ => "copy it again or remove it",
+        };
+        format!("this {name} file cannot be decoded ({error}); {remedy}")
     };
+    let paletted = tiff_palette::split(file);
+    let file = paletted.as_ref().map_or(file, |(indices, _)| indices);
     let mut limits = image::Limits::default();
     limits.max_alloc = Some(MAX_DECODED_BYTES);
     let mut reader = ImageReader::with_format(Cursor::new(file), format);
@@ -25,12 +35,12 @@ pub(crate) fn reencode(file: &[u8], format: ImageFormat, allow_16_bit: bool) -> 
     let mut decoder = reader.into_decoder().map_err(unreadable)?;
 
     let ((width, height), color) = (decoder.dimensions(), decoder.color_type());
-    if width.max(height) > u16::MAX.into()
+    if width.max(height) > MAX_SIDE
         || u64::from(width) * u64::from(height) > MAX_PIXELS
         || decoder.total_bytes() > MAX_DECODED_BYTES
     {
         return Err(format!(
-            "{width}×{height} is past the limits of 65,535 pixels a side, {MAX_PIXELS} in all \
+            "{width}×{height} is past the limits of {MAX_SIDE} pixels a side, {MAX_PIXELS} in all \
              and 1 GiB decoded; shrink it"
         ));
     }
@@ -50,7 +60,10 @@ pub(crate) fn reencode(file: &[u8], format: ImageFormat, allow_16_bit: bool) -> 
     );
     let icc = decoder.icc_profile().ok().flatten().filter(|_| !is_cmyk);
     let image = DynamicImage::from_decoder(decoder).map_err(unreadable)?;
-    let (pixels, format) = if color.has_color() {
+    let (pixels, format) = if let Some((_, colours)) = &paletted {
+        let indices = image.into_luma8();
+        (indices.iter().flat_map(|&index| colours[usize::from(index)]).collect(), PixelFormat::Rgb)
+    } else if color.has_color() {
         (image.into_rgb8().into_raw(), PixelFormat::Rgb)
     } else {
         (image.into_luma8().into_raw(), PixelFormat::Gray)

@@ -118,13 +118,23 @@ impl Run<'_> {
         watcher: &mut dyn Watcher,
     ) -> Result<Vec<Record>> {
         thread::scope(|scope| {
-            let (sender, full_records) = mpsc::sync_channel(0);
-            let writing = scope.spawn(|| {
-                let add = |mut full: RecordWriter| output.add_record(&mut full);
-                full_records.into_iter().map(add).collect::<Result<Vec<_>>>()
+            let (send_full, full) = mpsc::channel::<RecordWriter>();
+            let (send_empty, empty) = mpsc::channel();
+            let writing = scope.spawn(move || {
+                let (mut spare, mut records) =
+                    (RecordWriter::new(ladder.levels() as u8), Vec::new());
+                for mut writer in full {
+                    // Two writers take turns. Nobody waits for this one if the run has failed.
+                    let _ = send_empty.send(spare);
+                    records.push(output.add_record(&mut writer)?);
+                    spare = writer;
+                }
+                Ok::<_, Error>(records)
             });
-            let send = move |full| sender.send(full).map_err(|_| Error::Stopped);
-            let filled = self.fill_records(spool, ladder, send, watcher);
+            let swap = move |writer| {
+                send_full.send(writer).ok().and_then(|()| empty.recv().ok()).ok_or(Error::Stopped)
+            };
+            let filled = self.fill_records(spool, ladder, swap, watcher);
             // The writer's error comes first, since it is what stops the filling.
             let records = writing.join().unwrap_or_else(|panic| panic::resume_unwind(panic))?;
             filled.map(|()| records)
@@ -135,13 +145,12 @@ impl Run<'_> {
         &mut self,
         spool: Spool,
         ladder: &Ladder,
-        send: impl Fn(RecordWriter) -> Result<()>,
+        swap_for_empty: impl Fn(RecordWriter) -> Result<RecordWriter>,
         watcher: &mut dyn Watcher,
     ) -> Result<()> {
         let &Packer { threads, record_size, allow_16_bit, .. } = self.options;
         let mut meter = Meter::new(watcher, Stage::Packing, Some(spool.len()));
-        let empty = || RecordWriter::new(ladder.levels() as u8);
-        let mut writer = empty();
+        let mut writer = RecordWriter::new(ladder.levels() as u8);
         map_in_order(
             threads,
             spool.into_shuffled()?,
@@ -149,12 +158,12 @@ impl Run<'_> {
             |outcome| {
                 self.take(outcome, &mut writer)?;
                 if writer.samples() > 0 && writer.file_len() >= record_size {
-                    send(mem::replace(&mut writer, empty()))?;
+                    writer = swap_for_empty(mem::replace(&mut writer, RecordWriter::new(0)))?;
                 }
                 meter.step()
             },
         )?;
-        if writer.samples() > 0 { send(writer) } else { Ok(()) }
+        if writer.samples() > 0 { swap_for_empty(writer).map(drop) } else { Ok(()) }
     }
 
     fn take(&mut self, outcome: Outcome, writer: &mut RecordWriter) -> Result<()> {

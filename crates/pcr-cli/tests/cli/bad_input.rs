@@ -114,3 +114,17 @@ fn odd_names_stay_text_and_a_pipe_is_never_read() {
     scratch.pcr("extract out -o back").ok();
     assert!(scratch.path("back/cat/caf%E9.jpg").exists());
 }
+
+#[test]
+fn a_cut_file_of_any_format_is_rejected() {
+    use ImageFormat::{Bmp, Gif, Png, Tiff, WebP};
+    let scratch = Scratch::with_pets(1);
+    let others = [Bmp, Gif, Png, Tiff, WebP].map(|format| encoded(picture(0, 64), format));
+    for (kind, file) in others.iter().chain([&jpeg(0, 64)]).enumerate() {
+        for tenths in 1..10 {
+            scratch.put(&format!("src/cat/{kind}-{tenths}"), &file[..file.len() * tenths / 10]);
+        }
+    }
+    let summary = scratch.pcr("pack src -o out --on-error skip --json").json();
+    assert_eq!(rejections(&summary).len(), 6 * 9);
+}

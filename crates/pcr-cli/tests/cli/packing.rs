@@ -191,3 +191,43 @@ fn wrong_usage_is_status_2() {
     assert_eq!(scratch.pcr("extract out -o back --level 0").status, 2);
     assert!(scratch.pcr("--help").ok().out.contains("verify"));
 }
+
+#[test]
+fn a_palette_tiff_packs_as_its_colours_do() {
+    let indices = DynamicImage::from(picture(0, 16)).into_luma8();
+    let colour = |index: u8| [index, 255 - index, index / 2];
+    let coloured = image::RgbImage::from_fn(16, 16, |x, y| colour(indices[(x, y)].0[0]).into());
+    let (pixels_at, map_at, directory_at) = (8, 8 + 256, 8 + 256 + 1536u32);
+    let mut tiff = [&b"II*\0"[..], &directory_at.to_le_bytes(), &indices].concat();
+    tiff.extend((0..3).flat_map(|c| (0..=255).flat_map(move |index| [0, colour(index)[c]])));
+    let tags =
+        [(256, 16), (257, 16), (258, 8), (262, 3), (273, pixels_at), (279, 256), (320, map_at)];
+    tiff.extend([tags.len() as u8, 0]);
+    for (tag, value) in tags {
+        let (shorts, count) = (3 << 16, if tag == 320 { 768 } else { 1 });
+        tiff.extend([tag | shorts, count, value].map(u32::to_le_bytes).as_flattened());
+    }
+    tiff.extend([0; 4]);
+
+    let scratch = Scratch::new();
+    scratch.put("src/a", tiff);
+    scratch.put("plain/a", encoded(coloured, ImageFormat::Png));
+    scratch.pcr("pack src -o out").ok();
+    scratch.pcr("verify out --against plain").ok();
+}
+
+#[test]
+fn tiny_optimised_jpegs_grow_by_at_most_a_tenth() {
+    let scratch = Scratch::new();
+    for n in 0..50 {
+        let mut file = Vec::new();
+        let mut encoder = jpeg_encoder::Encoder::new(&mut file, 85);
+        encoder.set_optimized_huffman_tables(true);
+        encoder.encode(&picture(n, 64), 64, 64, jpeg_encoder::ColorType::Rgb).unwrap();
+        assert!(file.len() < 2000);
+        scratch.put(&format!("src/n01443537/n01443537_{n}.JPEG"), file);
+    }
+    let summary = scratch.pcr("pack src -o out --json").json();
+    let [source, dataset] = ["source_bytes", "dataset_bytes"].map(|k| summary[k].as_f64().unwrap());
+    assert!(dataset <= 1.1 * source, "{dataset} bytes from {source}");
+}
