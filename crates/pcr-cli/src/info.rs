@@ -75,12 +75,7 @@ fn say_levels(manifest: &Manifest) -> anyhow::Result<()> {
     say("level  bytes to read  per sample  of source")?;
     for level in 1..=manifest.levels() {
         let size = manifest.level_bytes(level);
-        let name = match (level == manifest.standard_level(), level == manifest.levels()) {
-            (true, true) => "  standard, full",
-            (true, false) => "  standard",
-            (false, true) => "  full",
-            (false, false) => "",
-        };
+        let name = level_names(manifest, level);
         let share = match manifest.source_bytes() {
             0 => "-".into(),
             source => format!("{:.3}", size as f64 / source as f64),
@@ -89,4 +84,14 @@ fn say_levels(manifest: &Manifest) -> anyhow::Result<()> {
         say(format_args!("{level:>5}  {:>13}  {each:>10}  {share:>9}{name}", bytes(size)))?;
     }
     Ok(())
+}
+
+/// The end of a level's row in a table.
+pub fn level_names(manifest: &Manifest, level: u8) -> &'static str {
+    match (level == manifest.standard_level(), level == manifest.levels()) {
+        (true, true) => "  standard, full",
+        (true, false) => "  standard",
+        (false, true) => "  full",
+        (false, false) => "",
+    }
 }

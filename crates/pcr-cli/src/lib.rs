@@ -1,5 +1,7 @@
 //! The `pcr` command as a library, so that the Python package can carry it too.
 
+mod bench;
+mod demo;
 mod extract;
 mod info;
 mod pack;
@@ -26,19 +28,23 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Args),
     Pack(pack::Args),
     Info(info::Args),
     Verify(verify::Args),
     Extract(extract::Args),
+    Bench(bench::Args),
 }
 
 impl Command {
     fn run(self) -> anyhow::Result<()> {
         match self {
+            Self::Demo(args) => demo::run(args),
             Self::Pack(args) => pack::run(args),
             Self::Info(args) => info::run(args),
             Self::Verify(args) => verify::run(args),
             Self::Extract(args) => extract::run(args),
+            Self::Bench(args) => bench::run(args),
         }
     }
 }

@@ -4,6 +4,7 @@ mod bad_input;
 mod checking;
 mod extracting;
 mod iterators;
+mod loading;
 mod packing;
 mod photographs;
 mod second_reader;

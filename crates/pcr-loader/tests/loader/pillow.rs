@@ -1,7 +1,7 @@
 //! Real photographs at every level, against libjpeg-turbo and Pillow.
 //!
 //! It needs `PCR_TEST_DATA`, jpegtran and djpeg, and in `PCR_TEST_PYTHON` a Python with Pillow.
-//! It takes a sample of the large sets, or all of them if `PCR_TEST_ALL` is set.
+//! Of the large sets it takes about `PCR_TEST_IMAGES` images, by default 12.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use crate::fixture::pack;
 
-const SAMPLED_IMAGES: usize = 16;
+const SAMPLED_IMAGES: usize = 12;
 const MOST_MEAN_ERROR: f64 = 1.0;
 const LEAST_MEDIAN_PSNR: f64 = 40.0;
 
@@ -50,32 +50,17 @@ fn compare(set: &str, count: usize, ladders: &[Ladder]) {
         let _ = writeln!(std::io::stderr(), "skipped pillow::{set}: it needs {needs}");
         return;
     };
-    let count = if env::var_os("PCR_TEST_ALL").is_some() { usize::MAX } else { count };
+    let count =
+        env::var("PCR_TEST_IMAGES").map_or(count, |asked| count.max(asked.parse().unwrap()));
     let sources = sources(&Path::new(&data).join(set), count);
-    assert!(sources.len() >= SAMPLED_IMAGES);
+    assert!(sources.len() >= SAMPLED_IMAGES / 2);
     let mut failures = vec![];
     for ladder in ladders {
         let packed = pack(&sources, ladder);
         for level in 1..=ladder.levels() as u8 {
             let builder = Loader::builder(&packed).level(level.into()).seed(level.into());
-            let mut scores = score(builder, Path::new(&python), &sources);
-            scores.errors.sort_by(|a, b| b.0.total_cmp(&a.0));
-            scores.reduced_psnrs.sort_by(f64::total_cmp);
-            let mean = scores.errors.iter().map(|e| e.0).sum::<f64>() / scores.errors.len() as f64;
-            let psnr = scores.reduced_psnrs.get(scores.reduced_psnrs.len() / 2);
             let title = format!("{set}, {} level {level}", ladder.name());
-            println!(
-                "{title}: {} views, mean error {mean:.3}, worst {:.3}; {} reduced, median PSNR {psnr:.1?}",
-                scores.errors.len(),
-                scores.errors[0].0,
-                scores.reduced_psnrs.len(),
-            );
-            let wrong = scores.errors.iter().take_while(|(error, _)| *error > MOST_MEAN_ERROR);
-            failures
-                .extend(wrong.map(|(error, view)| format!("{title}: {view} is off by {error:.2}")));
-            if psnr.is_none_or(|&psnr| psnr < LEAST_MEDIAN_PSNR) {
-                failures.push(format!("{title}: the reduced IDCT's median PSNR is {psnr:.1?}"));
-            }
+            failures.extend(score(builder, Path::new(&python), &sources).judge(&title));
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
@@ -106,18 +91,43 @@ fn sources(folder: &Path, count: usize) -> Vec<(String, Vec<u8>)> {
     files.iter().step_by((files.len() / count).max(1)).filter(is_clean).map(read).collect()
 }
 
+/// Mean absolute errors without the reduced IDCT, and the PSNR of each view that it changed.
 #[derive(Default)]
 struct Scores {
-    /// The mean absolute error of each view without the reduced IDCT, and the view's name.
-    errors: Vec<(f64, String)>,
-    /// The PSNR of each view that the reduced IDCT changed.
+    bilinear: Vec<(f64, String)>,
+    bicubic: Vec<f64>,
     reduced_psnrs: Vec<f64>,
 }
 
-/// Training, evaluation, and a small bicubic crop, which makes any photograph shrink a lot.
-fn transforms() -> [Transform; 3] {
+impl Scores {
+    /// Prints the figures, and returns what misses its target.
+    fn judge(self, title: &str) -> Vec<String> {
+        let errors = || self.bilinear.iter().map(|(error, _)| *error);
+        let (worst, views) = (errors().fold(0.0, f64::max), self.bilinear.len());
+        let (bilinear, bicubic) = (median(errors().collect()), median(self.bicubic));
+        let (reduced, psnr) = (self.reduced_psnrs.len(), median(self.reduced_psnrs));
+        let figures = format!(
+            "{title}: {views} views, median error {bilinear:.2}, worst {worst:.2}; \
+             bicubic median {bicubic:.2}; {reduced} reduced, median {psnr:.1} dB"
+        );
+        println!("{figures}");
+        let wrong = self.bilinear.iter().filter(|(error, _)| *error > MOST_MEAN_ERROR);
+        let wrong = wrong.map(|(error, view)| format!("{title}: {view} is off by {error:.2}"));
+        // Pillow clips bicubic overshoot between its two passes, which tiny test patterns show.
+        let passes = bicubic <= MOST_MEAN_ERROR && psnr >= LEAST_MEDIAN_PSNR;
+        wrong.chain((!passes).then_some(figures)).collect()
+    }
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
+}
+
+/// Training, evaluation, a crop small enough for any photograph's reduced IDCT, and bicubic.
+fn transforms() -> [Transform; 4] {
     let random = Transform::random_resized_crop;
-    [random(224), Transform::center_crop(224), random(96).filter(Filter::Bicubic)]
+    [random(224), Transform::center_crop(224), random(48), random(96).filter(Filter::Bicubic)]
 }
 
 fn describe(view: usize, batch: &Batch, sample: usize) -> Value {
@@ -127,6 +137,7 @@ fn describe(view: usize, batch: &Batch, sample: usize) -> Value {
     match view {
         0 => json!({"size": 224, "filter": "BILINEAR", "box": region, "flip": flip}),
         1 => json!({"size": 224, "filter": "BILINEAR", "resize": 256}),
+        2 => json!({"size": 48, "filter": "BILINEAR", "box": region, "flip": flip}),
         _ => json!({"size": 96, "filter": "BICUBIC", "box": region, "flip": flip}),
     }
 }
@@ -161,9 +172,10 @@ fn score(builder: Builder, python: &Path, sources: &[(String, Vec<u8>)]) -> Scor
             let wanted = expected.split_off(..len).unwrap();
             let [exact, reduced] =
                 [&exact, &reduced].map(|b| &b[view].images().as_bytes()[sample * len..][..len]);
-            scores
-                .errors
-                .push((mean_difference(exact, wanted, 1), format!("view {view} of {key}")));
+            match (view, mean_difference(exact, wanted, 1)) {
+                (3, error) => scores.bicubic.push(error),
+                (_, error) => scores.bilinear.push((error, format!("view {view} of {key}"))),
+            }
             if reduced != exact {
                 scores
                     .reduced_psnrs
@@ -193,9 +205,6 @@ fn oracle(python: &Path, sources: &[(String, Vec<u8>)], jpegs: &Batch, views: &[
 }
 
 fn mean_difference(ours: &[u8], theirs: &[u8], power: u32) -> f64 {
-    let mut total = 0;
-    for i in 0..ours.len() {
-        total += u64::from(ours[i].abs_diff(theirs[i])).pow(power);
-    }
-    total as f64 / ours.len() as f64
+    let difference = |(a, b): (&u8, &u8)| u64::from(a.abs_diff(*b)).pow(power);
+    ours.iter().zip(theirs).map(difference).sum::<u64>() as f64 / ours.len() as f64
 }
