@@ -69,7 +69,7 @@ def read_record(folder, row):
     for entry in map(Cursor, entries):
         width, height, orientation, flags, position, label = entry.take("HHBB6sq")
         pieces = {}
-        for (kind, must_understand, number, _), section in zip(table, sections):
+        for (kind, must_understand, number, _), section in zip(table, sections, strict=True):
             assert kind in (0x01, 0x40, 0x80) or not must_understand & 1
             end, check = entry.take("II")
             pieces[kind, number] = section.read(end - section.tell())
