@@ -1,0 +1,99 @@
+//! The project's chores. Run `cargo xtask` for the list.
+
+mod shell;
+mod venv;
+
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use shell::{Result, cargo, run};
+use venv::Venv;
+
+const USAGE: &str = "\
+cargo xtask test            lint, then run every test, example and benchmark once
+cargo xtask lint            rustfmt, clippy, rustdoc and ruff
+cargo xtask fuzz [SECONDS]  run each fuzz target for that long (default 10); needs cargo-fuzz
+
+Tests on real images need PCR_TEST_DATA, and say when they are skipped.";
+
+fn main() -> ExitCode {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let result = match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["test"] => test(),
+        ["lint"] => Venv::prepare().and_then(|venv| lint(&venv)),
+        ["fuzz"] => fuzz("10"),
+        ["fuzz", seconds] if seconds.parse::<u32>().is_ok_and(|s| s > 0) => fuzz(seconds),
+        _ => {
+            eprintln!("{USAGE}");
+            return ExitCode::from(2);
+        }
+    };
+    result.map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn test() -> Result {
+    let venv = Venv::prepare()?;
+    lint(&venv)?;
+    programs()?;
+    for targets in ["--all-targets", "--doc"] {
+        let mut tests = cargo(&["test", "--workspace", "--no-fail-fast", targets]);
+        // Tests run in their crates' folders, where a relative path would mean something else.
+        if let Some(data) = std::env::var_os("PCR_TEST_DATA") {
+            tests.env("PCR_TEST_DATA", std::path::absolute(data)?);
+        }
+        run(tests.env("PCR_TEST_PYTHON", venv.python().get_program()))?;
+    }
+    Ok(())
+}
+
+fn lint(venv: &Venv) -> Result {
+    run(&mut cargo(&["fmt", "--all", "--check"]))?;
+    run(&mut cargo(&["fmt", "--manifest-path", "fuzz/Cargo.toml", "--check"]))?;
+    run(venv.python().args(["-m", "ruff", "format", "--check"]))?;
+    run(venv.python().args(["-m", "ruff", "check"]))?;
+    run(&mut cargo(&["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
+    run(cargo(&["doc", "--workspace", "--lib", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings"))
+}
+
+/// Runs the demo, and then the examples and benchmark programs on what it wrote.
+fn programs() -> Result {
+    // The same selection as the tests', so that both share one build of each dependency.
+    run(&mut cargo(&["build", "--workspace", "--all-targets"]))?;
+    let program = |name: &str| Command::new(shell::target().join("debug").join(name));
+    let demo = shell::target().join("demo");
+    if demo.exists() {
+        std::fs::remove_dir_all(&demo)?;
+    }
+    run(program("pcr").args(["demo", "--keep"]).arg(&demo))?;
+    for example in ["read-sample", "load-batches"] {
+        run(program(example).arg(demo.join("dataset.pcr")))?;
+    }
+    run(program("loader-costs").arg(demo.join("dataset.pcr")).args(["--rounds", "1"]))?;
+    run(program("versus-zune").arg(demo.join("images")).args(["--rounds", "1"]))
+}
+
+fn fuzz(seconds: &str) -> Result {
+    let fuzz = shell::root().join("fuzz");
+    if !cargo(&["fuzz", "--version"]).output()?.status.success() {
+        return Err("fuzzing needs cargo-fuzz: run `cargo install cargo-fuzz --locked`".into());
+    }
+    run(cargo(&["clippy", "--", "-D", "warnings"]).current_dir(&fuzz))?;
+    for file in std::fs::read_dir(fuzz.join("fuzz_targets"))? {
+        let path = file?.path();
+        let target = Path::new(path.file_stem().unwrap_or_default());
+        let corpus = fuzz.join("corpus").join(target);
+        std::fs::create_dir_all(&corpus)?;
+        // Sanitizers need a nightly compiler.
+        let mut command = cargo(&["fuzz", "run", "--sanitizer", "none", "--codegen-units", "16"]);
+        command.arg(target).arg(corpus).arg(fuzz.join("seeds").join(target));
+        command.args(["--", "-verbosity=0", "-print_final_stats=1"]);
+        run(command.arg(format!("-max_total_time={seconds}")))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,36 @@
+//! Running other programs.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+pub fn root() -> &'static Path {
+    let here = Path::new(env!("CARGO_MANIFEST_DIR"));
+    here.ancestors().nth(2).expect("this crate is in crates/ of the workspace")
+}
+
+/// Cargo's build folder, wherever it has been put. This program is two levels inside it.
+pub fn target() -> PathBuf {
+    let program = std::env::current_exe().ok();
+    program.and_then(|path| Some(path.parent()?.parent()?.into())).unwrap_or(root().join("target"))
+}
+
+pub fn cargo(args: &[&str]) -> Command {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.args(args).current_dir(root());
+    command
+}
+
+/// Shows the command, runs it, and fails unless it succeeds.
+pub fn run(command: &mut Command) -> Result {
+    let program = Path::new(command.get_program()).file_name().unwrap_or_default();
+    let words = std::iter::once(program).chain(command.get_args());
+    let line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
+    eprintln!("$ {line}");
+    match command.status() {
+        Ok(status) if status.success() => Ok(()),
+        Ok(status) => Err(format!("`{line}` failed ({status})").into()),
+        Err(cause) => Err(format!("cannot run `{line}`: {cause}").into()),
+    }
+}
