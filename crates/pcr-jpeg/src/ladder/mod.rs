@@ -3,6 +3,7 @@
 mod adaptive;
 mod script;
 mod statistics;
+mod trade;
 
 use crate::coefficients::Coefficients;
 use crate::syntax::{Frame, Progression, ScanSpec};

@@ -6,6 +6,23 @@ use crate::simd::{Kernel, Simd};
 const FACTORS: [[(i16, i16); 2]; 3] =
     [[(0, 0), (1, 26345)], [(0, -22554), (-1, 18734)], [(2, -14942), (0, 0)]];
 
+#[inline(always)]
+fn unclipped([luma, cb, cr]: [u8; 3]) -> [i16; 3] {
+    let (cb, cr) = (i16::from(cb) - 128, i16::from(cr) - 128);
+    let mut rgb = [i16::from(luma); 3];
+    for (value, [blue, red]) in rgb.iter_mut().zip(FACTORS) {
+        let fraction = i32::from(cb) * i32::from(blue.1) + i32::from(cr) * i32::from(red.1);
+        *value += cb * blue.0 + cr * red.0 + ((fraction + (1 << 15)) >> 16) as i16;
+    }
+    rgb
+}
+
+/// How much conversion clips off a YCbCr pixel, over its three channels.
+#[inline(always)]
+pub(super) fn gamut_excess(pixel: [u8; 3]) -> u32 {
+    unclipped(pixel).iter().map(|&value| u32::from(value.abs_diff(value.clamp(0, 255)))).sum()
+}
+
 /// The planes have the same length, a multiple of 64.
 pub(super) struct YCbCrToRgb<'a>(pub [&'a mut [u8]; 3]);
 
@@ -16,13 +33,8 @@ impl Kernel for YCbCrToRgb<'_> {
     fn plain(self) {
         let [first, second, third] = self.0;
         for ((first, second), third) in first.iter_mut().zip(second).zip(third) {
-            let (luma, cb, cr) =
-                (i16::from(*first), i16::from(*second) - 128, i16::from(*third) - 128);
-            [*first, *second, *third] = FACTORS.map(|[blue, red]| {
-                let fraction = i32::from(cb) * i32::from(blue.1) + i32::from(cr) * i32::from(red.1);
-                let whole = luma + cb * blue.0 + cr * red.0;
-                (whole + ((fraction + (1 << 15)) >> 16) as i16).clamp(0, 255) as u8
-            });
+            [*first, *second, *third] =
+                unclipped([*first, *second, *third]).map(|value| value.clamp(0, 255) as u8);
         }
     }
 

@@ -7,9 +7,11 @@ mod interleave;
 mod plane;
 mod render;
 mod resample;
+mod route;
 mod taps;
 mod upsample;
 
 pub(crate) use idct::{Idct, Quantiser, last_coefficient};
 pub(crate) use plane::Plane;
-pub(crate) use render::{Renderer, Route};
+pub(crate) use render::Renderer;
+pub(crate) use route::Route;

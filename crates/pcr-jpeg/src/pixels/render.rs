@@ -1,87 +1,13 @@
 //! From a frame's planes to one view's RGB pixels.
 
-use std::ops::Range;
-
-use super::Plane;
 use super::colour::{YCbCrToRgb, apply_black};
 use super::interleave::Interleave;
 use super::resample::Resample;
-use super::taps::{Placement, Spread, Taps};
-use super::upsample::{interpolates, source_span, upsample};
-use crate::syntax::{ColourSpace, Frame};
-use crate::view::Axis;
-use crate::{Isa, Layout, Result, View};
-
-/// The steps by which one view is made from one frame.
-pub(crate) struct Route<'a> {
-    frame: &'a Frame,
-    axes: [Axis; 2],
-    transposes: bool,
-    /// Whether planes are resized before their colours are converted. That is cheaper when the
-    /// view shrinks them, and differs only where colours are out of gamut.
-    resizes_first: bool,
-}
-
-impl<'a> Route<'a> {
-    pub fn new(frame: &'a Frame, view: &View) -> Result<Self> {
-        let axes = view.axes(frame.size)?;
-        let shrinks = axes[0].crop.len() as u64 * axes[1].crop.len() as u64
-            > axes[0].resized as u64 * axes[1].resized as u64;
-        let whole_ratios = frame.components.iter().all(|component| {
-            (0..2).all(|axis| frame.max_sampling[axis].is_multiple_of(component.sampling[axis]))
-        });
-        let resizes_first = shrinks && whole_ratios && frame.components.len() <= 3;
-        Ok(Self { frame, axes, transposes: view.transposes(), resizes_first })
-    }
-
-    /// The smallest IDCT after which a component's crop is still as large as the output.
-    pub fn smallest_idct(&self, c: usize) -> usize {
-        let enough = |size: &usize| {
-            (0..2).all(|axis| {
-                self.axes[axis].crop.len() / self.step(c, axis, *size) >= self.axes[axis].resized
-            })
-        };
-        [1, 2, 4].into_iter().filter(|_| self.resizes_first).find(enough).unwrap_or(8)
-    }
-
-    /// The samples of a component that are read, after an IDCT of that size.
-    pub fn spans(&self, c: usize, size: usize) -> [Range<usize>; 2] {
-        [0, 1].map(|axis| match self.resizes_first {
-            true => self.placement(c, axis, size).span(),
-            false => source_span(self.frame, c, axis, &self.pixel_span(axis)),
-        })
-    }
-
-    /// Pixels per sample.
-    fn step(&self, c: usize, axis: usize, size: usize) -> usize {
-        self.frame.max_sampling[axis] / self.frame.components[c].sampling[axis] * (8 / size)
-    }
-
-    fn placement(&self, c: usize, axis: usize, size: usize) -> Placement {
-        let spread = match (size, interpolates(self.frame, c)[axis]) {
-            (8, true) => Spread::Triangle,
-            (8, false) => Spread::Repeat(self.step(c, axis, size)),
-            _ => Spread::Reduced(self.step(c, axis, size)),
-        };
-        let samples = (self.frame.components[c].samples[axis] * size).div_ceil(8);
-        Placement { axis: self.axes[axis].clone(), spread, samples }
-    }
-
-    fn pixel_placement(&self, axis: usize) -> Placement {
-        let samples = self.frame.size[axis];
-        Placement { axis: self.axes[axis].clone(), spread: Spread::Repeat(1), samples }
-    }
-
-    fn pixel_span(&self, axis: usize) -> Range<usize> {
-        let span = self.pixel_placement(axis).span();
-        span.start & !1..span.end
-    }
-
-    fn only_crops(&self) -> bool {
-        !self.transposes
-            && self.axes.iter().all(|axis| axis.crop.len() == axis.resized && !axis.reversed)
-    }
-}
+use super::taps::{Placement, Taps};
+use super::upsample::upsample;
+use super::{Plane, Route};
+use crate::syntax::ColourSpace;
+use crate::{Isa, Layout};
 
 /// Scratch memory for rendering.
 #[derive(Debug, Default)]
@@ -111,7 +37,7 @@ impl Renderer {
     ) {
         let frame = route.frame;
         let channels = frame.components.len().min(3);
-        if route.resizes_first {
+        if route.resizes_first(planes, sizes) {
             for c in 0..channels {
                 let placements = [0, 1].map(|axis| route.placement(c, axis, sizes[c]));
                 self.resizer.resize(

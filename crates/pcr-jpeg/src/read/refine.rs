@@ -49,48 +49,88 @@ impl Refine<'_> {
         let Self { stream, scan, blocks, lookup, entries, coefficients } = self;
         let plane = &coefficients.planes[scan.spec.component()];
         let (band, step) = (scan.spec.band(), 1 << scan.spec.al);
-        let (ss, se) = (u32::from(scan.spec.ss), u32::from(scan.spec.se));
+        let mut changes = [Change::default(); CHUNK];
         for interval in intervals(stream, scan, blocks) {
             let mut bits = Bits::at(&stream.data, interval.bits.start);
             let mut ended = 0;
             let values = &mut coefficients.values[plane.span(interval.mcus)];
-            for block in values.as_chunks_mut::<STRIDE>().0 {
-                let known = masks.magnitude_has(block, u16::MAX) & band;
-                let (mut zeros, mut k) = (band & !known, ss);
-                let (mut new, mut down, mut corrections) = (0, 0, 0);
-                while ended == 0 && k <= se {
-                    let entry = lookup.find(entries, bits.window);
-                    bits.refill();
-                    if entry.ends_band() {
-                        ended = bits.ended_blocks(entry);
-                        break;
-                    }
-                    let target = masks.nth_bit(zeros, entry.run());
-                    if target == 0 || entry.is_invalid() {
-                        return Err(Damaged);
-                    }
-                    let placed = target & u64::from(entry.extra_bits()).wrapping_neg();
-                    new |= placed;
-                    down |= placed & !((bits.window << entry.code_bits()) as i64 >> 63) as u64;
-                    bits.skip(entry.total_bits());
-                    let passed = target.trailing_zeros() - k - entry.run() as u32;
-                    corrections = append(&mut bits, corrections, passed);
-                    zeros &= target.wrapping_neg() << 1;
-                    k = target.trailing_zeros() + 1;
+            // Three loops, so that the one that mispredicts has the least to wait for afterwards.
+            for blocks in values.as_chunks_mut::<STRIDE>().0.chunks_mut(CHUNK) {
+                for (change, block) in changes.iter_mut().zip(&*blocks) {
+                    change.known = masks.magnitude_has(block, u16::MAX) & band;
                 }
-                if ended > 0 {
-                    ended -= 1;
-                    bits.refill();
-                    corrections = append(&mut bits, corrections, (known >> k).count_ones());
+                for change in &mut changes[..blocks.len()] {
+                    change.read(masks, &mut bits, band, &mut ended, lookup, entries)?;
                 }
-                // The first bit read belongs to the lowest coefficient.
-                let in_order = corrections.reverse_bits() >> 1 >> (63 - known.count_ones());
-                masks.grow(block, masks.deposit(in_order, known) | new, down, step);
+                for (change, block) in changes.iter().zip(blocks) {
+                    // The first bit read belongs to the lowest coefficient.
+                    let unused = 63 - change.known.count_ones();
+                    let in_order = change.corrections.reverse_bits() >> 1 >> unused;
+                    let grow = masks.deposit(in_order, change.known) | change.new;
+                    masks.grow(block, grow, change.new & !change.positive, step);
+                }
             }
             if bits.position() > interval.bits.end {
                 return Err(Damaged);
             }
         }
+        Ok(())
+    }
+}
+
+const CHUNK: usize = 32;
+
+/// What a scan says of one block.
+#[derive(Clone, Copy, Default)]
+struct Change {
+    /// Coefficients of the band that were nonzero already, and a correction bit for each.
+    known: u64,
+    corrections: u64,
+    new: u64,
+    positive: u64,
+}
+
+impl Change {
+    /// `ended` counts the blocks that an earlier end-of-band code still covers.
+    #[inline(always)]
+    fn read<M: Masks>(
+        &mut self,
+        masks: M,
+        bits: &mut Bits,
+        band: u64,
+        ended: &mut usize,
+        lookup: Lookup,
+        entries: &[i32],
+    ) -> Result<(), Damaged> {
+        let (mut zeros, mut k) = (band & !self.known, band.trailing_zeros());
+        let (mut new, mut positive, mut corrections) = (0, 0, 0);
+        let end = 64 - band.leading_zeros();
+        while *ended == 0 && k < end {
+            let entry = lookup.find(entries, bits.window);
+            bits.refill();
+            if entry.ends_band() {
+                *ended = bits.ended_blocks(entry);
+                break;
+            }
+            // An invalid code's run is too long for any block.
+            let target = masks.nth_bit(zeros, entry.run());
+            if target == 0 {
+                return Err(Damaged);
+            }
+            new |= target & u64::from(entry.extra_bits()).wrapping_neg();
+            positive |= target & ((bits.window << entry.code_bits()) as i64 >> 63) as u64;
+            bits.skip(entry.total_bits());
+            let passed = target.trailing_zeros() - (k + entry.run() as u32);
+            corrections = append(bits, corrections, passed);
+            zeros &= target.wrapping_neg() << 1;
+            k = target.trailing_zeros() + 1;
+        }
+        if *ended > 0 {
+            *ended -= 1;
+            bits.refill();
+            corrections = append(bits, corrections, (self.known >> k).count_ones());
+        }
+        (self.new, self.positive, self.corrections) = (new, positive, corrections);
         Ok(())
     }
 }

@@ -10,7 +10,8 @@ pub(crate) trait Masks: Copy {
     /// Moves the coefficients in `grow` away from zero by `step`. Zeros go down if in `down`.
     fn grow(self, block: &mut [i16], grow: u64, down: u64, step: i16);
 
-    /// The set bit of `mask` that has `n` set bits below it, or 0. `n` is below 64.
+    /// The set bit of `mask` that has `n` set bits below it, or 0. `n` is below 64, or
+    /// 127 with a mask that is not full.
     #[inline(always)]
     fn nth_bit(self, mut mask: u64, n: usize) -> u64 {
         for _ in 0..n {

@@ -1,0 +1,112 @@
+//! The steps by which one view is made from one frame, and the samples that they read.
+
+use std::ops::Range;
+
+use super::Plane;
+use super::colour::gamut_excess;
+use super::taps::{Placement, Spread};
+use super::upsample::{interpolates, source_span};
+use crate::syntax::{ColourSpace, Frame};
+use crate::view::Axis;
+use crate::{Result, View};
+
+pub(crate) struct Route<'a> {
+    pub(super) frame: &'a Frame,
+    pub(super) axes: [Axis; 2],
+    pub(super) transposes: bool,
+    may_resize_first: bool,
+}
+
+impl<'a> Route<'a> {
+    pub fn new(frame: &'a Frame, view: &View) -> Result<Self> {
+        let axes = view.axes(frame.size)?;
+        let shrinks = axes[0].crop.len() as u64 * axes[1].crop.len() as u64
+            > axes[0].resized as u64 * axes[1].resized as u64;
+        let whole_ratios = frame.components.iter().all(|component| {
+            (0..2).all(|axis| frame.max_sampling[axis].is_multiple_of(component.sampling[axis]))
+        });
+        let may_resize_first = shrinks && whole_ratios && frame.components.len() <= 3;
+        Ok(Self { frame, axes, transposes: view.transposes(), may_resize_first })
+    }
+
+    /// The smallest IDCT after which a component's crop is still as large as the output.
+    pub fn smallest_idct(&self, c: usize) -> usize {
+        let enough = |size: &usize| {
+            (0..2).all(|axis| {
+                self.axes[axis].crop.len() / self.step(c, axis, *size) >= self.axes[axis].resized
+            })
+        };
+        [1, 2, 4].into_iter().filter(|_| self.may_resize_first).find(enough).unwrap_or(8)
+    }
+
+    /// The samples of a component that are read, after an IDCT of that size.
+    pub fn spans(&self, c: usize, size: usize) -> [Range<usize>; 2] {
+        [0, 1].map(|axis| {
+            let to_convert = source_span(self.frame, c, axis, &self.pixel_span(axis));
+            if !self.may_resize_first {
+                return to_convert;
+            }
+            let to_resize = self.placement(c, axis, size).span();
+            match size {
+                8 => to_resize.start.min(to_convert.start)..to_resize.end.max(to_convert.end),
+                _ => to_resize,
+            }
+        })
+    }
+
+    /// Whether to resize the planes and then convert their colours. That is the cheaper order,
+    /// but colours out of gamut are then averaged before they are clipped.
+    pub(super) fn resizes_first(&self, planes: &[Plane; 4], sizes: [usize; 4]) -> bool {
+        /// The mean, over channels and pixels, of what may be clipped.
+        const TOLERANCE: f32 = 0.35;
+        const PROBES: usize = 256;
+        if !self.may_resize_first || self.frame.colour != ColourSpace::YCbCr || sizes[..3] != [8; 3]
+        {
+            return self.may_resize_first;
+        }
+        let spans = [0, 1].map(|axis| self.pixel_span(axis));
+        let steps = [0, 1, 2].map(|c| [0, 1].map(|axis| self.step(c, axis, 8) as u32));
+        let planes = [0, 1, 2].map(|c| (&*planes[c].samples, planes[c].stride, planes[c].origin));
+        let excess = (0..PROBES).map(|probe| {
+            // A lattice that visits as many rows and columns as it has points.
+            let x = spans[0].start + spans[0].len() * (probe * 157 % PROBES) / PROBES;
+            let y = spans[1].start + spans[1].len() * probe / PROBES;
+            gamut_excess([0, 1, 2].map(|c| {
+                let ((samples, stride, origin), [across, down]) = (planes[c], steps[c]);
+                let column = (x as u32 / across) as usize - origin[0];
+                samples[((y as u32 / down) as usize - origin[1]) * stride + column]
+            }))
+        });
+        excess.sum::<u32>() as f32 <= TOLERANCE * (3 * PROBES) as f32
+    }
+
+    /// Pixels per sample.
+    fn step(&self, c: usize, axis: usize, size: usize) -> usize {
+        self.frame.max_sampling[axis] / self.frame.components[c].sampling[axis] * (8 / size)
+    }
+
+    pub(super) fn placement(&self, c: usize, axis: usize, size: usize) -> Placement {
+        let spread = match (size, interpolates(self.frame, c)[axis]) {
+            (8, true) => Spread::Triangle,
+            (8, false) => Spread::Repeat(self.step(c, axis, size)),
+            _ => Spread::Reduced(self.step(c, axis, size)),
+        };
+        let samples = (self.frame.components[c].samples[axis] * size).div_ceil(8);
+        Placement { axis: self.axes[axis].clone(), spread, samples }
+    }
+
+    pub(super) fn pixel_placement(&self, axis: usize) -> Placement {
+        let samples = self.frame.size[axis];
+        Placement { axis: self.axes[axis].clone(), spread: Spread::Repeat(1), samples }
+    }
+
+    pub(super) fn pixel_span(&self, axis: usize) -> Range<usize> {
+        let span = self.pixel_placement(axis).span();
+        span.start & !1..span.end
+    }
+
+    pub(super) fn only_crops(&self) -> bool {
+        !self.transposes
+            && self.axes.iter().all(|axis| axis.crop.len() == axis.resized && !axis.reversed)
+    }
+}
