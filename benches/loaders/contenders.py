@@ -1,0 +1,204 @@
+"""Each loader, set up as its best user would: shuffled uint8 batches from data in memory.
+
+A contender does its imports and any conversion, and returns a function that opens the loader.
+Each pass over the opened loader yields the size of every batch.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+Pass = Callable[[], Iterator[int]]
+Opener = Callable[[], Pass]
+EVAL_FRACTION = 224 / 256
+
+
+@dataclass(frozen=True)
+class Job:
+    images: Path
+    work: Path
+    task: str
+    size: int
+    batch_size: int
+    threads: int
+    # A rival's pass covers the images this often, which hides what it pays to start an epoch.
+    repeats: int
+
+    def files(self) -> list[Path]:
+        return sorted(path for path in self.images.glob("*/*") if path.is_file())
+
+    def copy(self, suffix: str) -> Path:
+        return self.work / f"{self.images.name}-{self.size}-{suffix}"
+
+
+def pcr(job: Job, ladder: str, level: str) -> Opener:
+    import pcrecords
+
+    path = job.copy(f"{ladder}.pcr")
+    if not path.exists():
+        pcrecords.pack(job.images, path, ladder=ladder, train_size=job.size)
+
+    def open_loader() -> Pass:
+        loader = pcrecords.Loader(
+            path, job.batch_size, task=job.task, size=job.size, level=level, threads=job.threads
+        )
+        return lambda: (len(batch.images) for batch in loader)
+
+    return open_loader
+
+
+def dali(job: Job) -> Opener:
+    from nvidia.dali import fn, pipeline_def, types
+
+    files = [str(path) for path in job.files()]
+
+    def graph() -> Any:
+        jpegs, labels = fn.readers.file(files=files, shuffle_after_epoch=job.task == "train")
+        decoding = {"device": "cpu", "output_type": types.RGB, "use_fast_idct": True}
+        if job.task == "train":
+            crop = {"random_area": [0.08, 1.0], "random_aspect_ratio": [3 / 4, 4 / 3]}
+            images = fn.decoders.image_random_crop(jpegs, num_attempts=10, **crop, **decoding)
+        else:
+            from nvidia.dali import math
+
+            shape = fn.peek_image_shape(jpegs)[:2]
+            side = math.floor(fn.reductions.min(shape) * EVAL_FRACTION)
+            corner = fn.cast((shape - side) // 2, dtype=types.INT32)
+            extent = fn.cast(fn.stack(side, side), dtype=types.INT32)
+            images = fn.decoders.image_slice(jpegs, start=corner, shape=extent, axes=[0, 1], **decoding)
+        mirror = fn.random.coin_flip() if job.task == "train" else 0
+        size = float(job.size)
+        resizing = {"size": [size, size], "interp_type": types.INTERP_LINEAR, "antialias": True}
+        return fn.resize_crop_mirror(images, mirror=mirror, **resizing), labels
+
+    def open_loader() -> Pass:
+        pipeline = pipeline_def(graph)(batch_size=job.batch_size, num_threads=job.threads, device_id=None)
+        pipeline.build()
+        steps = len(files) * job.repeats // job.batch_size
+        return lambda: (len(pipeline.run()[0]) for _ in range(steps))
+
+    return open_loader
+
+
+def ffcv(job: Job, lossy: bool) -> Opener:
+    import numpy as np
+    from ffcv.fields import IntField, RGBImageField, decoders
+    from ffcv.loader import Loader, OrderOption
+    from ffcv.transforms import RandomHorizontalFlip, ToTensor
+    from ffcv.writer import DatasetWriter
+    from PIL import Image
+
+    files, path = job.files(), job.copy("lossy.beton" if lossy else "source.beton")
+
+    class Samples:
+        def __len__(self) -> int:
+            return len(files)
+
+        def __getitem__(self, index: int) -> tuple[Any, int]:
+            return (Image.open(files[index]).convert("RGB") if lossy else files[index]), index
+
+    def store_source(destination: Any, file: Path, malloc: Any) -> None:
+        # FFCV's own writer always encodes again, which would no longer be the source.
+        data = np.fromfile(file, np.uint8)
+        destination["mode"] = 0
+        destination["width"], destination["height"] = Image.open(file).size
+        destination["data_ptr"], storage = malloc(data.nbytes)
+        storage[:] = data
+
+    if not path.exists():
+        field = RGBImageField(write_mode="jpg", max_resolution=500, jpeg_quality=90)
+        if not lossy:
+            field.encode = store_source
+        fields = {"image": field, "label": IntField()}
+        DatasetWriter(str(path), fields, page_size=1 << 24, num_workers=1).from_indexed_dataset(Samples())
+
+    def open_loader() -> Pass:
+        size = (job.size, job.size)
+        if job.task == "train":
+            steps = [decoders.RandomResizedCropRGBImageDecoder(size), RandomHorizontalFlip()]
+        else:
+            steps = [decoders.CenterCropRGBImageDecoder(size, EVAL_FRACTION)]
+        loader = Loader(
+            str(path),
+            batch_size=job.batch_size,
+            num_workers=job.threads,
+            order=OrderOption.RANDOM if job.task == "train" else OrderOption.SEQUENTIAL,
+            indices=np.tile(np.arange(len(files)), job.repeats),
+            os_cache=True,
+            pipelines={"image": [*steps, ToTensor()], "label": [decoders.IntDecoder(), ToTensor()]},
+        )
+        return lambda: (len(images) for images, _ in loader)
+
+    return open_loader
+
+
+def pillow(job: Job) -> Opener:
+    import io
+    import random
+
+    import numpy as np
+    import torch
+    from PIL import Image
+    from torchvision.transforms import RandomResizedCrop
+
+    jpegs = [path.read_bytes() for path in job.files()]
+
+    class Samples(torch.utils.data.Dataset[Any]):
+        def __len__(self) -> int:
+            return len(jpegs) * job.repeats
+
+        def __getitem__(self, index: int) -> tuple[Any, int]:
+            image = Image.open(io.BytesIO(jpegs[index % len(jpegs)]))
+            width, height = image.size
+            if job.task == "train":
+                y, x, h, w = RandomResizedCrop.get_params(image, [0.08, 1.0], [3 / 4, 4 / 3])
+            else:
+                w = h = int(min(width, height) * EVAL_FRACTION)
+                x, y = (width - w) // 2, (height - h) // 2
+            # Lets libjpeg shrink in its IDCT, as far as the crop allows.
+            image.draft("RGB", (width * job.size // w, height * job.size // h))
+            across, down = image.width / width, image.height / height
+            box = (x * across, y * down, min((x + w) * across, image.width), min((y + h) * down, image.height))
+            crop = image.resize((job.size, job.size), Image.Resampling.BILINEAR, box)
+            if job.task == "train" and random.random() < 0.5:
+                crop = crop.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+            return torch.from_numpy(np.array(crop if crop.mode == "RGB" else crop.convert("RGB"))), index
+
+    def open_loader() -> Pass:
+        loader = torch.utils.data.DataLoader(
+            Samples(),
+            job.batch_size,
+            shuffle=job.task == "train",
+            num_workers=job.threads,
+            persistent_workers=True,
+            multiprocessing_context="fork",
+        )
+        return lambda: (len(images) for images, _ in loader)
+
+    return open_loader
+
+
+@dataclass(frozen=True)
+class Contender:
+    title: str
+    prepare: Callable[[Job], Opener]
+    isa: str | None = None
+    threads: int | None = None
+    rival: bool = False
+    lossy: bool = False
+
+
+_standard = partial(pcr, ladder="adaptive", level="standard")
+CONTENDERS = {
+    "standard": Contender("PCR adaptive, standard", _standard),
+    "standard-avx2": Contender("PCR adaptive, standard, AVX2", _standard, isa="avx2"),
+    "standard-one": Contender("PCR adaptive, standard, one thread", _standard, threads=1),
+    "spectral": Contender("PCR spectral, full", partial(pcr, ladder="spectral", level="full")),
+    "full": Contender("PCR adaptive, full", partial(pcr, ladder="adaptive", level="full")),
+    "ffcv-lossy": Contender("FFCV, 500 pixels, quality 90", partial(ffcv, lossy=True), rival=True, lossy=True),
+    "ffcv": Contender("FFCV, source JPEGs", partial(ffcv, lossy=False), rival=True),
+    "dali": Contender("DALI, CPU", dali, rival=True),
+    "pillow": Contender("PyTorch with Pillow", pillow, rival=True),
+}

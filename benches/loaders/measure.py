@@ -1,0 +1,109 @@
+"""Times the loaders in turn, round after round, and prints the medians."""
+
+import argparse
+import multiprocessing
+import os
+import shutil
+import statistics
+from dataclasses import astuple
+from pathlib import Path
+
+import image_sets
+import packing
+from contenders import CONTENDERS, Job
+from worker import Run, serve
+
+CASES = ["train", "eval", "large", "small", "packing"]
+
+
+def job_for(case: str, images: Path, work: Path, threads: int) -> Job:
+    if case == "large":
+        return Job(image_sets.derive(case, images, work), work, "train", 224, 16, threads, 2)
+    if case == "small":
+        return Job(image_sets.derive(case, images, work), work, "train", 64, 256, threads, 2)
+    return Job(images, work, "eval" if case == "eval" else "train", 224, 64, threads, 2)
+
+
+def race(job: Job, names: list[str], rounds: int, seconds: float) -> dict[str, Run]:
+    context = multiprocessing.get_context("spawn")
+    pipes, processes = {}, []
+    try:
+        for name in names:
+            pipes[name], theirs = context.Pipe()
+            processes.append(context.Process(target=serve, args=(name, job, seconds, theirs)))
+            processes[-1].start()
+            theirs.close()
+            pipes[name].recv()
+        runs: dict[str, list[Run]] = {name: [] for name in names}
+        for _ in range(1 + rounds):
+            for name, pipe in pipes.items():
+                pipe.send(True)
+                if run := pipe.recv():
+                    runs[name].append(run)
+        for pipe, process in zip(pipes.values(), processes, strict=True):
+            pipe.send(False)
+            process.join(5)
+    finally:
+        for process in processes:
+            process.kill()
+    columns = {name: zip(*map(astuple, runs[name]), strict=True) for name in names}
+    return {name: Run(*map(statistics.median, columns[name])) for name in names}
+
+
+def print_table(results: dict[str, Run]) -> None:
+    rivals = {name: run.images_per_second for name, run in results.items() if CONTENDERS[name].rival}
+    on_source = [speed for name, speed in rivals.items() if not CONTENDERS[name].lossy]
+    print("| loader | images/s | ÷ fastest rival | ÷ fastest on source | CPU ms per image | memory, MB | first batch, s |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    for name, run in results.items():
+        speed = run.images_per_second
+        ratios = [f"{speed / max(of):.2f}" if of else "" for of in (list(rivals.values()), on_source)]
+        costs = f"{run.cpu_ms_per_image:.3f} | {run.memory_mb:.0f} | {run.first_batch_seconds:.2f}"
+        print(f"| {CONTENDERS[name].title} | {speed:,.0f} | {' | '.join(ratios)} | {costs} |")
+
+
+def draw_chart(results: dict[str, Run], threads: int, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    shown = sorted((run.images_per_second, name) for name, run in results.items() if not CONTENDERS[name].threads)
+    figure = Figure(figsize=(7.5, 3.2), layout="constrained")
+    axes = figure.subplots()
+    colours = ["#999999" if CONTENDERS[name].rival else "#1f6fb4" for _, name in shown]
+    bars = axes.barh([CONTENDERS[name].title for _, name in shown], [speed for speed, _ in shown], color=colours)
+    axes.bar_label(bars, fmt="{:,.0f}", padding=3)
+    axes.margins(x=0.1)
+    axes.set_xlabel(f"training images per second, {threads} threads")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, metadata={"Date": None, "Creator": None} if path.suffix == ".svg" else None)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("images", type=Path, help="a folder of class folders of JPEGs")
+    parser.add_argument("--work", type=Path, required=True, help="where converted copies go")
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
+    parser.add_argument("--loaders", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=1.0, help="the least length of one run")
+    parser.add_argument("--chart", type=Path, help="draw the training case to this file")
+    options = parser.parse_args()
+    options.work.mkdir(parents=True, exist_ok=True)
+    # Datasets are packed anew, so that they come from the version under test.
+    for stale in options.work.glob("*.pcr"):
+        shutil.rmtree(stale)
+
+    for case in options.cases:
+        print(f"\n## {case}\n", flush=True)
+        job = job_for(case, options.images.resolve(), options.work, options.threads)
+        if case == "packing":
+            packing.compare(job, options.rounds)
+            continue
+        results = race(job, options.loaders, options.rounds, options.seconds)
+        print_table(results)
+        if case == "train" and options.chart:
+            draw_chart(results, options.threads, options.chart)
+
+
+if __name__ == "__main__":
+    main()
