@@ -5,10 +5,17 @@ use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use memmap2::Mmap;
 
-use crate::{Entry, Error, Level, MANIFEST_NAME, Manifest, Record, Result, Section, assemble_jpeg};
+use crate::{
+    Entry, Error, Field, Level, MANIFEST_NAME, Manifest, Record, Result, Section, Value,
+    assemble_jpeg,
+};
+
+/// A quarter of the mappings that Linux gives a process by default.
+const MAX_KEPT_MAPS: usize = 16_384;
 
 /// A local dataset. Opening reads only the manifest; each record is mapped on first use, and no file stays open.
 ///
@@ -18,6 +25,7 @@ pub struct Dataset {
     path: PathBuf,
     manifest: Manifest,
     maps: Vec<OnceLock<Mmap>>,
+    kept_maps: AtomicUsize,
 }
 
 impl Dataset {
@@ -34,7 +42,7 @@ impl Dataset {
         })?;
         let manifest = Manifest::parse(&bytes).map_err(|error| error.within(path.display()))?;
         let maps = manifest.records().iter().map(|_| OnceLock::new()).collect();
-        Ok(Self { path, manifest, maps })
+        Ok(Self { path, manifest, maps, kept_maps: AtomicUsize::new(0) })
     }
 
     /// The dataset's folder.
@@ -58,10 +66,45 @@ impl Dataset {
     }
 
     /// The sample `id`, with its index entry checked.
+    ///
+    /// Its record stays mapped for as long as the dataset, and the system limits mappings. To visit
+    /// tens of thousands of records, use [`with_sample`](Self::with_sample).
     #[inline]
     pub fn sample(&self, id: u64) -> Result<Sample<'_>> {
         let (record, slot) = self.manifest.locate(id)?;
-        let bytes = self.mapped(record)?;
+        self.sample_in(record, slot, self.mapped(record)?)
+    }
+
+    /// Lends the sample `id` to `read`. This works with any number of records: once 16,384 are
+    /// mapped, any other is mapped for the call alone.
+    pub fn with_sample<T, E: From<Error>>(
+        &self,
+        id: u64,
+        read: impl FnOnce(Sample<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let (record, slot) = self.manifest.locate(id)?;
+        if self.maps[record].get().is_some() || self.kept_maps.load(Relaxed) < MAX_KEPT_MAPS {
+            return read(self.sample_in(record, slot, self.mapped(record)?)?);
+        }
+        read(self.sample_in(record, slot, &self.map(&self.manifest.records()[record])?)?)
+    }
+
+    /// Lends every sample to `visit` with its id, in order, mapping one record at a time.
+    pub fn for_each_sample<E: From<Error>>(
+        &self,
+        mut visit: impl FnMut(u64, Sample<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        for (position, record) in self.manifest.records().iter().enumerate() {
+            let map = self.map(record)?;
+            for (slot, id) in (0..).zip(self.manifest.ids(position)) {
+                visit(id, self.sample_in(position, slot, &map)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn sample_in<'a>(&'a self, record: usize, slot: u32, bytes: &'a [u8]) -> Result<Sample<'a>> {
         let entry = self.manifest.records()[record].entry(slot, bytes, 0);
         Ok(Sample { dataset: self, bytes, entry: entry.map_err(|error| self.blame(error))? })
     }
@@ -69,11 +112,11 @@ impl Dataset {
     /// Every id, in the order that the samples had in their sources.
     pub fn source_order(&self) -> Result<Vec<u64>> {
         let mut places = Vec::new();
-        for (position, record) in self.manifest.records().iter().enumerate() {
-            for id in self.manifest.ids(position) {
-                places.push((record.run(), self.sample(id)?.source_position(), id));
-            }
-        }
+        self.for_each_sample(|id, sample| {
+            let run = self.manifest.records()[self.manifest.locate(id)?.0].run();
+            places.push((run, sample.source_position(), id));
+            Ok::<_, Error>(())
+        })?;
         places.sort_unstable();
         Ok(places.into_iter().map(|(_, _, id)| id).collect())
     }
@@ -90,6 +133,7 @@ impl Dataset {
             return Ok(map);
         }
         let map = self.map(&self.manifest.records()[record])?;
+        self.kept_maps.fetch_add(1, Relaxed);
         Ok(self.maps[record].get_or_init(|| map))
     }
 
@@ -147,6 +191,21 @@ impl<'a> Sample<'a> {
     #[inline]
     pub fn piece(&self, section: Section) -> Result<&'a [u8]> {
         self.entry.piece(section, self.bytes, 0).map_err(|error| self.dataset.blame(error))
+    }
+
+    /// The sample's value of the field `name`, or `None` if it has none.
+    pub fn field(&self, name: &str) -> Result<Option<Value>> {
+        self.value(self.dataset.manifest.field(name)?)
+    }
+
+    /// Every field that the sample has a value for.
+    pub fn fields(&self) -> Result<Vec<(&'a Field, Value)>> {
+        let present = |field| Some(self.value(field).transpose()?.map(|value| (field, value)));
+        self.dataset.manifest.fields().iter().filter_map(present).collect()
+    }
+
+    fn value(&self, field: &Field) -> Result<Option<Value>> {
+        self.entry.field(field, self.bytes, 0).map_err(|error| self.dataset.blame(error))
     }
 
     /// The image at `level` as a JPEG file, without EXIF, ICC or other metadata.

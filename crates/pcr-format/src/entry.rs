@@ -6,7 +6,7 @@ use byteorder::{ByteOrder, LE};
 
 use crate::checksum::{crc32c, matches};
 use crate::header::Tag;
-use crate::{Error, NewSample, Record, Result, Section};
+use crate::{Error, Field, NewSample, Record, Result, Section, Value};
 
 const FACTS_LEN: usize = 20;
 const COLUMN_LEN: usize = 8;
@@ -45,7 +45,7 @@ pub(crate) fn encode_facts(sample: &NewSample<'_>) -> Facts {
 
 /// A sample's checked index entry: its facts, and where its pieces lie.
 ///
-/// Nothing here allocates, except to report an error.
+/// Nothing here allocates, except to return a field's value or an error.
 #[derive(Clone, Copy, Debug)]
 pub struct Entry<'a> {
     record: &'a Record,
@@ -120,7 +120,7 @@ impl<'a> Entry<'a> {
     /// Where the sample's piece of `section` lies in the record. It may be empty, and then needs no read.
     #[inline]
     pub fn range(&self, section: Section) -> Range<u64> {
-        match self.record.header.column(section.into()) {
+        match self.record.header.column(section) {
             Some(column) => self.column_range(column),
             None => self.record.section_range(section),
         }
@@ -136,7 +136,7 @@ impl<'a> Entry<'a> {
     /// Checks that `piece` is what was written at [`range`](Self::range).
     #[inline]
     pub fn check(&self, section: Section, piece: &[u8]) -> Result<()> {
-        match self.record.header.column(section.into()) {
+        match self.record.header.column(section) {
             Some(column) => self.check_column(column, piece),
             None if piece.is_empty() => Ok(()),
             None => Err(self.bad_piece(section.into())),
@@ -146,7 +146,7 @@ impl<'a> Entry<'a> {
     /// Cuts the piece of `section` out of `bytes`, which start at `offset` in the record, and checks it.
     #[inline]
     pub fn piece<'b>(&self, section: Section, bytes: &'b [u8], offset: u64) -> Result<&'b [u8]> {
-        match self.record.header.column(section.into()) {
+        match self.record.header.column(section) {
             Some(column) => self.column_piece(column, bytes, offset),
             None => Ok(&[]),
         }
@@ -157,6 +157,18 @@ impl<'a> Entry<'a> {
         str::from_utf8(self.piece(Section::Key, bytes, offset)?).map_err(|_| {
             Error::damaged(self.record.name(), format!("key {} is not UTF-8", self.slot))
         })
+    }
+
+    /// As [`piece`](Self::piece), for the value of a field. It is `None` if the sample has none.
+    pub fn field(&self, field: &Field, bytes: &[u8], offset: u64) -> Result<Option<Value>> {
+        let piece = self.piece(field.section(), bytes, offset)?;
+        let value = Value::from_piece(piece).filter(|value| value.kind() == field.kind());
+        if value.is_some() || piece.is_empty() {
+            return Ok(value);
+        }
+        let (name, slot, kind) = (field.name(), self.slot, field.kind());
+        let cause = format!("field {name:?} of its sample {slot} is not of type {kind}");
+        Err(Error::damaged(self.record.name(), cause))
     }
 
     #[inline]

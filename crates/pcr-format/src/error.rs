@@ -19,7 +19,8 @@ pub enum Error {
     /// There is no manifest at this place.
     #[error(
         "{}: not a dataset, since it has no manifest.pcr; give the folder that `pcr pack` wrote, \
-         or pack again if that was interrupted",
+         which has a folder for each split if the source had splits; or run `pcr merge` if it \
+         holds parts, or pack again if that was interrupted",
         path.display()
     )]
     NotADataset {

@@ -13,8 +13,10 @@ const MUST_UNDERSTAND: u8 = 1;
 
 // A kind also says where its section lies: below LEVEL in the head, above it in the tail.
 const KEY: u8 = 0x01;
+const SMALL_FIELD: u8 = 0x10;
 const LEVEL: u8 = 0x40;
 const METADATA: u8 = 0x80;
+const LARGE_FIELD: u8 = 0x90;
 
 /// A stretch of a record that holds one piece for each sample, in the samples' order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +28,9 @@ pub enum Section {
     Level(u8),
     /// The JPEG segments that pixels do not depend on: EXIF, ICC, XMP and comments.
     Metadata,
+    /// The values of the field with this number. A record keeps them in its head if they are small,
+    /// and otherwise after the last level.
+    Field(u16),
 }
 
 /// A section's kind and number. Sections lie in the order of their tags.
@@ -39,16 +44,22 @@ impl From<Section> for Tag {
             Section::Key => Self(KEY, 0),
             Section::Level(level) => Self(LEVEL, level.into()),
             Section::Metadata => Self(METADATA, 0),
+            Section::Field(number) => Self(SMALL_FIELD, number),
         }
     }
 }
 
 impl Tag {
+    pub fn large_field(number: u16) -> Self {
+        Self(LARGE_FIELD, number)
+    }
+
     pub fn section(self) -> Option<Section> {
         match self {
             Self(KEY, 0) => Some(Section::Key),
             Self(LEVEL, level @ 1..=255) => Some(Section::Level(level as u8)),
             Self(METADATA, 0) => Some(Section::Metadata),
+            Self(SMALL_FIELD | LARGE_FIELD, number) => Some(Section::Field(number)),
             _ => None,
         }
     }
@@ -60,6 +71,7 @@ impl fmt::Display for Tag {
             Some(Section::Key) => write!(f, "the key"),
             Some(Section::Level(level)) => write!(f, "level {level}"),
             Some(Section::Metadata) => write!(f, "the metadata"),
+            Some(Section::Field(number)) => write!(f, "field {number}"),
             None => write!(f, "section {:#04x}/{}", self.0, self.1),
         }
     }
@@ -83,10 +95,10 @@ pub(crate) struct Header {
 
 impl Header {
     /// Lays out sections of the given lengths, which come in the order of their tags.
-    pub fn new(samples: u32, stamp: u32, lengths: &[(Section, u64)]) -> Self {
-        let table = lengths.iter().map(|&(section, len)| {
-            let flags = if section == Section::Metadata { 0 } else { MUST_UNDERSTAND };
-            (section.into(), flags, len)
+    pub fn new(samples: u32, stamp: u32, lengths: &[(Tag, u64)]) -> Self {
+        let table = lengths.iter().map(|&(tag, len)| {
+            let flags = if matches!(tag.0, KEY | LEVEL) { MUST_UNDERSTAND } else { 0 };
+            (tag, flags, len)
         });
         Self::lay_out(samples, stamp, table.collect())
     }
@@ -108,8 +120,12 @@ impl Header {
 
     /// The section's column in the index. Sections without bytes are left out of a record.
     #[inline]
-    pub fn column(&self, tag: Tag) -> Option<usize> {
-        self.sections.binary_search_by_key(&tag, |extent| extent.tag).ok()
+    pub fn column(&self, section: Section) -> Option<usize> {
+        let find = |tag| self.sections.binary_search_by_key(&tag, |extent| extent.tag).ok();
+        match section {
+            Section::Field(number) => find(section.into()).or(find(Tag::large_field(number))),
+            _ => find(section.into()),
+        }
     }
 
     /// Where the last section up to and including `tag` ends.

@@ -1,8 +1,9 @@
 //! Everything that is true of a dataset as a whole.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
-use crate::{Digest, Error, Level, Record, Result, Section};
+use crate::{Digest, Error, Field, FieldType, Level, MAX_FIELDS, Record, Result, Section};
 
 /// The manifest's file name in a dataset's folder.
 pub const MANIFEST_NAME: &str = "manifest.pcr";
@@ -23,6 +24,8 @@ pub struct Packing {
     pub train_size: u32,
     /// The seed of the packer's shuffle.
     pub seed: u64,
+    /// Images with a side longer than this were shrunk to it.
+    pub max_side: Option<u32>,
 }
 
 impl Packing {
@@ -35,6 +38,7 @@ impl Packing {
             standard_level,
             train_size: 224,
             seed: 0,
+            max_side: None,
         }
     }
 }
@@ -46,6 +50,16 @@ pub struct Part {
     pub index: u32,
     /// The number of shares.
     pub count: u32,
+    /// A fingerprint of the whole source's listing, which all its shares have in common.
+    pub listing: u64,
+}
+
+/// A manifest section from a later version, which may be skipped but is not lost on rewriting.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct UnknownSection {
+    pub tag: [u8; 4],
+    pub flags: u32,
+    pub body: Vec<u8>,
 }
 
 /// A dataset's classes, levels and records. It does no I/O.
@@ -53,7 +67,9 @@ pub struct Part {
 pub struct Manifest {
     packing: Packing,
     classes: Vec<String>,
+    fields: Vec<Field>,
     part: Option<Part>,
+    pub(crate) unknown: Vec<UnknownSection>,
     records: Vec<Record>,
     /// The id of each record's first sample, then the number of samples.
     first_ids: Vec<u64>,
@@ -88,12 +104,36 @@ impl Manifest {
             first_ids.push(samples);
             id = id.chain(record.digest);
         }
-        Ok(Self { packing, classes, part: None, records, first_ids, id })
+        let (fields, unknown) = (Vec::new(), Vec::new());
+        Ok(Self { packing, classes, fields, part: None, unknown, records, first_ids, id })
+    }
+
+    /// The same dataset with these fields, which get their numbers in this order.
+    pub fn with_fields(
+        self,
+        fields: impl IntoIterator<Item = (String, FieldType)>,
+    ) -> Result<Self> {
+        let field = |(number, (name, kind))| Field { number, name, kind };
+        let fields: Vec<_> = (0..=MAX_FIELDS as u16).zip(fields).map(field).collect();
+        let names: HashSet<_> = fields.iter().map(Field::name).collect();
+        if fields.len() > MAX_FIELDS || names.len() < fields.len() {
+            let cause = format!("a dataset has up to {MAX_FIELDS} fields, each with its own name");
+            return Err(Error::Misuse(cause));
+        }
+        Ok(Self { fields, ..self })
+    }
+
+    /// The same dataset, with the sections of `earlier` that this version does not know.
+    ///
+    /// Whoever rewrites a manifest passes them on this way.
+    #[must_use]
+    pub fn with_unknown_sections_of(self, earlier: &Self) -> Self {
+        Self { unknown: earlier.unknown.clone(), ..self }
     }
 
     /// The same dataset, marked as one share of its source.
     pub fn with_part(self, part: Part) -> Result<Self> {
-        let Part { index, count } = part;
+        let Part { index, count, .. } = part;
         if index >= count {
             return Err(Error::Misuse(format!("there is no part {index} among {count}")));
         }
@@ -153,6 +193,21 @@ impl Manifest {
     /// The name of each class, by label. Empty when labels are plain integers or absent.
     pub fn classes(&self) -> &[String] {
         &self.classes
+    }
+
+    /// The fields that samples may carry, by number.
+    pub fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    /// The field of this name, or else the first that differs from it only in letter case.
+    pub fn field(&self, name: &str) -> Result<&Field> {
+        let exact = self.fields.iter().find(|field| field.name == name);
+        let close = || self.fields.iter().find(|f| f.name.to_lowercase() == name.to_lowercase());
+        exact.or_else(close).ok_or_else(|| {
+            let names: Vec<_> = self.fields.iter().map(Field::name).collect();
+            Error::Misuse(format!("there is no field {name:?}; this dataset has {names:?}"))
+        })
     }
 
     /// Which share of its source this is, unless it is the whole.

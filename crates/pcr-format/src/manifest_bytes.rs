@@ -2,9 +2,11 @@
 
 use crate::checksum::{crc32c, matches};
 use crate::header::Header;
+use crate::manifest::UnknownSection;
 use crate::wire::{Reader, put_text};
 use crate::{
-    Digest, Error, FORMAT_VERSION, MANIFEST_NAME, Manifest, Packing, Part, Record, Result,
+    Digest, Error, FORMAT_VERSION, FieldType, MANIFEST_NAME, Manifest, Packing, Part, Record,
+    Result,
 };
 
 const MAGIC: [u8; 4] = *b"PCRm";
@@ -14,6 +16,8 @@ const PACKING: [u8; 4] = *b"PACK";
 const CLASSES: [u8; 4] = *b"CLAS";
 const RECORDS: [u8; 4] = *b"RECS";
 const PART: [u8; 4] = *b"PART";
+const FIELDS: [u8; 4] = *b"FLDS";
+const MAX_SIDE: [u8; 4] = *b"SIDE";
 
 impl Manifest {
     /// Checks and reads the bytes of a manifest file.
@@ -21,6 +25,7 @@ impl Manifest {
         let mut reader = open(bytes)?;
         let id = Digest(reader.array()?);
         let (mut packing, mut classes, mut records, mut part) = (None, None, None, None);
+        let (mut fields, mut max_side, mut unknown) = (None, None, Vec::new());
         while !reader.rest.is_empty() {
             let (tag, flags, len) = (reader.array()?, reader.u32()?, reader.u64()?);
             let body = &mut Reader { file: MANIFEST_NAME, rest: reader.take(len)? };
@@ -28,8 +33,13 @@ impl Manifest {
                 PACKING => packing.replace(read_packing(body)?).is_some(),
                 CLASSES => classes.replace(read_list(body, |r| Ok(r.text()?.into()))?).is_some(),
                 RECORDS => records.replace(read_list(body, read_record)?).is_some(),
-                PART => part.replace(Part { index: body.u32()?, count: body.u32()? }).is_some(),
-                _ if flags & MUST_UNDERSTAND == 0 => continue,
+                PART => part.replace(read_part(body)?).is_some(),
+                FIELDS => fields.replace(read_list(body, read_field)?).is_some(),
+                MAX_SIDE => max_side.replace(body.u32()?).is_some(),
+                _ if flags & MUST_UNDERSTAND == 0 => {
+                    unknown.push(UnknownSection { tag, flags, body: body.rest.into() });
+                    continue;
+                }
                 _ => {
                     let feature = format!("section {}", tag.escape_ascii());
                     return Err(Error::unsupported(MANIFEST_NAME, feature));
@@ -43,12 +53,14 @@ impl Manifest {
         let (Some(packing), Some(classes), Some(records)) = (packing, classes, records) else {
             return Err(reader.damaged("a section is missing"));
         };
-        let manifest = Self::new(packing, classes, records)
+        let mut manifest = Self::new(Packing { max_side, ..packing }, classes, records)
+            .and_then(|plain| plain.with_fields(fields.unwrap_or_default()))
             .and_then(|whole| part.into_iter().try_fold(whole, Self::with_part))
             .map_err(|error| reader.damaged(error.to_string()))?;
         if !matches(manifest.id(), id) {
             return Err(reader.damaged("its id does not follow from its records"));
         }
+        manifest.unknown = unknown;
         Ok(manifest)
     }
 
@@ -64,10 +76,25 @@ impl Manifest {
         put_section(&mut out, RECORDS, MUST_UNDERSTAND, |out| {
             self.records().iter().for_each(|record| put_record(out, record));
         });
-        if let Some(Part { index, count }) = self.part() {
+        if let Some(Part { index, count, listing }) = self.part() {
             put_section(&mut out, PART, 0, |out| {
                 out.extend([index, count].map(u32::to_le_bytes).as_flattened());
+                out.extend(listing.to_le_bytes());
             });
+        }
+        if !self.fields().is_empty() {
+            put_section(&mut out, FIELDS, 0, |out| {
+                for field in self.fields() {
+                    put_text(out, field.name());
+                    out.push(field.kind() as u8);
+                }
+            });
+        }
+        if let Some(side) = self.packing().max_side {
+            put_section(&mut out, MAX_SIDE, 0, |out| out.extend(side.to_le_bytes()));
+        }
+        for UnknownSection { tag, flags, body } in &self.unknown {
+            put_section(&mut out, *tag, *flags, |out| out.extend(body));
         }
         out.extend(crc32c(&out).to_le_bytes());
         out
@@ -122,7 +149,18 @@ fn read_packing(reader: &mut Reader<'_>) -> Result<Packing> {
         seed: reader.u64()?,
         ladder: reader.text()?.into(),
         script: Some(reader.text()?).filter(|script| !script.is_empty()).map(String::from),
+        max_side: None,
     })
+}
+
+fn read_part(reader: &mut Reader<'_>) -> Result<Part> {
+    Ok(Part { index: reader.u32()?, count: reader.u32()?, listing: reader.u64()? })
+}
+
+fn read_field(reader: &mut Reader<'_>) -> Result<(String, FieldType)> {
+    let (name, code) = (reader.text()?, reader.u8()?);
+    let unknown = || Error::unsupported(MANIFEST_NAME, format!("field type {code}"));
+    Ok((name.into(), FieldType::from_code(code).ok_or_else(unknown)?))
 }
 
 fn put_record(out: &mut Vec<u8>, record: &Record) {

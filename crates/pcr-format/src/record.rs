@@ -79,7 +79,7 @@ impl Record {
         self.header.file_len()
     }
 
-    /// Where the head (header, index and keys) ends and level 1 starts.
+    /// Where the head (header, index, keys and small fields) ends and level 1 starts.
     pub fn head_end(&self) -> u64 {
         self.level_end(0)
     }
@@ -91,9 +91,10 @@ impl Record {
 
     /// Where the pieces of `section` lie, for all samples together. It may be empty.
     pub fn section_range(&self, section: Section) -> Range<u64> {
-        let end = self.header.end_of(section.into());
-        let column = self.header.column(section.into());
-        column.map_or(end, |column| self.header.sections[column].range.start)..end
+        match self.header.column(section) {
+            Some(column) => self.header.sections[column].range.clone(),
+            None => self.header.end_of(section.into())..self.header.end_of(section.into()),
+        }
     }
 
     /// The bytes that [`entry`](Self::entry) needs for all of `slots`.

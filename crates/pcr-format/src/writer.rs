@@ -4,11 +4,14 @@ use std::io::{self, Write};
 
 use crate::checksum::crc32c;
 use crate::entry::{Facts, encode_facts, entry_check, entry_len};
-use crate::header::{Header, header_len};
-use crate::{Digest, Error, Record, Result, Section};
+use crate::header::{Header, Tag, header_len};
+use crate::{Digest, Error, MAX_FIELD_BYTES, MAX_FIELDS, Record, Result, Section, Value};
 
 /// The longest key, in bytes of UTF-8.
 pub const MAX_KEY_BYTES: usize = 4096;
+
+/// A field whose pieces average more than this goes after the levels, where only asking reads it.
+const SMALL_FIELD_BYTES: usize = 64;
 
 /// A sample on its way into a [`RecordWriter`]. Start from [`NewSample::new`] and set the other fields.
 #[derive(Clone, Debug)]
@@ -24,6 +27,8 @@ pub struct NewSample<'a> {
     pub metadata: &'a [u8],
     /// The class index or integer label.
     pub label: Option<i64>,
+    /// The value of each field, by its number. Those past the end have none.
+    pub fields: &'a [Option<Value>],
     /// The EXIF orientation, from 1 to 8.
     pub orientation: u8,
     /// Whether the source had to be encoded again.
@@ -45,6 +50,7 @@ impl<'a> NewSample<'a> {
             pieces,
             metadata: &[],
             label: None,
+            fields: &[],
             orientation: 1,
             reencoded: false,
             had_trailing_data: false,
@@ -53,11 +59,13 @@ impl<'a> NewSample<'a> {
         }
     }
 
-    fn piece(&self, section: Section) -> &'a [u8] {
+    /// `fields` are the pieces of this sample's values.
+    fn piece<'b>(&'b self, section: Section, fields: &'b [Vec<u8>]) -> &'b [u8] {
         match section {
             Section::Key => self.key.as_bytes(),
             Section::Level(level) => &self.pieces[usize::from(level) - 1],
             Section::Metadata => self.metadata,
+            Section::Field(number) => fields.get(usize::from(number)).map_or(&[], Vec::as_slice),
         }
     }
 
@@ -73,6 +81,10 @@ impl<'a> NewSample<'a> {
             "its orientation must be from 1 to 8".into()
         } else if self.source_position >> 48 != 0 {
             "its source position must be below 2^48".into()
+        } else if self.fields.len() > MAX_FIELDS {
+            format!("it has over {MAX_FIELDS} fields")
+        } else if self.fields.iter().flatten().any(|value| value.stored_len() > MAX_FIELD_BYTES) {
+            "a field has over 64 MiB".into()
         } else {
             return None;
         })
@@ -87,11 +99,23 @@ struct Column {
     cells: Vec<[u32; 2]>,
 }
 
+impl Column {
+    fn tag(&self) -> Tag {
+        match self.section {
+            Section::Field(number) if self.bytes.len() > SMALL_FIELD_BYTES * self.cells.len() => {
+                Tag::large_field(number)
+            }
+            section => section.into(),
+        }
+    }
+}
+
 /// Builds records, one at a time. It holds the current one in memory.
 #[derive(Debug)]
 pub struct RecordWriter {
     levels: u8,
     facts: Vec<Facts>,
+    /// The key, the levels, the metadata, and then as many fields as any sample has had.
     columns: Vec<Column>,
     reencoded: u32,
     source_bytes: u64,
@@ -115,12 +139,19 @@ impl RecordWriter {
         if let Some(cause) = sample.fault(self.levels) {
             return Err(refuse(cause));
         }
-        let end = |column: &Column| column.bytes.len() + sample.piece(column.section).len();
+        let to_piece = |value: &Option<Value>| value.as_ref().map_or(vec![], Value::to_piece);
+        let fields: Vec<_> = sample.fields.iter().map(to_piece).collect();
+        for number in self.columns.len() - usize::from(self.levels) - 2..fields.len() {
+            let (section, cells) = (Section::Field(number as u16), vec![[0; 2]; self.samples()]);
+            self.columns.push(Column { section, bytes: vec![], cells });
+        }
+        let end =
+            |column: &Column| column.bytes.len() + sample.piece(column.section, &fields).len();
         if self.columns.iter().any(|column| u32::try_from(end(column)).is_err()) {
             return Err(refuse("a section would pass 4 GiB; use smaller records".into()));
         }
         for column in &mut self.columns {
-            let piece = sample.piece(column.section);
+            let piece = sample.piece(column.section, &fields);
             column.bytes.extend_from_slice(piece);
             column.cells.push([column.bytes.len() as u32, crc32c(piece)]);
         }
@@ -149,8 +180,10 @@ impl RecordWriter {
         if self.facts.is_empty() {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, "a record needs a sample"));
         }
-        let lengths: Vec<_> = self.stored().map(|c| (c.section, c.bytes.len() as u64)).collect();
-        let bodies = self.entry_bodies();
+        let mut stored: Vec<_> = self.stored().collect();
+        stored.sort_by_key(|column| column.tag());
+        let lengths: Vec<_> = stored.iter().map(|c| (c.tag(), c.bytes.len() as u64)).collect();
+        let bodies = self.entry_bodies(&stored);
         let header = Header::new(self.samples() as u32, crc32c(&bodies), &lengths);
         let mut head = header.to_bytes();
         for (slot, body) in bodies.chunks_exact(bodies.len() / self.samples()).enumerate() {
@@ -159,7 +192,7 @@ impl RecordWriter {
         }
 
         let mut hasher = blake3::Hasher::new();
-        for bytes in [&head].into_iter().chain(self.stored().map(|column| &column.bytes)) {
+        for bytes in [&head].into_iter().chain(stored.iter().map(|column| &column.bytes)) {
             hasher.update(bytes);
             out.write_all(bytes)?;
         }
@@ -185,11 +218,11 @@ impl RecordWriter {
         self.columns.iter().filter(|column| !column.bytes.is_empty())
     }
 
-    fn entry_bodies(&self) -> Vec<u8> {
+    fn entry_bodies(&self, stored: &[&Column]) -> Vec<u8> {
         let mut bodies = Vec::new();
         for (slot, facts) in self.facts.iter().enumerate() {
             bodies.extend(facts);
-            bodies.extend(self.stored().flat_map(|c| c.cells[slot]).flat_map(u32::to_le_bytes));
+            bodies.extend(stored.iter().flat_map(|c| c.cells[slot]).flat_map(u32::to_le_bytes));
         }
         bodies
     }

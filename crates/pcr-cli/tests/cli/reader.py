@@ -70,7 +70,7 @@ def read_record(folder, row):
         width, height, orientation, flags, position, label = entry.take("HHBB6sq")
         pieces = {}
         for (kind, must_understand, number, _), section in zip(table, sections, strict=True):
-            assert kind in (0x01, 0x40, 0x80) or not must_understand & 1
+            assert kind in (0x01, 0x10, 0x40, 0x80, 0x90) or not must_understand & 1
             end, check = entry.take("II")
             pieces[kind, number] = section.read(end - section.tell())
             assert crc(pieces[kind, number]) == check, "checksum"
@@ -91,16 +91,37 @@ def jpeg(pieces, level):
     return image[:place] + pieces.get((0x80, 0), b"") + image[place:]
 
 
+def value(kind, piece):
+    assert piece[0] == kind
+    body = piece[1:]
+    if kind in (1, 2):
+        return struct.unpack("<" + "qd"[kind - 1], body)[0]
+    if kind in (3, 4):
+        width, *numbers = struct.unpack(f"<I{len(body) // 8}{'qd'[kind - 3]}", body)
+        if not width:
+            return numbers
+        return [numbers[at : at + width] for at in range(0, len(numbers), width)]
+    return {5: bytes.decode, 6: json.loads, 7: bytes.hex}[kind](body)
+
+
+def values(fields, pieces):
+    for number, (name, kind) in enumerate(fields):
+        if piece := pieces.get((0x10, number)) or pieces.get((0x90, number)):
+            yield name, value(kind, piece)
+
+
 def main(folder):
     sections = read_manifest(folder)
     levels, standard = sections[b"PACK"].take("BB")
-    classes, samples = [], []
+    classes, fields, samples = [], [], []
+    while b"FLDS" in sections and sections[b"FLDS"].more():
+        fields.append((sections[b"FLDS"].text(), *sections[b"FLDS"].take("B")))
     while sections[b"CLAS"].more():
         classes.append(sections[b"CLAS"].text())
     while sections[b"RECS"].more():
         for facts, pieces in read_record(folder, sections[b"RECS"]):
             jpegs = [jpeg(pieces, level).hex() for level in range(1, levels + 1)]
-            samples.append({**facts, "jpegs": jpegs})
+            samples.append({**facts, "jpegs": jpegs, "fields": dict(values(fields, pieces))})
     json.dump({"standard_level": standard, "classes": classes, "samples": samples}, sys.stdout)
 
 

@@ -34,6 +34,7 @@ fn a_python_reader_written_from_the_specification_agrees() {
             "label": sample.label(),
             "reencoded": sample.is_reencoded(),
             "source_place": [0, sample.source_position()],
+            "fields": {},
             "jpegs": (1..=manifest.levels()).map(hex).collect::<Value>(),
         })
     });

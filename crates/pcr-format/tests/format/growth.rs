@@ -34,11 +34,24 @@ fn appended_samples_come_last_in_source_order() {
 }
 
 #[test]
+fn more_records_than_the_system_would_map_can_be_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let (record, bytes) = record(&fakes(0..1));
+    fs::write(folder.path().join(record.name()), bytes).unwrap();
+    fs::write(folder.path().join(MANIFEST_NAME), manifest(vec![record; 70_000]).to_bytes())
+        .unwrap();
+    let data = Dataset::open(folder.path()).unwrap();
+    for id in 0..data.len() {
+        assert_eq!(data.with_sample(id, |s| Ok::<_, Error>(s.label())).unwrap(), Some(0));
+    }
+}
+
+#[test]
 fn a_part_remembers_its_place() {
     let whole = manifest(vec![record(&fakes(0..1)).0]);
-    let part = whole.clone().with_part(Part { index: 2, count: 3 }).unwrap();
+    let part = whole.clone().with_part(Part { index: 2, count: 3, listing: 9 }).unwrap();
     assert_eq!(Manifest::parse(&part.to_bytes()).unwrap(), part);
-    assert!(whole.with_part(Part { index: 3, count: 3 }).is_err());
+    assert!(whole.with_part(Part { index: 3, count: 3, listing: 9 }).is_err());
 }
 
 #[test]
@@ -50,7 +63,10 @@ fn an_unknown_manifest_section_is_skipped_unless_it_must_be_understood() {
         let section = [&b"NEWS"[..], &flags.to_le_bytes(), &2u64.to_le_bytes(), b"hi"].concat();
         Manifest::parse(&sealed([body, &section].concat()))
     };
-    assert_eq!(with(0).unwrap(), known);
+    let later = with(0).unwrap();
+    assert_eq!(later.records(), known.records());
+    let rewritten = manifest(vec![]).with_unknown_sections_of(&later).to_bytes();
+    assert!(rewritten[..rewritten.len() - 4].ends_with(b"NEWS\0\0\0\0\x02\0\0\0\0\0\0\0hi"));
     assert!(matches!(with(1), Err(Error::Unsupported { .. })));
     let version_2 = sealed([&body[..4], &[2, 0], &body[6..]].concat());
     assert!(Manifest::parse(&version_2).unwrap_err().to_string().contains("upgrade"));
