@@ -6,6 +6,7 @@ mod extract;
 mod info;
 mod pack;
 mod progress;
+mod report;
 mod terminal;
 mod units;
 mod verify;
@@ -34,6 +35,7 @@ enum Command {
     Verify(verify::Args),
     Extract(extract::Args),
     Bench(bench::Args),
+    Report(report::Args),
 }
 
 impl Command {
@@ -45,6 +47,7 @@ impl Command {
             Self::Verify(args) => verify::run(args),
             Self::Extract(args) => extract::run(args),
             Self::Bench(args) => bench::run(args),
+            Self::Report(args) => report::run(args),
         }
     }
 }

@@ -7,5 +7,6 @@ mod iterators;
 mod loading;
 mod packing;
 mod photographs;
+mod reporting;
 mod second_reader;
 mod support;

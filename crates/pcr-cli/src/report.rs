@@ -1,0 +1,135 @@
+//! `pcr report`
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use indicatif::{ProgressBar, ProgressFinish};
+use pcr_format::Manifest;
+use pcr_loader::Dataset;
+use pcr_report::{LARGEST_SIZE, MOST_EXAMPLES, Report, Survey};
+use tempfile::NamedTempFile;
+
+use crate::info::level_names;
+use crate::terminal::{say, say_json};
+use crate::units::{bytes, counted};
+
+/// Show the bytes and image quality of each level, on one HTML page
+#[derive(clap::Args)]
+pub struct Args {
+    /// The dataset's folder or URL
+    dataset: PathBuf,
+    /// The page to write [default: report.html, or none with --json]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The mean MS-SSIM that a level must reach
+    #[arg(long, value_name = "MS-SSIM", default_value_t = 0.95, value_parser = parse_threshold)]
+    threshold: f64,
+    /// The most samples to measure
+    #[arg(long, value_name = "N", default_value_t = 500, value_parser = clap::value_parser!(u64).range(1..))]
+    samples: u64,
+    /// Chooses the samples
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// The side of the crops to compare [default: the dataset's train size]
+    #[arg(long, value_name = "PIXELS", value_parser = clap::value_parser!(u32).range(1..=i64::from(LARGEST_SIZE)))]
+    size: Option<u32>,
+    /// Decode as a loader does with its midpoint option
+    #[arg(long)]
+    midpoint: bool,
+    /// Worst cases to show, and as many typical ones
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u8).range(..=MOST_EXAMPLES as i64))]
+    examples: u8,
+    /// Measuring threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+fn parse_threshold(text: &str) -> Result<f64, &'static str> {
+    let threshold = text.parse().ok().filter(|value| (0.0..=1.0).contains(value));
+    threshold.ok_or("give a number from 0 to 1, such as 0.95")
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    let dataset = Dataset::open(&args.dataset)?;
+    let page = args.output.clone().or_else(|| (!args.json).then(|| "report.html".into()));
+    if let Some(page) = &page {
+        // Fail now, and not after the measuring.
+        draft(page)?;
+    }
+    let report = measure(&args, &dataset)?;
+    if let Some(page) = &page {
+        let mut file = draft(page)?;
+        file.write_all(report.to_html().as_bytes()).with_context(|| cannot_write(page))?;
+        file.persist(page).map_err(|error| error.error).with_context(|| cannot_write(page))?;
+    }
+    if args.json {
+        return say_json(&serde_json::to_value(&report)?);
+    }
+    say_levels(&report, dataset.manifest())?;
+    page.map_or(Ok(()), |page| say(format_args!("Wrote {}", page.display())))
+}
+
+fn measure(args: &Args, dataset: &Dataset) -> pcr_report::Result<Report> {
+    let mut survey = Survey::new(dataset.clone())
+        .threshold(args.threshold)
+        .samples(args.samples)
+        .seed(args.seed)
+        .midpoint(args.midpoint)
+        .examples(args.examples.into());
+    if let Some(size) = args.size {
+        survey = survey.size(size);
+    }
+    if let Some(threads) = args.threads {
+        survey = survey.threads(threads.into());
+    }
+    let bar = ProgressBar::new(args.samples.min(dataset.len()));
+    let bar = bar.with_finish(ProgressFinish::AndClear);
+    survey.run_watched(|| bar.inc(1))
+}
+
+/// A file beside `page` that can take its place. A slip must not replace a record or an image.
+fn draft(page: &Path) -> anyhow::Result<NamedTempFile> {
+    let extension = page.extension().unwrap_or_default().to_ascii_lowercase();
+    let is_html = extension == "html" || extension == "htm";
+    if page.metadata().is_ok_and(|old| !(old.is_file() && (is_html || old.len() == 0))) {
+        bail!("{} exists and is not an .html file; give another name", page.display());
+    }
+    let folder = page.parent().filter(|folder| *folder != Path::new("")).unwrap_or(".".as_ref());
+    if !folder.is_dir() {
+        bail!("{}: there is no folder {}; create it first", cannot_write(page), folder.display());
+    }
+    // Made like any other file, since a temporary one would be private to its owner.
+    let file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path));
+    file.with_context(|| cannot_write(page))
+}
+
+fn cannot_write(page: &Path) -> String {
+    format!("cannot write {}", page.display())
+}
+
+fn say_levels(report: &Report, manifest: &Manifest) -> anyhow::Result<()> {
+    say("level  bytes to read  PSNR (dB)  MS-SSIM   lowest")?;
+    for level in &report.levels {
+        say(format_args!(
+            "{:>5}  {:>13}  {:>9}  {:>7.4}  {:>7.4}{}",
+            level.level,
+            bytes(level.bytes),
+            level.psnr.map_or("identical".into(), |psnr| format!("{psnr:.1}")),
+            level.ms_ssim,
+            level.ms_ssim_min,
+            level_names(manifest, level.level),
+        ))?;
+    }
+    say("")?;
+    say(format_args!(
+        "Level {} is the lowest whose mean MS-SSIM reaches {}, on {} at {} pixels",
+        report.lowest_passing_level,
+        report.threshold,
+        counted(report.measured, "sample"),
+        report.size,
+    ))
+}

@@ -1,0 +1,138 @@
+//! `pcr report`
+
+use std::fs;
+
+use pcr_format::Level;
+use pcr_loader::{DecodeOptions, Loader, Task};
+use pcr_pack::Packer;
+use pcr_pack::source::Label;
+use serde_json::{Value, json};
+
+use crate::support::{Scratch, files, jpeg, oriented, picture, sample};
+
+/// Six oblong images of several sizes and orientations, in ten levels.
+fn packed() -> Scratch {
+    let scratch = Scratch::new();
+    for n in 0..6 {
+        let (mut file, pixels) = (Vec::new(), picture(n, 160));
+        let height = 90 + 11 * n as u16;
+        let encoder = jpeg_encoder::Encoder::new(&mut file, 90);
+        let rows = &pixels.as_raw()[..3 * 160 * usize::from(height)];
+        encoder.encode(rows, 160, height, jpeg_encoder::ColorType::Rgb).unwrap();
+        let class = if n < 2 { "cat" } else { "dog" };
+        scratch.put(&format!("src/{class}/{n}.jpg"), oriented(&file, n as u8 + 1));
+    }
+    scratch.pcr("pack src -o out --ladder libjpeg --train-size 64").ok();
+    scratch
+}
+
+fn column(rows: &Value, name: &str) -> Vec<f64> {
+    rows.as_array().unwrap().iter().map(|row| row[name].as_f64().unwrap()).collect()
+}
+
+#[test]
+fn figures_are_those_of_the_loaders_pixels() {
+    let scratch = packed();
+    for (flag, midpoint) in [("", false), (" --midpoint", true)] {
+        let report = scratch.pcr(&format!("report out --json{flag}")).json();
+        let pixels = |level| {
+            let builder = Loader::builder(scratch.path("out")).task(Task::Eval).size(64);
+            let options = DecodeOptions::default().midpoint(midpoint);
+            let mut loader = builder.decode_options(options).level(level).build().unwrap();
+            loader.epoch(0).next().unwrap().unwrap().images().as_bytes().to_vec()
+        };
+        let full = pixels(Level::Full);
+        for level in 1..10 {
+            let errors = full.iter().zip(pixels(Level::Number(level))).map(|(a, b)| a.abs_diff(b));
+            let error = errors.map(|e| f64::from(e).powi(2)).sum::<f64>() / full.len() as f64;
+            let found = report["levels"][usize::from(level) - 1]["psnr"].as_f64().unwrap();
+            assert!((found - 10.0 * (65025.0 / error).log10()).abs() < 1e-9, "{level}");
+        }
+        let last = &report["levels"][9];
+        assert_eq!((&last["psnr"], &last["ms_ssim"]), (&Value::Null, &json!(1.0)));
+        let info = scratch.pcr("info out --json").json();
+        assert_eq!(column(&report["levels"], "bytes"), column(&info["levels"], "bytes"));
+    }
+    assert!(!scratch.path("report.html").exists());
+}
+
+#[test]
+fn the_summary_follows_from_the_samples() {
+    let scratch = packed();
+    let report = scratch.pcr("report out --json --examples 6").json();
+    let at = report["ranked_level"].as_u64().unwrap() as usize - 1;
+    let examples = report["worst"].as_array().unwrap().iter();
+    let each: Vec<_> = examples.map(|example| column(&example["levels"], "ms_ssim")[at]).collect();
+    let means = column(&report["levels"], "ms_ssim");
+    assert!(each.len() == 6 && each.is_sorted() && each[0] < each[5]);
+    assert!((means[at] - each.iter().sum::<f64>() / 6.0).abs() < 1e-12);
+    assert_eq!(report["levels"][at]["ms_ssim_min"], each[0]);
+    assert_eq!(report["levels"][at]["ms_ssim_error"], 0.0);
+    assert_eq!((&report["size"], &report["ms_ssim_scales"]), (&json!(64), &json!(3)));
+    assert_eq!(report["classes"][0], json!({"label": 0, "name": "cat", "samples": 2}));
+
+    let with = |threshold: f64| scratch.pcr(&format!("report out --json --threshold {threshold}"));
+    let between = (means[0] + means[1]) / 2.0;
+    for (threshold, level) in [(0.0, 1), (between, 2), (1.0, 10)] {
+        assert_eq!(with(threshold).json()["lowest_passing_level"], level);
+    }
+    assert_eq!(with((each[1] + each[2]) / 2.0).json()["levels"][at]["passing"], 4.0 / 6.0);
+}
+
+#[test]
+fn the_seed_chooses_the_samples_and_threads_change_nothing() {
+    let scratch = Scratch::with_pets(30);
+    scratch.pcr("pack src -o out --ladder libjpeg --train-size 32").ok();
+    let report = |more: &str| scratch.pcr(&format!("report out --json --samples 4 {more}")).json();
+    let first = report("--threads 1");
+    assert_eq!(first, report("--threads 3"));
+    assert_ne!(first["worst"], report("--seed 1")["worst"]);
+    assert_eq!(first["measured"], 4);
+    assert_eq!(column(&first["classes"], "samples"), [15.0, 15.0]);
+}
+
+#[test]
+fn the_page_stands_alone_and_names_stay_text() {
+    let scratch = Scratch::new();
+    let name = "</h3><script>\"&\u{202E}\n";
+    let labels = [Label::Class(format!("c{name}")), Label::None];
+    let items =
+        (0..).zip(labels).map(|(n, label)| sample(&format!("{n}{name}"), label, jpeg(n, 8)));
+    Packer::new(scratch.path("<script>")).train_size(5).pack(items, &mut ()).unwrap();
+    assert!(scratch.pcr("report <script>").ok().out.contains("Wrote report.html"));
+    let page = fs::read_to_string(scratch.path("report.html")).unwrap();
+    let shown = r"&lt;/h3&gt;&lt;script&gt;&quot;&amp;\u{202e}\n";
+    assert_eq!(page.matches(shown).count(), 4, "two keys, and a class twice");
+    assert!(page.contains("Without a label: 1"));
+    for absent in ["<script", "href", "url(", "=\"NaN", "\u{202E}"] {
+        assert!(!page.contains(absent), "{absent}");
+    }
+    let pictures = 2 * usize::from(scratch.open("<script>").manifest().levels());
+    assert_eq!(page.matches(" src=\"").count(), pictures);
+    assert_eq!(page.matches(" src=\"data:image/png;base64,").count(), pictures);
+}
+
+#[test]
+fn failures_name_their_cause_and_change_nothing() {
+    let scratch = packed();
+    scratch.pcr("report out -o page.html --json").json();
+    scratch.pcr("report out -o page.html --examples 0").ok();
+    let record = scratch.open("out").manifest().records()[0].clone();
+    let path = scratch.path("out").join(record.name());
+    let mut bytes = fs::read(&path).unwrap();
+    bytes[record.level_end(3) as usize - 1] ^= 1;
+    fs::write(path, bytes).unwrap();
+
+    let before = files(&scratch.path(""));
+    for option in ["--threshold 95", "--threshold nan", "--samples 0", "--size 0", "--examples 51"]
+    {
+        assert_eq!(scratch.pcr(&format!("report out {option}")).status, 2, "{option}");
+    }
+    scratch.pcr("report src").fails_with("not a dataset");
+    scratch.pcr("report out -o page.html").fails_with(record.name());
+    scratch.pcr("report out -o missing/page.html").fails_with("no folder missing");
+    for taken in ["out", "out/manifest.pcr", "src/cat/0.jpg"] {
+        scratch.pcr(&format!("report out -o {taken}")).fails_with("give another name");
+    }
+    assert_eq!(files(&scratch.path("")), before);
+}

@@ -1,0 +1,118 @@
+//! The figures. They serialise as the JSON of `pcr report`.
+
+use serde::Serialize;
+
+/// What a [`Survey`](crate::Survey) found.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The last part of the dataset's path or URL.
+    pub name: String,
+    /// The dataset's id.
+    pub id: String,
+    /// The samples in the dataset.
+    pub samples: u64,
+    /// How many of them were re-encoded, and so are lossy even at the last level.
+    pub reencoded: u64,
+    /// The size of their source files.
+    pub source_bytes: u64,
+    /// The ladder's name.
+    pub ladder: String,
+    /// The level that the manifest recommends.
+    pub standard_level: u8,
+    /// How many samples were measured.
+    pub measured: u64,
+    /// The seed that chose them.
+    pub seed: u64,
+    /// The side in pixels of the crops that were compared.
+    pub size: u32,
+    /// Whether held-back bits were restored to the middle of their interval.
+    pub midpoint: bool,
+    /// The scales of MS-SSIM that fit in that size: five from 161 pixels.
+    pub ms_ssim_scales: usize,
+    /// The MS-SSIM that counts as passing.
+    pub threshold: f64,
+    /// The lowest level whose mean MS-SSIM is at least the threshold.
+    pub lowest_passing_level: u8,
+    /// Every level, from 1.
+    pub levels: Vec<LevelFigures>,
+    /// The level by whose MS-SSIM the examples were chosen.
+    pub ranked_level: u8,
+    /// The measured samples with the lowest MS-SSIM, lowest first.
+    pub worst: Vec<Example>,
+    /// Samples evenly spaced through the ranking of the others.
+    pub typical: Vec<Example>,
+    /// Every label, in order, counted over the whole dataset.
+    pub classes: Vec<ClassCount>,
+    /// The samples without a label.
+    pub unlabelled: u64,
+}
+
+/// One level, compared with the last.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LevelFigures {
+    /// Its number.
+    pub level: u8,
+    /// The bytes to read for the whole dataset, index included.
+    pub bytes: u64,
+    /// The PSNR in decibels of the mean squared error over all crops, unless that is zero.
+    pub psnr: Option<f64>,
+    /// The mean MS-SSIM.
+    pub ms_ssim: f64,
+    /// The standard error of that mean as an estimate for the whole dataset. It is zero when
+    /// every sample was measured, and unknown from one sample of several.
+    pub ms_ssim_error: Option<f64>,
+    /// The fifth percentile of MS-SSIM.
+    pub ms_ssim_p5: f64,
+    /// The lowest MS-SSIM.
+    pub ms_ssim_min: f64,
+    /// The share of measured samples that reach the threshold, from 0 to 1.
+    pub passing: f64,
+}
+
+/// One sample that the page shows.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Example {
+    /// Its index in the dataset.
+    pub id: u64,
+    /// Its name in the source.
+    pub key: String,
+    /// Its class's name, if it has one.
+    pub class: Option<String>,
+    /// Pixels across, as stored.
+    pub width: u32,
+    /// Pixels down, as stored.
+    pub height: u32,
+    /// Every level, from 1.
+    pub levels: Vec<ExampleLevel>,
+}
+
+/// One sample at one level.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ExampleLevel {
+    /// The level's number.
+    pub level: u8,
+    /// The sample's bytes up to this level, without its index entry.
+    pub bytes: u64,
+    /// In decibels, unless the crop is identical to the last level's.
+    pub psnr: Option<f64>,
+    /// From 0 to 1.
+    pub ms_ssim: f64,
+    #[serde(skip)]
+    pub(crate) png: Vec<u8>,
+}
+
+/// The samples that have one label.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ClassCount {
+    /// The label.
+    pub label: i64,
+    /// Its name, unless labels are plain integers.
+    pub name: Option<String>,
+    /// How many there are.
+    pub samples: u64,
+}

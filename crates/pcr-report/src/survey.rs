@@ -1,0 +1,237 @@
+//! Measuring a seeded share of a dataset.
+
+use pcr_loader::{Dataset, DecodeOptions};
+use rayon::prelude::*;
+
+use crate::census::{choose, class_name, count_classes};
+use crate::crops::{Cropper, LevelCrop};
+use crate::quality::{mean_squared_error, ms_ssim, psnr, scales};
+use crate::{Error, Example, ExampleLevel, LevelFigures, Report, Result, page};
+
+/// The largest side of the crops that a survey compares.
+pub const LARGEST_SIZE: u32 = 4096;
+/// The most examples of each kind that a report holds.
+pub const MOST_EXAMPLES: usize = 50;
+
+/// What to measure in a dataset. The report never depends on the threads.
+#[derive(Clone, Debug)]
+pub struct Survey {
+    dataset: Dataset,
+    samples: u64,
+    seed: u64,
+    size: u32,
+    threshold: f64,
+    midpoint: bool,
+    examples: usize,
+    threads: usize,
+}
+
+/// One sample at one level.
+#[derive(Clone, Copy)]
+struct Score {
+    squared_error: f64,
+    ms_ssim: f64,
+}
+
+impl Survey {
+    /// A survey at the dataset's training size.
+    pub fn new(dataset: Dataset) -> Self {
+        Self {
+            size: dataset.manifest().packing().train_size,
+            dataset,
+            samples: 500,
+            seed: 0,
+            threshold: 0.95,
+            midpoint: false,
+            examples: 3,
+            threads: pcr_loader::default_threads(),
+        }
+    }
+
+    /// The most samples to measure. The default is 500.
+    pub fn samples(self, samples: u64) -> Self {
+        Self { samples, ..self }
+    }
+
+    /// The seed that chooses them. The default is 0.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// The side of the centre crops that are compared.
+    pub fn size(self, size: u32) -> Self {
+        Self { size, ..self }
+    }
+
+    /// The MS-SSIM that counts as passing. The default is 0.95.
+    pub fn threshold(self, threshold: f64) -> Self {
+        Self { threshold, ..self }
+    }
+
+    /// Decodes with [`DecodeOptions::midpoint`]. Off by default.
+    pub fn midpoint(self, midpoint: bool) -> Self {
+        Self { midpoint, ..self }
+    }
+
+    /// How many worst cases to show, and how many typical ones. The default is 3.
+    pub fn examples(self, examples: usize) -> Self {
+        Self { examples, ..self }
+    }
+
+    /// The threads that measure. The default is the loader's.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// Measures the dataset.
+    pub fn run(&self) -> Result<Report> {
+        self.run_watched(|| ())
+    }
+
+    /// Measures the dataset, and calls `measured` after each sample, from any thread.
+    pub fn run_watched(&self, measured: impl Fn() + Sync) -> Result<Report> {
+        self.check()?;
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).build();
+        pool.map_err(|error| Error::Thread(error.to_string()))?.install(|| self.measure(&measured))
+    }
+
+    fn check(&self) -> Result<()> {
+        let refuse = |name, problem| Err(pcr_loader::Error::Option { name, problem }.into());
+        let Self { size, threshold, examples, .. } = *self;
+        if !(1..=LARGEST_SIZE).contains(&size) {
+            refuse("size", format!("{size} is not from 1 to {LARGEST_SIZE}; give another size"))
+        } else if !(0.0..=1.0).contains(&threshold) {
+            refuse("threshold", format!("{threshold} is not from 0 to 1"))
+        } else if examples > MOST_EXAMPLES {
+            refuse("examples", format!("{examples} is more than {MOST_EXAMPLES}"))
+        } else if self.samples == 0 {
+            refuse("samples", "give at least 1".into())
+        } else if self.threads == 0 {
+            refuse("threads", "give at least 1".into())
+        } else if self.dataset.is_empty() {
+            Err(Error::Empty(self.dataset.store().location().to_string()))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn measure(&self, measured: &(impl Fn() + Sync)) -> Result<Report> {
+        let manifest = self.dataset.manifest();
+        let (classes, unlabelled) = count_classes(&self.dataset)?;
+        let ids = choose(manifest.samples(), self.samples, self.seed);
+        let score = |cropper: &mut Cropper, &id: &u64| {
+            Ok(self.scores(&cropper.crops(id)?)).inspect(|_| measured())
+        };
+        let scores: Vec<_> =
+            ids.par_iter().map_init(|| self.cropper(), score).collect::<Result<_>>()?;
+        let at = |level: u8| scores.iter().map(move |sample| sample[usize::from(level) - 1]);
+        let levels: Vec<_> =
+            (1..=manifest.levels()).map(|level| self.figures(level, at(level).collect())).collect();
+        let passing = levels.iter().find(|level| level.ms_ssim >= self.threshold);
+
+        // A level that loses nothing cannot tell samples apart.
+        let lossy = levels[..manifest.standard_level().into()].iter().rfind(|l| l.psnr.is_some());
+        let ranked_level = lossy.map_or(1, |level| level.level);
+        let mut ranking: Vec<_> = at(ranked_level).map(|score| score.ms_ssim).zip(ids).collect();
+        ranking.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (worst, others) = ranking.split_at(self.examples.min(ranking.len()));
+        let count = self.examples.min(others.len());
+        let typical: Vec<_> =
+            (0..count).map(|n| others[(2 * n + 1) * others.len() / (2 * count)]).collect();
+        let examples = |chosen: &[(f64, u64)]| -> Result<Vec<_>> {
+            chosen.par_iter().map(|&(_, id)| self.example(id)).collect()
+        };
+
+        Ok(Report {
+            name: short_name(&self.dataset.store().location().to_string()).into(),
+            id: manifest.id().to_string(),
+            samples: manifest.samples(),
+            reencoded: manifest.reencoded(),
+            source_bytes: manifest.source_bytes(),
+            ladder: manifest.packing().ladder.clone(),
+            standard_level: manifest.standard_level(),
+            measured: scores.len() as u64,
+            seed: self.seed,
+            size: self.size,
+            midpoint: self.midpoint,
+            ms_ssim_scales: scales(self.size as usize),
+            threshold: self.threshold,
+            lowest_passing_level: passing.map_or(manifest.levels(), |level| level.level),
+            levels,
+            ranked_level,
+            worst: examples(worst)?,
+            typical: examples(&typical)?,
+            classes,
+            unlabelled,
+        })
+    }
+
+    fn cropper(&self) -> Cropper<'_> {
+        Cropper::new(&self.dataset, self.size, DecodeOptions::default().midpoint(self.midpoint))
+    }
+
+    fn scores(&self, crops: &[LevelCrop]) -> Vec<Score> {
+        let full = &crops[crops.len() - 1].pixels;
+        let score = |crop: &LevelCrop| Score {
+            squared_error: mean_squared_error(full, &crop.pixels),
+            ms_ssim: ms_ssim(full, &crop.pixels, self.size as usize),
+        };
+        crops.iter().map(score).collect()
+    }
+
+    fn figures(&self, level: u8, mut scores: Vec<Score>) -> LevelFigures {
+        scores.sort_by(|a, b| a.ms_ssim.total_cmp(&b.ms_ssim));
+        let count = scores.len() as f64;
+        let mean = |of: &dyn Fn(&Score) -> f64| scores.iter().map(of).sum::<f64>() / count;
+        let ms_ssim = mean(&|score| score.ms_ssim);
+        let spread = mean(&|score| (score.ms_ssim - ms_ssim).powi(2));
+        let unmeasured = 1.0 - count / self.dataset.len() as f64;
+        LevelFigures {
+            level,
+            bytes: self.dataset.manifest().level_bytes(level),
+            psnr: psnr(mean(&|score| score.squared_error)),
+            ms_ssim,
+            ms_ssim_error: (count > 1.0 || unmeasured == 0.0)
+                .then(|| (unmeasured * spread / (count - 1.0).max(1.0)).sqrt()),
+            ms_ssim_p5: scores[scores.len().div_ceil(20) - 1].ms_ssim,
+            ms_ssim_min: scores[0].ms_ssim,
+            passing: mean(&|score| f64::from(score.ms_ssim >= self.threshold)),
+        }
+    }
+
+    fn example(&self, id: u64) -> Result<Example> {
+        let (sample, crops) = (self.dataset.sample(id)?, self.cropper().crops(id)?);
+        let level = |((crop, score), level): ((&LevelCrop, Score), u8)| ExampleLevel {
+            level,
+            bytes: crop.bytes,
+            psnr: psnr(score.squared_error),
+            ms_ssim: score.ms_ssim,
+            png: page::png(&crop.pixels, self.size),
+        };
+        Ok(Example {
+            id,
+            key: sample.key()?.into(),
+            class: class_name(&self.dataset, sample.label()),
+            width: sample.size().0,
+            height: sample.size().1,
+            levels: crops.iter().zip(self.scores(&crops)).zip(1..=u8::MAX).map(level).collect(),
+        })
+    }
+}
+
+/// Pages get passed around, so they leave out a location's folders, user and query.
+fn short_name(location: &str) -> &str {
+    let ends: &[char] = if location.contains("://") { &['?', '#'] } else { &[] };
+    let path = location.split(ends).next().unwrap_or_default();
+    let starts: &[char] = if ends.is_empty() { &['/', '\\'] } else { &['/', '@'] };
+    path.rsplit(starts).find(|part| !part.is_empty()).unwrap_or(path)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_name_is_the_last_part_of_a_location() {
+        let locations = ["/data/a#1@2.pcr/", "https://u:p@host/x/a.pcr?sig=b/c", "http://u:p@host"];
+        assert_eq!(locations.map(super::short_name), ["a#1@2.pcr", "a.pcr", "host"]);
+    }
+}
