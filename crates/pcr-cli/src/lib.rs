@@ -15,6 +15,9 @@ use std::ffi::OsString;
 
 use clap::{Parser, Subcommand};
 
+#[doc(hidden)]
+pub use units::parse_bytes;
+
 const DONE: u8 = 0;
 const FAILED: u8 = 1;
 const WRONG_USAGE: u8 = 2;

@@ -1,0 +1,40 @@
+"""Progressive Compressed Records: image datasets that load at the fidelity you choose.
+
+    import pcrecords
+
+    pcrecords.pack("photos/train", "train.pcr")
+    for batch in pcrecords.Loader("train.pcr", batch_size=256, level="standard"):
+        step(batch.images, batch.labels)
+
+`pcrecords.torch` has the same for PyTorch. Nothing here imports it.
+"""
+
+from . import _native
+from ._batch import Batch, View
+from ._dataset import Dataset
+from ._epoch import Epoch
+from ._errors import DatasetError, PackError, SampleError
+from ._loader import Loader
+from ._pack import PackSummary, pack
+from ._transforms import CenterCrop, RandomResizedCrop
+
+__version__: str = _native.VERSION
+
+__all__ = [
+    "Batch",
+    "CenterCrop",
+    "Dataset",
+    "DatasetError",
+    "Epoch",
+    "Loader",
+    "PackError",
+    "PackSummary",
+    "RandomResizedCrop",
+    "SampleError",
+    "View",
+    "pack",
+]
+
+# Pickles and tracebacks then use the public names, which do not move.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,81 @@
+"""What a loader delivers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class View:
+    """What one transform made of a batch's samples.
+
+    Attributes:
+        boxes: N×4: each crop's left, top, width and height in the oriented image.
+        flips: Whether each crop was mirrored left to right.
+    """
+
+    _images: NDArray[Any] | None
+    boxes: NDArray[np.int64]
+    flips: NDArray[np.bool_]
+
+    @property
+    def images(self) -> NDArray[Any]:
+        """The RGB pixels: N×H×W×3, or N×3×H×W with `channels_last=False`."""
+        if self._images is None:
+            raise AttributeError("with decode=False a batch has `jpegs`, and no images")
+        return self._images
+
+
+@dataclass(eq=False, repr=False, kw_only=True, slots=True)
+class Batch:
+    """One step's samples. Its arrays are writable, and valid for as long as you hold them.
+
+    Attributes:
+        views: One for each transform. `images`, `boxes` and `flips` are those of the first.
+        labels: Each sample's class index, or -1 if it has none.
+        ids: Each sample's index in the dataset.
+        level: The highest level in the batch, as a number.
+        levels: The level at which each sample was read.
+        padding: Which samples are repeats that only fill the last batch.
+        orientations: The EXIF orientation, from 1 to 8, that was applied before cropping.
+        source_sizes: N×2: each image's width and height after orientation.
+        jpegs: With `decode=False`, each sample as a JPEG file without EXIF.
+        epoch: The epoch that the batch belongs to.
+        step: Its index in that epoch.
+    """
+
+    views: list[View]
+    labels: NDArray[np.int64]
+    ids: NDArray[np.int64]
+    level: int
+    levels: NDArray[np.uint8]
+    padding: NDArray[np.bool_]
+    orientations: NDArray[np.uint8]
+    source_sizes: NDArray[np.int64]
+    jpegs: list[bytes]
+    epoch: int
+    step: int
+
+    @property
+    def images(self) -> NDArray[Any]:
+        """The RGB pixels: N×H×W×3, or N×3×H×W with `channels_last=False`."""
+        return self.views[0].images
+
+    @property
+    def boxes(self) -> NDArray[np.int64]:
+        """N×4: each crop's left, top, width and height in the oriented image."""
+        return self.views[0].boxes
+
+    @property
+    def flips(self) -> NDArray[np.bool_]:
+        """Whether each crop was mirrored left to right."""
+        return self.views[0].flips
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        place = f"epoch {self.epoch}, step {self.step}"
+        return f"<Batch of {len(self)} samples at level {self.level}: {place}>"

@@ -1,0 +1,46 @@
+"""The iterator over one epoch."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from . import _native
+from ._batch import Batch, View
+
+Item = TypeVar("Item")
+
+
+class Epoch(Iterator[Item]):
+    """One pass over a loader, as `iter(loader)` gives it. Dropping it stops its threads.
+
+    After an error it ends, and the loader's state stays before the batch that failed.
+    """
+
+    def __init__(
+        self,
+        native: _native.Epoch,
+        convert: Callable[[Batch], Item],
+        before_batch: Callable[[], None] | None = None,
+    ) -> None:
+        self._native = native
+        self._convert = convert
+        self._before_batch = before_batch
+
+    def __next__(self) -> Item:
+        if self._before_batch:
+            self._before_batch()
+        fields = self._native.next_batch()
+        if fields is None:
+            raise StopIteration
+        fields["views"] = [View(*view) for view in fields["views"]]
+        return self._convert(Batch(**fields))
+
+    def __len__(self) -> int:
+        """The number of batches still to come."""
+        return self._native.remaining()
+
+    def __bool__(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        """Ends the iteration and stops its threads."""
+        self._native.close()

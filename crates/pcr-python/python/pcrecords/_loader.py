@@ -1,0 +1,253 @@
+"""The loader that gives numpy batches, and what the PyTorch loader shares with it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NoReturn
+
+import numpy as np
+
+from . import _native, _ranks, _selection, _transforms
+from ._batch import Batch
+from ._dataset import Dataset, as_dataset
+from ._epoch import Epoch
+from ._errors import warn
+from ._transforms import Interpolation, Transform
+from ._types import Bytes, Level, Location, Subset, Weights
+
+
+class BaseLoader:
+    """Options, epochs and saved states. A subclass adds `__iter__`."""
+
+    _dtypes: tuple[str, ...] = ("uint8", "float32", "float16")
+
+    def __init__(
+        self,
+        dataset: Dataset | Location,
+        batch_size: int = 64,
+        *,
+        task: Literal["train", "eval"] = "train",
+        size: int | None = None,
+        level: Level = "full",
+        seed: int = 0,
+        order: str | None = None,
+        tail: Literal["drop", "pad", "keep"] | None = None,
+        rank: int | None = None,
+        world_size: int | None = None,
+        subset: Subset | None = None,
+        weights: Weights | None = None,
+        epoch_size: int | None = None,
+        transform: Transform | Sequence[Transform] | None = None,
+        interpolation: Interpolation = "bilinear",
+        apply_orientation: bool = True,
+        decode: bool = True,
+        reduced_idct: bool = True,
+        midpoint: bool = False,
+        dtype: Any = "uint8",
+        mean: Sequence[float] = (0.485, 0.456, 0.406),
+        std: Sequence[float] = (0.229, 0.224, 0.225),
+        channels_last: bool = True,
+        threads: int | None = None,
+        prefetch: int | None = None,
+        bandwidth: Bytes | None = None,
+    ) -> None:
+        """Opens the dataset and checks the options. It reads no images.
+
+        Args:
+            dataset: Its location, or an open `Dataset`.
+            batch_size: Samples in each rank's batch.
+            task: "train" takes random crops and flips, shuffled, and drops the tail. "eval" takes
+                centre crops, and each sample exactly once over all ranks.
+            size: The side of the square output. The default is 224.
+            level: How much of each image to read: "standard", "full" or a number from 1.
+            seed: The source of all random choices. It must be equal on all ranks.
+            order: "global" or "sequential", for example. The default is the task's.
+            tail: What becomes of a last, incomplete global batch. The default is the task's.
+            rank: This process's share of each global batch. The default comes from
+                torch.distributed or torchrun's variables.
+            world_size: The number of shares, with the same default.
+            subset: Load only these: keys, ids, or a boolean mask by id.
+            weights: Draw samples in proportion to these: a mapping from keys or ids, or an array
+                by id.
+            epoch_size: The number of weighted draws in an epoch. The default is the sample count.
+            transform: A `RandomResizedCrop` or `CenterCrop` in place of the task's, or a list of
+                them, which all come from one decode.
+            interpolation: "bilinear" or "bicubic", for transforms that name none.
+            apply_orientation: Turn images as their EXIF says, before cropping.
+            decode: With False, batches hold JPEG files and crop boxes, and no pixels.
+            reduced_idct: Let the inverse DCT do part of the shrinking, which is faster.
+            midpoint: Restore the bits that a level holds back to the middle of their interval.
+            dtype: "uint8", or "float32" or "float16", which are `(value / 255 - mean) / std`.
+            mean: Of each channel. The default is ImageNet's.
+            std: Likewise.
+            channels_last: N×H×W×3, or with False N×3×H×W.
+            threads: Decoding threads. The default is this rank's share of the usable CPUs.
+            prefetch: Batches decoded ahead. The default is 2, or more where batches are small.
+            bandwidth: A limit on reads, in bytes a second or as text such as "20MB/s".
+        """
+        self._dataset = as_dataset(dataset)
+        self._ranks = _ranks.resolve(rank, world_size)
+        self._assumes_alone = world_size is None and _ranks.job_ranks() is None
+        self._batch_size = batch_size
+        self._several_views = isinstance(transform, Sequence)
+        ids = None if subset is None else _selection.subset_ids(self._dataset, subset)
+        if weights is not None:
+            weights = _selection.weights_by_id(self._dataset, weights, ids)
+        options = {
+            "batch_size": batch_size,
+            "task": task,
+            "level": level,
+            "seed": seed,
+            "order": order,
+            "tail": tail,
+            "rank": self.rank,
+            "world_size": self.world_size,
+            "subset": ids,
+            "weights": weights,
+            "epoch_size": epoch_size,
+            "transforms": _transforms.describe(transform, task, size, interpolation),
+            "apply_orientation": apply_orientation,
+            "decode": decode,
+            "reduced_idct": reduced_idct,
+            "midpoint": midpoint,
+            "dtype": self._dtype_name(dtype),
+            "mean": mean,
+            "std": std,
+            "channels_last": channels_last,
+            "threads": _ranks.default_threads() if threads is None else threads,
+            "prefetch": prefetch,
+            "bandwidth": bandwidth,
+        }
+        self._native = _native.Loader(self._dataset._native, options)
+        self._warn_of_upscaling()
+
+    def __len__(self) -> int:
+        """The exact number of batches that this rank gets in a whole epoch."""
+        return self._native.steps()
+
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__} of {self.dataset.location!r}: {len(self)} batches of "
+            f"{self.batch_size} at level {self.level}, rank {self.rank} of {self.world_size}>"
+        )
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a loader cannot be copied; build another, and give it `state_dict()`")
+
+    @property
+    def dataset(self) -> Dataset:
+        """The dataset that it reads."""
+        return self._dataset
+
+    @property
+    def batch_size(self) -> int:
+        """The number of samples in each rank's batch."""
+        return self._batch_size
+
+    @property
+    def rank(self) -> int:
+        """This process's share of each global batch."""
+        return self._ranks.rank
+
+    @property
+    def world_size(self) -> int:
+        """The number of shares."""
+        return self._ranks.world_size
+
+    @property
+    def threads(self) -> int:
+        """The number of decoding threads."""
+        return self._native.threads()
+
+    @property
+    def level(self) -> int:
+        """The level of the next batch, as a number. Set it to a number, "standard" or "full"."""
+        return self._native.level()
+
+    @level.setter
+    def level(self, level: Level) -> None:
+        self._native.set_level(level)
+        self._warn_of_upscaling()
+
+    @property
+    def size(self) -> int | list[int]:
+        """The side of the next batch's images, or a list of them for a list of transforms."""
+        sizes = self._native.sizes()
+        return sizes if self._several_views else sizes[0]
+
+    @size.setter
+    def size(self, size: int | Sequence[int]) -> None:
+        self._native.set_sizes(np.atleast_1d(size).tolist())
+        self._warn_of_upscaling()
+
+    @property
+    def upcoming_epoch(self) -> int:
+        """The epoch that the next iteration would give."""
+        return self._native.upcoming_epoch()
+
+    def set_epoch(self, epoch: int) -> None:
+        """Chooses the next iteration's epoch. That of a restored state keeps its position."""
+        self._native.set_epoch(epoch)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The position after the last batch delivered. It is JSON, and equal on all ranks."""
+        state: dict[str, Any] = json.loads(self._native.state_json())
+        return state
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Makes the next iteration go on from `state`, with any level and size that were set.
+
+        The world size may differ from the saved run's, if the global batch size does not.
+
+        Raises:
+            ValueError: The state is of another run. The message names the difference.
+        """
+        if not isinstance(state, Mapping):
+            raise TypeError(f"give what `state_dict()` returned, not a {type(state).__name__}")
+        self._native.load_state_json(json.dumps(dict(state)))
+        self._warn_of_upscaling()
+
+    def stats(self) -> dict[str, Any]:
+        """Totals so far, such as "images", "bytes_read" and the seconds spent waiting."""
+        stats: dict[str, Any] = json.loads(self._native.stats_json())
+        return stats
+
+    def _next_epoch(self) -> _native.Epoch:
+        if self._assumes_alone and (job := _ranks.job_ranks()) and job.world_size > 1:
+            raise RuntimeError(
+                f"this loader was built before its process became rank {job.rank} of "
+                f"{job.world_size}, so all ranks would load the same samples; build it after "
+                "init_process_group, or pass rank and world_size"
+            )
+        return self._native.next_epoch()
+
+    def _dtype_name(self, dtype: Any) -> str:
+        name = str(np.dtype(dtype) if isinstance(dtype, type) else dtype).removeprefix("torch.")
+        if name not in self._dtypes:
+            raise ValueError(f"invalid dtype: {name!r} is not one of {', '.join(self._dtypes)}")
+        return name
+
+    def _warn_of_upscaling(self) -> None:
+        size, dataset = max(self._native.sizes()), self.dataset
+        if size > dataset.train_size and self.level < dataset.levels:
+            warn(
+                f"size {size} is above this dataset's train size of {dataset.train_size}, so level "
+                f"{self.level} lacks detail that the output could show; use level 'full', or pack "
+                f"with --train-size {size}"
+            )
+
+
+class Loader(BaseLoader):
+    """Turns a dataset into batches of numpy arrays, on threads that do not hold the GIL.
+
+        loader = Loader("train.pcr", batch_size=256, level="standard")
+        for epoch in range(90):
+            for batch in loader:
+                step(batch.images, batch.labels)
+
+    Each iteration is a new epoch. Batches depend on the dataset, the options and the epoch, and
+    never on the threads. A new `level` or `size` applies from the next batch delivered.
+    """
+
+    def __iter__(self) -> Epoch[Batch]:
+        """Starts the next epoch, or goes on from a restored state."""
+        return Epoch(self._next_epoch(), lambda batch: batch)

@@ -1,0 +1,83 @@
+"""The stand-in for torchvision's ImageFolder."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import torch.utils.data
+
+from .._dataset import Dataset, as_dataset
+from .._types import Level, Location
+
+
+class ImageDataset(torch.utils.data.Dataset[tuple[Any, Any]]):
+    """Gives `(image, target)` as ImageFolder does, for a stock DataLoader and any transform.
+
+    Index `i` is the source's `i`th sample, so splits by index keep their meaning. The image is an
+    RGB `PIL.Image`. Workers may be forked or spawned.
+
+    Args:
+        dataset: Its location, or an open `Dataset`.
+        transform: Applied to each image.
+        target_transform: Applied to each label.
+        level: How much of each image to read: "standard", "full" or a number from 1.
+        apply_orientation: Turn images as their EXIF says. ImageFolder does not.
+
+    Attributes:
+        classes: The class names, by label.
+        class_to_idx: The label of each class name.
+        targets: Each index's label, or -1 if it has none.
+        ids: Each index's id in `dataset`.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset | Location,
+        transform: Callable[[Any], Any] | None = None,
+        target_transform: Callable[[Any], Any] | None = None,
+        *,
+        level: Level = "full",
+        apply_orientation: bool = False,
+    ) -> None:
+        self.dataset = as_dataset(dataset)
+        self.dataset._native.resolve(level)
+        self.transform = transform
+        self.target_transform = target_transform
+        self.level = level
+        self.apply_orientation = apply_orientation
+        self.root = self.dataset.location
+        self.classes = list(self.dataset.classes)
+        self.class_to_idx = {name: label for label, name in enumerate(self.classes)}
+        self.ids = self.dataset.source_order()
+        self.targets: list[int] = self.dataset.labels()[self.ids].tolist()
+
+    @cached_property
+    def samples(self) -> tuple[tuple[str, int], ...]:
+        """Each index's key and label. To load fewer, use `torch.utils.data.Subset`."""
+        keys = self.dataset.keys()
+        return tuple((keys[id], target) for id, target in zip(self.ids, self.targets, strict=True))
+
+    @property
+    def imgs(self) -> tuple[tuple[str, int], ...]:
+        """ImageFolder's other name for `samples`."""
+        return self.samples
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, index: int) -> tuple[Any, Any]:
+        # Pillow is needed only here, and `Loader` must work without it.
+        from PIL import Image
+
+        target = self.targets[index]
+        id = int(self.ids[index])
+        image = Image.fromarray(
+            self.dataset.image(id, self.level, apply_orientation=self.apply_orientation)
+        )
+        return (
+            image if self.transform is None else self.transform(image),
+            target if self.target_transform is None else self.target_transform(target),
+        )
+
+    def __repr__(self) -> str:
+        return f"<ImageDataset {self.root!r}: {len(self)} samples at level {self.level!r}>"

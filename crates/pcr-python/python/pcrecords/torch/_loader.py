@@ -1,0 +1,129 @@
+"""The loader that gives tensors."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, TypeVar
+
+import torch
+from numpy.typing import NDArray
+
+from .._batch import Batch
+from .._dataset import Dataset
+from .._epoch import Epoch
+from .._errors import warn
+from .._loader import BaseLoader
+from .._types import Location
+from . import _agreement
+
+Item = TypeVar("Item")
+
+
+class Loader(BaseLoader):
+    """Gives `(images, labels)` tensors, in place of ImageFolder, its transforms and DataLoader.
+
+        loader = Loader("train.pcr", batch_size=256, level="standard", device="cuda")
+        for epoch in range(90):
+            for images, labels in loader:
+                step(images, labels)
+
+    `images` is N×3×H×W, or a list of such tensors if `transform` is a list. Under
+    torch.distributed or torchrun each rank gets its own share, with no sampler or `set_epoch`.
+    """
+
+    _dtypes = (*BaseLoader._dtypes, "bfloat16")
+
+    def __init__(
+        self,
+        dataset: Dataset | Location,
+        batch_size: int = 64,
+        *,
+        task: Literal["train", "eval"] = "train",
+        dtype: torch.dtype | str = torch.float32,
+        channels_last: bool = False,
+        device: torch.device | str | int | None = None,
+        pin_memory: bool = False,
+        decode: bool = True,
+        check_ranks: bool = True,
+        **options: Any,
+    ) -> None:
+        """Opens the dataset and checks the options. It reads no images.
+
+        Args:
+            dataset: Its location, or an open `Dataset`.
+            batch_size: Samples in each rank's batch.
+            task: "train" or "eval".
+            dtype: float32, float16 or bfloat16, which are normalised, or uint8.
+            channels_last: Use `torch.channels_last` memory. The shape stays N×3×H×W.
+            device: Where images and labels are sent.
+            pin_memory: Copy them to page-locked memory, so that sending them does not wait.
+            decode: With False, `images` is a list of JPEG files, each a uint8 tensor on the CPU.
+            check_ranks: Raise if another rank has another dataset, seed or epoch.
+            **options: The others of `pcrecords.Loader`, such as `level`, `size` and `seed`.
+        """
+        super().__init__(
+            dataset,
+            batch_size,
+            task=task,
+            dtype=dtype,
+            channels_last=channels_last,
+            decode=decode,
+            **options,
+        )
+        self._dtype: torch.dtype = getattr(torch, self._dtype_name(dtype))
+        self._channels_last = channels_last
+        self._device = None if device is None else torch.device(device)
+        self._pin_memory = pin_memory and _can_pin()
+        self._decode = decode
+        self._task = task
+        self._check_ranks = check_ranks
+        self._epoch_was_chosen = False
+
+    def __iter__(self) -> Epoch[tuple[Any, torch.Tensor]]:
+        """Starts the next epoch, or goes on from a restored state."""
+        return self._iterate(self._tensors)
+
+    def with_details(self) -> Epoch[tuple[Any, torch.Tensor, Batch]]:
+        """As iterating, but gives `(images, labels, batch)`, for ids, crop boxes and the rest."""
+        return self._iterate(lambda batch: (*self._tensors(batch), batch))
+
+    def set_epoch(self, epoch: int) -> None:
+        super().set_epoch(epoch)
+        self._epoch_was_chosen = True
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        super().load_state_dict(state)
+        self._epoch_was_chosen = True
+
+    def _iterate(self, convert: Callable[[Batch], Item]) -> Epoch[Item]:
+        native = self._next_epoch()
+        chosen, self._epoch_was_chosen = self._epoch_was_chosen, False
+        if not self._check_ranks:
+            return Epoch(native, convert)
+        check = _agreement.begin(self._task, self._ranks, self.state_dict(), chosen)
+        return Epoch(native, convert, check)
+
+    def _tensors(self, batch: Batch) -> tuple[Any, torch.Tensor]:
+        labels = self._send(torch.from_numpy(batch.labels))
+        if not self._decode:
+            files = [torch.frombuffer(bytearray(jpeg), dtype=torch.uint8) for jpeg in batch.jpegs]
+            return files, labels
+        views = [self._images(view.images) for view in batch.views]
+        return views if self._several_views else views[0], labels
+
+    def _images(self, array: NDArray[Any]) -> torch.Tensor:
+        images = self._send(torch.from_numpy(array).view(self._dtype))
+        return images.permute(0, 3, 1, 2) if self._channels_last else images
+
+    def _send(self, tensor: torch.Tensor) -> torch.Tensor:
+        # torch keeps its own pinned memory until a transfer ends. It would not keep the loader's.
+        if self._pin_memory:
+            tensor = tensor.pin_memory()
+        if self._device is None:
+            return tensor
+        return tensor.to(self._device, non_blocking=self._pin_memory)
+
+
+def _can_pin() -> bool:
+    if not getattr(torch, "accelerator", torch.cuda).is_available():
+        warn("pin_memory=True has no effect, since there is no accelerator")
+        return False
+    return True

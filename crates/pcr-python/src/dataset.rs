@@ -1,0 +1,128 @@
+//! Random access to samples, and their keys and labels in bulk.
+
+use std::cell::RefCell;
+use std::path::PathBuf;
+
+use numpy::{PyArray1, PyArray3, PyArrayMethods};
+use pcr_jpeg::Decoder;
+use pcr_loader::{DecodeOptions, Error, Result, Sample};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict};
+
+use crate::error::OrRaise;
+use crate::options::parse;
+use crate::signals::interruptible;
+
+thread_local! {
+    /// Its scratch memory is used again for each image.
+    static DECODER: RefCell<Decoder> = RefCell::new(Decoder::new(DecodeOptions::default()));
+}
+
+#[pyclass(frozen, module = "pcrecords._native")]
+pub struct Dataset(pub pcr_loader::Dataset);
+
+#[pymethods]
+impl Dataset {
+    #[new]
+    fn new(py: Python<'_>, location: PathBuf) -> PyResult<Self> {
+        interruptible(py, || pcr_loader::Dataset::open(location))?.or_raise().map(Self)
+    }
+
+    fn manifest<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (manifest, facts) = (self.0.manifest(), PyDict::new(py));
+        facts.set_item("id", manifest.id().to_string())?;
+        facts.set_item("samples", manifest.samples())?;
+        facts.set_item("classes", manifest.classes())?;
+        facts.set_item("levels", manifest.levels())?;
+        facts.set_item("standard_level", manifest.standard_level())?;
+        facts.set_item("train_size", manifest.packing().train_size)?;
+        Ok(facts)
+    }
+
+    fn resolve(&self, level: &Bound<'_, PyAny>) -> PyResult<u8> {
+        self.0.manifest().resolve(parse(level)?).or_raise()
+    }
+
+    fn level_bytes(&self, level: &Bound<'_, PyAny>) -> PyResult<u64> {
+        Ok(self.0.manifest().level_bytes(self.resolve(level)?))
+    }
+
+    fn key(&self, py: Python<'_>, id: u64) -> PyResult<String> {
+        self.read_one(py, id, |sample| sample.key().map(String::from))
+    }
+
+    fn label(&self, py: Python<'_>, id: u64) -> PyResult<Option<i64>> {
+        self.read_one(py, id, |sample| Ok(sample.label()))
+    }
+
+    fn orientation(&self, py: Python<'_>, id: u64) -> PyResult<u8> {
+        self.read_one(py, id, |sample| Ok(sample.orientation()))
+    }
+
+    fn jpeg<'py>(&self, id: u64, level: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>> {
+        let (py, level) = (level.py(), self.resolve(level)?.into());
+        Ok(PyBytes::new(py, &self.read_one(py, id, move |sample| sample.jpeg(level))?))
+    }
+
+    fn image<'py>(&self, id: u64, level: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArray3<u8>>> {
+        let (py, level) = (level.py(), self.resolve(level)?.into());
+        let file = self.0.store().location().to_owned();
+        let image = self.read_one(py, id, move |sample| {
+            let jpeg = sample.jpeg(level)?;
+            DECODER.with_borrow_mut(|decoder| decoder.decode_rgb(&[&jpeg])).map_err(|cause| {
+                let key = sample.key().ok().map(String::from);
+                Error::Sample { id, key, cause: Box::new(Error::Decode { file, cause }) }
+            })
+        })?;
+        let shape = [image.height as usize, image.width as usize, 3];
+        PyArray1::from_vec(py, image.pixels).reshape(shape)
+    }
+
+    fn keys(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        self.read_all(py, |sample| sample.key().map(String::from))
+    }
+
+    fn labels<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<i64>>> {
+        Ok(PyArray1::from_vec(py, self.read_all(py, |sample| Ok(sample.label().unwrap_or(-1)))?))
+    }
+
+    fn ids<'py>(&self, py: Python<'py>, keys: Vec<String>) -> PyResult<Bound<'py, PyArray1<i64>>> {
+        let dataset = self.0.clone();
+        Ok(id_array(py, interruptible(py, move || dataset.ids(&keys))?.or_raise()?))
+    }
+
+    fn source_order<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<i64>>> {
+        let dataset = self.0.clone();
+        Ok(id_array(py, interruptible(py, move || dataset.source_order())?.or_raise()?))
+    }
+}
+
+impl Dataset {
+    fn read_one<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        id: u64,
+        read: impl FnOnce(Sample<'_>) -> Result<T> + Send + 'static,
+    ) -> PyResult<T> {
+        let dataset = self.0.clone();
+        let work = move || dataset.sample(id).and_then(read);
+        // Only a store that waits is worth a thread.
+        let waits = self.0.store().reads_ahead() > 0;
+        if waits { interruptible(py, work)? } else { py.detach(work) }.or_raise()
+    }
+
+    fn read_all<T: Send + 'static>(
+        &self,
+        py: Python<'_>,
+        read: fn(Sample<'_>) -> Result<T>,
+    ) -> PyResult<Vec<T>> {
+        let dataset = self.0.clone();
+        let work = move || dataset.samples()?.map(|sample| read(sample?)).collect::<Result<_>>();
+        interruptible(py, work)?.or_raise()
+    }
+}
+
+/// Ids are signed in Python, because torch cannot index with unsigned integers.
+fn id_array(py: Python<'_>, ids: Vec<u64>) -> Bound<'_, PyArray1<i64>> {
+    PyArray1::from_vec(py, ids.into_iter().map(u64::cast_signed).collect())
+}

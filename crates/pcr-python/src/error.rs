@@ -1,0 +1,83 @@
+//! Which Python exception each error becomes.
+
+use std::io;
+
+use pcr_format::Error as FormatError;
+use pcr_loader::Error as LoaderError;
+use pcr_pack::Error as PackerError;
+use pyo3::exceptions::{
+    PyFileExistsError, PyFileNotFoundError, PyMemoryError, PyOSError, PyRuntimeError, PyValueError,
+};
+use pyo3::prelude::*;
+
+use crate::pack::rejections;
+
+pyo3::import_exception!(pcrecords._errors, DatasetError);
+pyo3::import_exception!(pcrecords._errors, PackError);
+pyo3::import_exception!(pcrecords._errors, SampleError);
+
+/// Turns the error of a result into an exception.
+pub trait OrRaise<T> {
+    fn or_raise(self) -> PyResult<T>;
+}
+
+impl<T> OrRaise<T> for Result<T, FormatError> {
+    fn or_raise(self) -> PyResult<T> {
+        self.map_err(from_format)
+    }
+}
+
+impl<T> OrRaise<T> for Result<T, LoaderError> {
+    fn or_raise(self) -> PyResult<T> {
+        self.map_err(|error| {
+            let message = error.to_string();
+            match error {
+                LoaderError::Format(error) => from_format(error),
+                LoaderError::Store(_) => PyOSError::new_err(message),
+                LoaderError::Decode { .. } => DatasetError::new_err(message),
+                LoaderError::Sample { id, key, .. } => SampleError::new_err((message, id, key)),
+                LoaderError::Option { .. } | LoaderError::State(_) => {
+                    PyValueError::new_err(message)
+                }
+                LoaderError::Memory { .. } => PyMemoryError::new_err(message),
+                _ => PyRuntimeError::new_err(message),
+            }
+        })
+    }
+}
+
+impl<T> OrRaise<T> for Result<T, PackerError> {
+    fn or_raise(self) -> PyResult<T> {
+        self.map_err(|error| {
+            let message = error.to_string();
+            match error {
+                PackerError::Format(error) => from_format(error),
+                PackerError::Io { cause, .. } => from_io(&cause, message),
+                PackerError::Occupied { .. } => PyFileExistsError::new_err(message),
+                PackerError::Misuse(_) => PyValueError::new_err(message),
+                PackerError::Rejected { rejected, .. } => {
+                    PackError::new_err((message, rejections(&rejected)))
+                }
+                _ => PackError::new_err(message),
+            }
+        })
+    }
+}
+
+fn from_format(error: FormatError) -> PyErr {
+    let message = error.to_string();
+    match error {
+        FormatError::Io { cause, .. } => from_io(&cause, message),
+        FormatError::NotADataset { .. } => PyFileNotFoundError::new_err(message),
+        FormatError::Misuse(_) => PyValueError::new_err(message),
+        _ => DatasetError::new_err(message),
+    }
+}
+
+/// Keeps the subclass of `OSError`, with a message that names the file.
+fn from_io(cause: &io::Error, message: String) -> PyErr {
+    match cause.raw_os_error() {
+        Some(errno) if cfg!(unix) => PyOSError::new_err((errno, message)),
+        _ => io::Error::new(cause.kind(), message).into(),
+    }
+}

@@ -1,0 +1,40 @@
+//! `pcrecords._native`, which the Python source beside this crate turns into the public API.
+//!
+//! Defaults, documentation and conveniences belong there. `_native.pyi` describes what is here.
+
+#![cfg(feature = "python")]
+
+mod batch;
+mod dataset;
+mod epoch;
+mod error;
+mod loader;
+mod options;
+mod pack;
+mod pixels;
+mod signals;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    use std::ffi::OsString;
+
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::{dataset::Dataset, epoch::Epoch, loader::Loader, pack::pack};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pyfunction]
+    fn default_threads() -> usize {
+        pcr_loader::default_threads()
+    }
+
+    #[pyfunction]
+    fn run_command(py: Python<'_>, args: Vec<OsString>) -> u8 {
+        py.detach(|| pcr_cli::run(args))
+    }
+}

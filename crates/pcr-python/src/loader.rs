@@ -1,0 +1,142 @@
+//! Building a loader from Python's options, and steering it.
+
+use std::num::NonZeroU64;
+
+use numpy::PyReadonlyArray1;
+use pcr_loader::{Builder, DecodeOptions, Filter, Layout, State, Transform};
+use pyo3::prelude::*;
+
+use crate::dataset::Dataset;
+use crate::epoch::Epoch;
+use crate::error::OrRaise;
+use crate::options::{Options, With, convert, invalid, parse};
+use crate::signals::interruptible;
+
+#[pyclass(module = "pcrecords._native")]
+pub struct Loader(pcr_loader::Loader);
+
+#[pymethods]
+impl Loader {
+    #[new]
+    fn new(py: Python<'_>, dataset: &Dataset, options: Options<'_>) -> PyResult<Self> {
+        let builder = Builder::new(dataset.0.clone());
+        let builder = with_output(with_schedule(builder, &options)?, &options)?;
+        let builder = with_resources(builder, &options)?;
+        interruptible(py, || builder.build())?.or_raise().map(Self)
+    }
+
+    fn steps(&self) -> u64 {
+        self.0.len()
+    }
+
+    fn threads(&self) -> usize {
+        self.0.threads()
+    }
+
+    fn next_epoch(&mut self) -> Epoch {
+        self.0.next_epoch().into()
+    }
+
+    fn upcoming_epoch(&self) -> u64 {
+        self.0.upcoming_epoch()
+    }
+
+    fn set_epoch(&mut self, epoch: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.0.set_epoch(convert("epoch", epoch)?);
+        Ok(())
+    }
+
+    fn level(&self) -> u8 {
+        self.0.level()
+    }
+
+    fn set_level(&mut self, level: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.0.set_level(parse(level)?).or_raise()
+    }
+
+    fn sizes(&self) -> Vec<u32> {
+        self.0.sizes()
+    }
+
+    fn set_sizes(&mut self, sizes: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.0.set_sizes(&convert::<Vec<u32>>("size", sizes)?).or_raise()
+    }
+
+    fn state_json(&self) -> String {
+        self.0.state().to_json()
+    }
+
+    fn load_state_json(&mut self, json: &str) -> PyResult<()> {
+        State::from_json(json).and_then(|state| self.0.load_state(&state)).or_raise()
+    }
+
+    fn stats_json(&self) -> String {
+        serde_json::to_string(&self.0.stats()).expect("statistics are plain values")
+    }
+}
+
+/// Which samples come when.
+fn with_schedule(builder: Builder, options: &Options<'_>) -> PyResult<Builder> {
+    let subset: Option<PyReadonlyArray1<'_, u64>> = options.get("subset")?;
+    let weights: Option<PyReadonlyArray1<'_, f64>> = options.get("weights")?;
+    Ok(builder
+        .batch_size(options.required("batch_size")?)
+        .rank(options.required("rank")?, options.required("world_size")?)
+        .seed(options.required("seed")?)
+        .with(Builder::task, options.parsed("task")?)
+        .with(Builder::order, options.parsed("order")?)
+        .with(Builder::tail, options.parsed("tail")?)
+        .with(Builder::subset, subset.map(|ids| ids.as_array().to_vec()))
+        .with(Builder::weights, weights.map(|weights| weights.as_array().to_vec()))
+        .with(Builder::epoch_size, options.get("epoch_size")?))
+}
+
+/// What is made of each sample.
+fn with_output(builder: Builder, options: &Options<'_>) -> PyResult<Builder> {
+    let transforms: Vec<Options<'_>> = options.required("transforms")?;
+    let transforms = transforms.iter().map(transform).collect::<PyResult<Vec<_>>>()?;
+    let decode_options = DecodeOptions::default()
+        .with(DecodeOptions::reduced_idct, options.get("reduced_idct")?)
+        .with(DecodeOptions::midpoint, options.get("midpoint")?);
+    let channels_last = options.required("channels_last")?;
+    Ok(builder
+        .transforms(transforms)
+        .decode_options(decode_options)
+        .layout(if channels_last { Layout::ChannelsLast } else { Layout::ChannelsFirst })
+        .normalize(options.required("mean")?, options.required("std")?)
+        .with(Builder::level, options.parsed("level")?)
+        .with(Builder::dtype, options.parsed("dtype")?)
+        .with(Builder::apply_orientation, options.get("apply_orientation")?)
+        .with(Builder::decode, options.get("decode")?))
+}
+
+/// What the loader may use.
+fn with_resources(builder: Builder, options: &Options<'_>) -> PyResult<Builder> {
+    let above_zero = |rate| NonZeroU64::new(rate).ok_or_else(|| invalid("bandwidth", "it is 0"));
+    Ok(builder
+        .with(Builder::threads, options.get("threads")?)
+        .with(Builder::prefetch, options.get("prefetch")?)
+        .with(Builder::bandwidth, options.bytes("bandwidth", "/s")?.map(above_zero).transpose()?))
+}
+
+fn transform(options: &Options<'_>) -> PyResult<Transform> {
+    let size = options.required("size")?;
+    let range = |name| Ok::<_, PyErr>(options.get(name)?.map(|[low, high]: [f64; 2]| low..=high));
+    let filter = match options.required::<String>("interpolation")?.as_str() {
+        "bilinear" => Filter::Bilinear,
+        "bicubic" => Filter::Bicubic,
+        name => {
+            return Err(invalid("interpolation", format!("{name:?} is not bilinear or bicubic")));
+        }
+    };
+    let transform = match options.required("random")? {
+        true => Transform::random_resized_crop(size),
+        false => Transform::center_crop(size),
+    };
+    Ok(transform
+        .filter(filter)
+        .with(Transform::scale, range("scale")?)
+        .with(Transform::ratio, range("ratio")?)
+        .with(Transform::resize, options.get("resize")?)
+        .with(Transform::flip_probability, options.get("flip")?))
+}

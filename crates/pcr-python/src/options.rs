@@ -1,0 +1,71 @@
+//! Reading a dictionary of options, with errors that name the option.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyString};
+
+/// A missing option and `None` both mean the default.
+#[derive(FromPyObject)]
+pub struct Options<'py>(Bound<'py, PyDict>);
+
+impl<'py> Options<'py> {
+    pub fn get<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<Option<T>> {
+        let value = self.0.get_item(name)?.filter(|value| !value.is_none());
+        value.map(|value| convert(name, &value)).transpose()
+    }
+
+    pub fn required<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<T> {
+        self.get(name)?.ok_or_else(|| PyTypeError::new_err(format!("{name} cannot be None")))
+    }
+
+    /// A choice given by its name, or a level.
+    pub fn parsed<T: FromStr<Err: Display>>(&self, name: &str) -> PyResult<Option<T>> {
+        self.get(name)?.map(|value| parse(&value)).transpose()
+    }
+
+    /// A number of bytes, or text such as `64MiB`, which may end in `suffix`.
+    pub fn bytes(&self, name: &str, suffix: &str) -> PyResult<Option<u64>> {
+        let Some(value) = self.get::<Bound<'_, PyAny>>(name)? else { return Ok(None) };
+        let text = value.str()?.to_string();
+        let bytes = pcr_cli::parse_bytes(text.strip_suffix(suffix).unwrap_or(&text));
+        bytes.map(Some).map_err(|problem| invalid(name, problem))
+    }
+}
+
+/// Passes a builder through one of its methods, if there is a value for it.
+pub trait With: Sized {
+    fn with<T>(self, method: impl FnOnce(Self, T) -> Self, value: Option<T>) -> Self {
+        match value {
+            Some(value) => method(self, value),
+            None => self,
+        }
+    }
+}
+
+impl<B> With for B {}
+
+pub fn convert<'py, T: FromPyObjectOwned<'py>>(
+    name: &str,
+    value: &Bound<'py, PyAny>,
+) -> PyResult<T> {
+    value.extract::<T>().map_err(|error| {
+        let (py, error): (_, PyErr) = (value.py(), error.into());
+        match error.is_instance_of::<PyTypeError>(py) {
+            true => PyTypeError::new_err(format!("invalid {name}: {}", error.value(py))),
+            false => invalid(name, format!("{value:?}: {}", error.value(py))),
+        }
+    })
+}
+
+pub fn parse<T: FromStr<Err: Display>>(value: &Bound<'_, PyAny>) -> PyResult<T> {
+    // `str` of a string enum is the member's name, not its value.
+    let text = value.cast::<PyString>().cloned().or_else(|_| value.str())?;
+    text.to_cow()?.parse().map_err(|error: T::Err| PyValueError::new_err(error.to_string()))
+}
+
+pub fn invalid(name: &str, problem: impl Display) -> PyErr {
+    PyValueError::new_err(format!("invalid {name}: {problem}"))
+}

@@ -1,0 +1,35 @@
+//! Waiting without the GIL, in a way that Ctrl-C can end.
+
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+
+/// How long a wait goes on before it looks for signals.
+pub const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Runs `work` on a thread of its own. If a signal handler raises, that thread finishes unheard.
+pub fn interruptible<T: Send + 'static>(
+    py: Python<'_>,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> PyResult<T> {
+    let (sender, mut receiver) = channel();
+    let thread = std::thread::Builder::new().name("pcr-call".into()).spawn(move || {
+        let _ = sender.send(work());
+    })?;
+    loop {
+        let receiver = &mut receiver;
+        match py.detach(move || receiver.recv_timeout(SIGNAL_INTERVAL)) {
+            Ok(value) => {
+                let _ = thread.join();
+                return Ok(value);
+            }
+            Err(RecvTimeoutError::Timeout) => py.check_signals()?,
+            Err(RecvTimeoutError::Disconnected) => {
+                let message = "a thread failed; this is a bug in PCR, please report it";
+                return Err(PyRuntimeError::new_err(message));
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+"""Two ranks run this under torchrun, and each writes down how every scenario ended."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import torch.distributed as dist
+
+from pcrecords.torch import Loader, _agreement
+
+LOCATION, OTHER, OUTPUT = sys.argv[1:]
+RANK = int(os.environ["RANK"])
+
+
+def make(location=LOCATION, batch_size=4, **options):
+    return Loader(location, batch_size, size=8, **options)
+
+
+def drain(loader, epoch=None):
+    if epoch is not None:
+        loader.set_epoch(epoch)
+    return [id for *_, batch in loader.with_details() for id in batch.ids.tolist()]
+
+
+def agreeing():
+    return drain(make())
+
+
+def other_seed():
+    next(iter(make(seed=RANK)))
+
+
+def other_dataset():
+    drain(make([LOCATION, OTHER][RANK]))
+
+
+def other_batch_size():
+    drain(make(batch_size=4 + RANK))
+
+
+def other_epoch():
+    drain(make(), epoch=RANK)
+
+
+def one_rank_restored():
+    loader = make()
+    if RANK == 0:
+        loader.load_state_dict(loader.state_dict() | {"step": 2})
+    drain(loader)
+
+
+def one_rank_left_ahead_by_a_peek():
+    loader = make()
+    if RANK == 0:
+        next(iter(loader))
+    drain(loader)
+
+
+def same_share():
+    drain(make(rank=0, world_size=2))
+
+
+def unchecked():
+    drain(make(seed=RANK, check_ranks=False))
+
+
+def every_rank_peeks():
+    loader = make()
+    next(iter(loader))
+    drain(loader)
+
+
+def one_rank_iterates_alone():
+    train, val = make(), make(task="eval")
+    if RANK == 0:
+        next(iter(train))
+        drain(train, epoch=0)
+        drain(make(OTHER, rank=0, world_size=1))
+    for epoch in range(3):
+        # The other rank waits here while the first iterates.
+        dist.barrier()
+        drain(train, epoch)
+        drain(val)
+        if RANK == 0:
+            drain(val)
+
+
+def outcome(name, scenario):
+    # Each scenario stands for a job of its own.
+    os.environ["TORCHELASTIC_RESTART_COUNT"] = name
+    _agreement._offers.clear()
+    try:
+        return scenario()
+    except RuntimeError as error:
+        return str(error)
+
+
+outcomes = {"without_a_group": outcome("without_a_group", other_seed)}
+os.environ["TORCHELASTIC_RESTART_COUNT"] = "0"
+dist.init_process_group("gloo")
+# From here on only the group tells the rank.
+del os.environ["RANK"], os.environ["WORLD_SIZE"]
+for scenario in [
+    agreeing,
+    other_seed,
+    other_dataset,
+    other_batch_size,
+    other_epoch,
+    one_rank_restored,
+    one_rank_left_ahead_by_a_peek,
+    same_share,
+    unchecked,
+    every_rank_peeks,
+    one_rank_iterates_alone,
+]:
+    outcomes[scenario.__name__] = outcome(scenario.__name__, scenario)
+Path(OUTPUT, f"{RANK}.json").write_text(json.dumps(outcomes))
+dist.barrier()
+dist.destroy_process_group()
