@@ -9,7 +9,7 @@ use super::trade::Trade;
 use super::{Step, baseline, finish};
 use crate::Isa;
 use crate::coefficients::Coefficients;
-use crate::syntax::{Frame, Progression, ScanSpec};
+use crate::syntax::{Frame, Progression};
 
 pub(super) const LEVELS: usize = 6;
 pub(super) const STANDARD: usize = 4;
@@ -18,7 +18,7 @@ pub(super) const STANDARD: usize = 4;
 const PRICE: f32 = 1.8;
 /// Prices relative to that: of levels 2 and 3, and of level 5.
 const COARSE: [f32; 2] = [26.0, 8.0];
-const FINE: f32 = 0.28;
+const FINE: f32 = 0.25;
 
 /// Below this many bytes, the scans' tables and headers would outweigh what levels save.
 const MIN_PROGRESSIVE_BYTES: f32 = 3000.0;
@@ -45,26 +45,16 @@ pub(super) fn plan(
     let masking = ((trades[0].activity() + 4.0) / 200.0).sqrt();
     let price = PRICE * masking / (train_size as f32).powi(2);
 
-    let spared = |shift: &u8| {
-        trades.iter().zip(&frame.components).all(|(trade, component)| {
-            trade.spares_dc(*shift, price)
-                && u32::from(component.quantiser[0]) << shift <= MAX_DC_STEP
-        })
-    };
-    let dc_shift = (1..=5).rfind(spared).unwrap_or(0);
-    out.push(Step { level: 0, spec: ScanSpec::new(0..count, (0, 0), (0, dc_shift)) });
-    for al in (0..dc_shift).rev() {
-        out.push(Step { level: LEVELS - 1, spec: ScanSpec::new(0..count, (0, 0), (al + 1, al)) });
-    }
-
     let mut sent = Progression::default();
     for (c, trade) in trades.iter().enumerate() {
-        sent.0[c][0] = Some(0);
+        let step = u32::from(frame.components[c].quantiser[0]);
+        let spared = |shift: &usize| step << shift <= MAX_DC_STEP && trade.spares_dc(*shift, price);
         let mut send = |level: usize, first: usize, last: usize, shift: usize| {
             sent.send(c, (first as u8, last as u8), shift as u8, |spec| {
                 out.push(Step { level, spec })
             });
         };
+        send(0, 0, 0, (1..=5).rfind(spared).unwrap_or(0));
         plan_bands(trade, price, bytes >= MIN_ALL_LEVELS_BYTES, &mut send);
     }
     finish(&mut sent, count, LEVELS - 1, out);
@@ -78,12 +68,12 @@ fn plan_bands(
     all_levels: bool,
     send: &mut impl FnMut(usize, usize, usize, usize),
 ) {
-    let (mut reach, mut held) = (0, 0);
+    let mut reach = 0;
     if let Some(whole) = trade.best_band(1..=63, 0..SHIFTS, price).filter(|_| all_levels) {
         for (level, factor) in (1..).zip(COARSE) {
             let shifts = whole.shift..whole.shift + 1;
             if let Some(band) = trade.best_band(reach + 1..=whole.last, shifts, factor * price) {
-                held = trade.best_shift(reach + 1..=band.last, price);
+                let held = trade.best_shift(reach + 1..=band.last, price);
                 send(level, reach + 1, band.last, held);
                 reach = band.last;
             }
@@ -91,10 +81,16 @@ fn plan_bands(
     }
     if let Some(band) = trade.best_band(reach + 1..=63, 0..SHIFTS, price) {
         send(STANDARD - 1, reach + 1, band.last, band.shift);
-        (reach, held) = (band.last, band.shift);
+        reach = band.last;
     }
-    let shifts = held.saturating_sub(1)..SHIFTS;
-    if let Some(band) = trade.best_band(1..=63, shifts, FINE * price).filter(|_| all_levels) {
-        send(STANDARD, 1, band.last.max(reach), band.shift);
+    // Held-back bits are slow to decode later, so this level adds none: it refines what was
+    // sent, and sends further coefficients whole.
+    if all_levels {
+        if reach > 0 {
+            send(STANDARD, 1, reach, trade.best_shift(1..=reach, FINE * price));
+        }
+        if let Some(band) = trade.best_band(reach + 1..=63, 0..1, FINE * price) {
+            send(STANDARD, reach + 1, band.last, 0);
+        }
     }
 }

@@ -86,7 +86,7 @@ impl Trade {
     }
 
     /// Whether the bit saved in each block is worth holding back that many bits of DC.
-    pub fn spares_dc(&self, shift: u8, price: f32) -> bool {
+    pub fn spares_dc(&self, shift: usize, price: f32) -> bool {
         self.dc_weight * f32::from(1u16 << (2 * shift)) < price * self.blocks
     }
 

@@ -85,16 +85,23 @@ impl Resample<'_> {
         let mut rows = [s.splat32(0); GROUP];
         for (group, firsts) in taps.firsts.chunks(GROUP).enumerate() {
             let weights = &taps.pairs[group * pairs..][..pairs];
+            let mut offsets = [0; GROUP];
+            for (offset, &first) in offsets.iter_mut().zip(firsts) {
+                *offset = (first as usize - from.origin[1]) * from.stride;
+            }
             for x in (0..columns.len()).step_by(S::BYTES) {
-                for (i, &first) in firsts.iter().enumerate() {
-                    let at = (first as usize - from.origin[1]) * from.stride + x;
-                    let mut sums = [s.splat32(HALF); 4];
-                    for (pair, weights) in weights.iter().enumerate() {
-                        // An odd count's last weight is zero, and its row may not exist.
-                        let upper = s.load(&source[at + 2 * pair * from.stride..]);
-                        let lower = s
-                            .load(&source[at + (2 * pair + 1).min(taps.count - 1) * from.stride..]);
+                let source = &source[x..];
+                assert!(source.len() >= S::BYTES);
+                // An odd count's last weight is zero, and its row may not exist. Clamping to the
+                // plane also stands in for the bounds checks.
+                let last = source.len() - S::BYTES;
+                for i in 0..GROUP {
+                    let (mut sums, mut at) = ([s.splat32(HALF); 4], offsets[i]);
+                    for weights in weights {
+                        let upper = s.load(&source[at.min(last)..]);
+                        let lower = s.load(&source[at.wrapping_add(from.stride).min(last)..]);
                         accumulate(s, &mut sums, upper, lower, s.splat32(weights[i]));
+                        at = at.wrapping_add(2 * from.stride);
                     }
                     for sum in &mut sums {
                         *sum = s.sar32(*sum, s.splat32(WEIGHT_BITS));

@@ -1,4 +1,4 @@
-//! First passes over a band of AC coefficients, one restart interval at a time.
+//! First passes over a band of one component, one restart interval at a time.
 
 use super::bits::Bits;
 use super::{Damaged, Interval};
@@ -39,6 +39,10 @@ impl Job {
             al: i32::from(spec.al),
             lookup,
         }
+    }
+
+    pub fn is_dc(&self) -> bool {
+        self.first == self.bias
     }
 
     /// Decodes what is left of the interval.

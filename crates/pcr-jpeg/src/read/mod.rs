@@ -2,6 +2,7 @@
 
 mod band;
 mod bits;
+mod dc;
 mod interleaved;
 mod lanes;
 mod plan;
@@ -73,10 +74,14 @@ impl Reader {
         self.lookups.entries.clear();
         for (index, scan) in stream.scans.iter().enumerate() {
             let (spec, c, mcus) = (&scan.spec, scan.spec.component(), self.mcus[index].clone());
-            if spec.ss == 0 || spec.ah > 0 || mcus.is_empty() {
+            if !spec.is_first_band() || mcus.is_empty() {
                 continue;
             }
-            let lookup = self.lookups_for(stream, scan, Class::Ac, Coding::FirstAc)[0];
+            let lookup = self.lookups_for(
+                stream,
+                scan,
+                if spec.ss == 0 { Coding::Dc } else { Coding::FirstAc },
+            )[0];
             let across = stream.frame.components[c].blocks[0];
             for interval in intervals(stream, scan, mcus) {
                 if needs[c].refined || wants[c].touches(&interval.mcus, across) {
@@ -99,7 +104,9 @@ impl Reader {
             entries: &self.lookups.entries,
             values: &mut self.coefficients.values,
         });
-        self.jobs.clear();
+        for job in self.jobs.drain(..).filter(band::Job::is_dc) {
+            dc::accumulate(&job, &mut self.coefficients.values);
+        }
         self.lookups.entries.clear();
         result
     }
@@ -107,25 +114,27 @@ impl Reader {
     fn read_others(&mut self, stream: &Stream, isa: Isa) -> Result<(), Damaged> {
         for (index, scan) in stream.scans.iter().enumerate() {
             let (spec, mcus) = (&scan.spec, self.mcus[index].clone());
-            if mcus.is_empty() {
+            if mcus.is_empty() || spec.is_first_band() {
                 continue;
             }
             self.lookups.entries.clear();
-            if spec.ss == 0 {
+            if spec.se == 0 && spec.components().len() == 1 {
+                dc::refine(stream, scan, mcus, &mut self.coefficients)?;
+            } else if spec.ss == 0 {
                 let mut tables = [[Lookup::default(); 4]; 2];
                 if spec.ah == 0 {
-                    tables[0] = self.lookups_for(stream, scan, Class::Dc, Coding::Dc);
+                    tables[0] = self.lookups_for(stream, scan, Coding::Dc);
                 }
                 if spec.is_sequential() {
-                    tables[1] = self.lookups_for(stream, scan, Class::Ac, Coding::SequentialAc);
+                    tables[1] = self.lookups_for(stream, scan, Coding::SequentialAc);
                 }
                 let (entries, coefficients) = (&self.lookups.entries, &mut self.coefficients);
                 isa.compile(
                     #[inline(always)]
                     || interleaved::read(stream, scan, mcus, &tables, entries, coefficients),
                 )?;
-            } else if spec.refines_ac() {
-                let lookup = self.lookups_for(stream, scan, Class::Ac, Coding::RefiningAc)[0];
+            } else {
+                let lookup = self.lookups_for(stream, scan, Coding::RefiningAc)[0];
                 let (entries, coefficients) = (&self.lookups.entries, &mut self.coefficients);
                 isa.run(refine::Refine {
                     stream,
@@ -141,13 +150,8 @@ impl Reader {
     }
 
     /// Builds the table of one class for each component of a scan.
-    fn lookups_for(
-        &mut self,
-        stream: &Stream,
-        scan: &Scan,
-        class: Class,
-        coding: Coding,
-    ) -> [Lookup; 4] {
+    fn lookups_for(&mut self, stream: &Stream, scan: &Scan, coding: Coding) -> [Lookup; 4] {
+        let class = if coding == Coding::Dc { Class::Dc } else { Class::Ac };
         let tables = &scan.tables[class as usize][..scan.spec.components().len()];
         let mut lookups = [Lookup::default(); 4];
         for (place, table) in tables.iter().enumerate() {

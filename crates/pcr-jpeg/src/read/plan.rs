@@ -45,7 +45,7 @@ pub(super) fn plan(stream: &Stream, wants: &[Want], mcus: &mut Vec<Range<usize>>
     // Backwards, since a refining scan widens what the scans before it must give.
     for (scan, mcus) in stream.scans.iter().zip(mcus).rev() {
         let (spec, c) = (&scan.spec, scan.spec.component());
-        if spec.ss == 0 {
+        if spec.ss == 0 && !spec.is_first_band() {
             *mcus = interleaved_mcus(stream, scan, wants);
         } else if spec.ss <= lasts[c] {
             let need = &mut needs[c];

@@ -49,6 +49,11 @@ impl ScanSpec {
         self.ss == 0 && self.se == 63
     }
 
+    /// Whether it first sends a band of one component, which may be the DC coefficient alone.
+    pub fn is_first_band(&self) -> bool {
+        self.count == 1 && self.ah == 0 && !self.is_sequential()
+    }
+
     pub fn refines_ac(&self) -> bool {
         self.ss > 0 && self.ah > 0
     }

@@ -23,8 +23,8 @@ pub(super) fn interval(coefficients: &Coefficients, spec: &ScanSpec, mcus: usize
 
 fn estimate_codes(blocks: &[[i16; 64]], spec: &ScanSpec) -> usize {
     if spec.se == 0 {
-        // A refinement bit is far less work than a code.
-        return if spec.ah == 0 { blocks.len() / 2 } else { blocks.len() / 8 };
+        // A refinement has one bit for each block, so a reader can jump anywhere in it.
+        return if spec.ah == 0 { blocks.len() } else { 0 };
     }
     let step = (blocks.len() / SAMPLED_BLOCKS) | 1;
     let limit = if spec.ah == 0 { u16::MAX } else { 1 };

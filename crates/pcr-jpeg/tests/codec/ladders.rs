@@ -85,14 +85,16 @@ fn adaptive_leaves_a_tiny_image_baseline() {
 
 #[test]
 fn midpoint_is_closer_below_full_and_the_same_at_full() {
-    let image = transcode(&jpeg(300, 200, SAMPLINGS[0], 96), &Ladder::libjpeg());
+    let ladder =
+        Ladder::from_script("0 1 2: 0 0 0 4; 0: 1 63 0 3; 1: 1 63 0 3; 2: 1 63 0 3").unwrap();
+    let image = transcode(&jpeg(300, 200, SAMPLINGS[0], 96), &ladder);
     let decode = |level, midpoint| {
         let mut decoder = Decoder::new(DecodeOptions::default().midpoint(midpoint));
         decoder.decode_rgb(&prefix(&image, level)).unwrap().pixels
     };
-    let full = decode(10, false);
-    assert!(decode(10, true) == full);
-    assert!(mean_error(&decode(5, true), &full) < 0.97 * mean_error(&decode(5, false), &full));
+    let full = decode(5, false);
+    assert!(decode(5, true) == full);
+    assert!(mean_error(&decode(4, true), &full) < 0.97 * mean_error(&decode(4, false), &full));
 }
 
 #[test]

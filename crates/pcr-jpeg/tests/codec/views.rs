@@ -169,3 +169,31 @@ fn earlier_images_leave_no_trace() {
         }
     }
 }
+
+#[test]
+fn colours_out_of_gamut_are_clipped_before_they_are_averaged() {
+    let yellow_and_blue =
+        |index: u32| if index % 128 / 3 % 2 == 0 { [255, 255, 0] } else { [0, 0, 40] };
+    let pixels: Vec<u8> = (0..128 * 128).flat_map(yellow_and_blue).collect();
+    let mut source = Vec::new();
+    let encoder = jpeg_encoder::Encoder::new(&mut source, 60);
+    encoder.encode(&pixels, 128, 128, jpeg_encoder::ColorType::Rgb).unwrap();
+    let (crop, window) =
+        (Rect { x: 0, y: 0, width: 128, height: 128 }, Rect { x: 0, y: 0, width: 70, height: 70 });
+    let (resized, filter) = ((70, 70), Filter::Bilinear);
+    let case = Case {
+        size: (128, 128),
+        sampling: 0,
+        ladder: 0,
+        level: 0,
+        exif: 1,
+        crop,
+        resized,
+        window,
+        flip: false,
+        filter,
+    };
+    let expected = reference(&Decoder::default().decode_rgb(&[&source]).unwrap(), &case);
+    let ours = render(&[&source], View::new(crop, resized), DecodeOptions::default());
+    assert!(mean_error(&ours, &expected) < 0.3);
+}
