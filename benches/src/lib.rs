@@ -30,3 +30,10 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
 }
+
+/// The tests run the benchmarks in a debug build, which slows the rivals far more than the codec.
+pub fn warn_if_unoptimised() {
+    if cfg!(debug_assertions) {
+        println!("This is a debug build, so these figures mean nothing. Use --release.");
+    }
+}

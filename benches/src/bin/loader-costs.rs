@@ -30,6 +30,7 @@ struct Args {
 
 fn main() -> Result<()> {
     let Args { dataset, level, dtype, threads, rounds } = Args::parse();
+    pcr_benches::warn_if_unoptimised();
     let builder = Loader::builder(dataset).level(level).dtype(dtype);
 
     let start = Instant::now();

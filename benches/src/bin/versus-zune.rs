@@ -37,6 +37,7 @@ struct Args {
 
 fn main() -> Result<()> {
     let args = Args::parse();
+    pcr_benches::warn_if_unoptimised();
     let spectral = pack(&args.images, Ladder::spectral())?;
     let adaptive = pack(&args.images, Ladder::adaptive(SIZE))?;
     let builder = |dataset: &Path| {

@@ -83,7 +83,7 @@ fn fuzz(seconds: &str) -> Result {
     if !cargo(&["fuzz", "--version"]).output()?.status.success() {
         return Err("fuzzing needs cargo-fuzz: run `cargo install cargo-fuzz --locked`".into());
     }
-    run(cargo(&["clippy", "--", "-D", "warnings"]).current_dir(&fuzz))?;
+    run(cargo(&["clippy", "--no-default-features", "--", "-D", "warnings"]).current_dir(&fuzz))?;
     for file in std::fs::read_dir(fuzz.join("fuzz_targets"))? {
         let path = file?.path();
         let target = Path::new(path.file_stem().unwrap_or_default());
