@@ -67,14 +67,18 @@ def dali(job: Job) -> Opener:
             side = math.floor(fn.reductions.min(shape) * EVAL_FRACTION)
             corner = fn.cast((shape - side) // 2, dtype=types.INT32)
             extent = fn.cast(fn.stack(side, side), dtype=types.INT32)
-            images = fn.decoders.image_slice(jpegs, start=corner, shape=extent, axes=[0, 1], **decoding)
+            images = fn.decoders.image_slice(
+                jpegs, start=corner, shape=extent, axes=[0, 1], **decoding
+            )
         mirror = fn.random.coin_flip() if job.task == "train" else 0
         size = float(job.size)
         resizing = {"size": [size, size], "interp_type": types.INTERP_LINEAR, "antialias": True}
         return fn.resize_crop_mirror(images, mirror=mirror, **resizing), labels
 
     def open_loader() -> Pass:
-        pipeline = pipeline_def(graph)(batch_size=job.batch_size, num_threads=job.threads, device_id=None)
+        pipeline = pipeline_def(graph)(
+            batch_size=job.batch_size, num_threads=job.threads, device_id=None
+        )
         pipeline.build()
         steps = len(files) * job.repeats // job.batch_size
         return lambda: (len(pipeline.run()[0]) for _ in range(steps))
@@ -112,7 +116,9 @@ def ffcv(job: Job, lossy: bool) -> Opener:
         if not lossy:
             field.encode = store_source
         fields = {"image": field, "label": IntField()}
-        DatasetWriter(str(path), fields, page_size=1 << 24, num_workers=1).from_indexed_dataset(Samples())
+        DatasetWriter(str(path), fields, page_size=1 << 24, num_workers=1).from_indexed_dataset(
+            Samples()
+        )
 
     def open_loader() -> Pass:
         size = (job.size, job.size)
@@ -160,11 +166,18 @@ def pillow(job: Job) -> Opener:
             # Lets libjpeg shrink in its IDCT, as far as the crop allows.
             image.draft("RGB", (width * job.size // w, height * job.size // h))
             across, down = image.width / width, image.height / height
-            box = (x * across, y * down, min((x + w) * across, image.width), min((y + h) * down, image.height))
+            box = (
+                x * across,
+                y * down,
+                min((x + w) * across, image.width),
+                min((y + h) * down, image.height),
+            )
             crop = image.resize((job.size, job.size), Image.Resampling.BILINEAR, box)
             if job.task == "train" and random.random() < 0.5:
                 crop = crop.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
-            return torch.from_numpy(np.array(crop if crop.mode == "RGB" else crop.convert("RGB"))), index
+            return torch.from_numpy(
+                np.array(crop if crop.mode == "RGB" else crop.convert("RGB"))
+            ), index
 
     def open_loader() -> Pass:
         loader = torch.utils.data.DataLoader(
@@ -173,7 +186,6 @@ def pillow(job: Job) -> Opener:
             shuffle=job.task == "train",
             num_workers=job.threads,
             persistent_workers=True,
-            multiprocessing_context="fork",
         )
         return lambda: (len(images) for images, _ in loader)
 
@@ -197,7 +209,9 @@ CONTENDERS = {
     "standard-one": Contender("PCR adaptive, standard, one thread", _standard, threads=1),
     "spectral": Contender("PCR spectral, full", partial(pcr, ladder="spectral", level="full")),
     "full": Contender("PCR adaptive, full", partial(pcr, ladder="adaptive", level="full")),
-    "ffcv-lossy": Contender("FFCV, 500 pixels, quality 90", partial(ffcv, lossy=True), rival=True, lossy=True),
+    "ffcv-lossy": Contender(
+        "FFCV, 500 pixels, quality 90", partial(ffcv, lossy=True), rival=True, lossy=True
+    ),
     "ffcv": Contender("FFCV, source JPEGs", partial(ffcv, lossy=False), rival=True),
     "dali": Contender("DALI, CPU", dali, rival=True),
     "pillow": Contender("PyTorch with Pillow", pillow, rival=True),

@@ -51,13 +51,19 @@ def race(job: Job, names: list[str], rounds: int, seconds: float) -> dict[str, R
 
 
 def print_table(results: dict[str, Run]) -> None:
-    rivals = {name: run.images_per_second for name, run in results.items() if CONTENDERS[name].rival}
+    rivals = {
+        name: run.images_per_second for name, run in results.items() if CONTENDERS[name].rival
+    }
     on_source = [speed for name, speed in rivals.items() if not CONTENDERS[name].lossy]
-    print("| loader | images/s | ÷ fastest rival | ÷ fastest on source | CPU ms per image | memory, MB | first batch, s |")
+    print(
+        "| loader | images/s | ÷ fastest rival | ÷ fastest on source | CPU ms per image | memory, MB | first batch, s |"
+    )
     print("|---|--:|--:|--:|--:|--:|--:|")
     for name, run in results.items():
         speed = run.images_per_second
-        ratios = [f"{speed / max(of):.2f}" if of else "" for of in (list(rivals.values()), on_source)]
+        ratios = [
+            f"{speed / max(of):.2f}" if of else "" for of in (list(rivals.values()), on_source)
+        ]
         costs = f"{run.cpu_ms_per_image:.3f} | {run.memory_mb:.0f} | {run.first_batch_seconds:.2f}"
         print(f"| {CONTENDERS[name].title} | {speed:,.0f} | {' | '.join(ratios)} | {costs} |")
 
@@ -65,16 +71,24 @@ def print_table(results: dict[str, Run]) -> None:
 def draw_chart(results: dict[str, Run], threads: int, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    shown = sorted((run.images_per_second, name) for name, run in results.items() if not CONTENDERS[name].threads)
+    shown = sorted(
+        (run.images_per_second, name)
+        for name, run in results.items()
+        if not CONTENDERS[name].threads
+    )
     figure = Figure(figsize=(7.5, 3.2), layout="constrained")
     axes = figure.subplots()
     colours = ["#999999" if CONTENDERS[name].rival else "#1f6fb4" for _, name in shown]
-    bars = axes.barh([CONTENDERS[name].title for _, name in shown], [speed for speed, _ in shown], color=colours)
+    bars = axes.barh(
+        [CONTENDERS[name].title for _, name in shown], [speed for speed, _ in shown], color=colours
+    )
     axes.bar_label(bars, fmt="{:,.0f}", padding=3)
     axes.margins(x=0.1)
     axes.set_xlabel(f"training images per second, {threads} threads")
     axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, metadata={"Date": None, "Creator": None} if path.suffix == ".svg" else None)
+    figure.savefig(
+        path, metadata={"Date": None, "Creator": None} if path.suffix == ".svg" else None
+    )
 
 
 def main() -> None:

@@ -21,8 +21,22 @@ def cpu_seconds(commands: list[list[str | Path]]) -> float:
 def compare(job: Job, rounds: int) -> None:
     files, out, tiny = job.files(), job.copy("packing.pcr"), job.work / "tiny.jpg"
     Image.new("RGB", (8, 8)).save(tiny)
-    jpegtran: list[str | Path] = ["jpegtran", "-progressive", "-optimize", "-outfile", job.work / "out.jpg"]
-    pack: list[str | Path] = [Path(sys.executable).with_name("pcr"), "pack", job.images, "-o", out, "--threads", "1"]
+    jpegtran: list[str | Path] = [
+        "jpegtran",
+        "-progressive",
+        "-optimize",
+        "-outfile",
+        job.work / "out.jpg",
+    ]
+    pack: list[str | Path] = [
+        Path(sys.executable).with_name("pcr"),
+        "pack",
+        job.images,
+        "-o",
+        out,
+        "--threads",
+        "1",
+    ]
     ours, theirs = [], []
     for _ in range(rounds):
         shutil.rmtree(out, ignore_errors=True)
@@ -31,4 +45,6 @@ def compare(job: Job, rounds: int) -> None:
         starting = cpu_seconds([[*jpegtran, tiny]] * len(files))
         theirs.append(cpu_seconds([[*jpegtran, file] for file in files]) - starting)
     ours_ms, theirs_ms = (1e3 * statistics.median(runs) / len(files) for runs in (ours, theirs))
-    print(f"CPU ms per image: pcr pack {ours_ms:.2f}, jpegtran {theirs_ms:.2f} ({theirs_ms / ours_ms:.1f}×)")
+    print(
+        f"CPU ms per image: pcr pack {ours_ms:.2f}, jpegtran {theirs_ms:.2f} ({theirs_ms / ours_ms:.1f}×)"
+    )

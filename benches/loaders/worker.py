@@ -1,5 +1,6 @@
 """Runs one contender in a process of its own, and times it whenever it is asked to."""
 
+import multiprocessing
 import os
 import time
 from dataclasses import dataclass, replace
@@ -30,11 +31,15 @@ def own_memory() -> int:
     total = 0
     for process in family():
         with open(f"/proc/{process.pid}/smaps_rollup") as lines:
-            total += sum(int(line.split()[1]) for line in lines if line.startswith(("Pss_Anon", "Pss_Shmem")))
+            total += sum(
+                int(line.split()[1]) for line in lines if line.startswith(("Pss_Anon", "Pss_Shmem"))
+            )
     return total << 10
 
 
 def serve(name: str, job: Job, seconds: float, pipe: Connection) -> None:
+    # This process was spawned, but the loaders expect Linux's usual fork for their own workers.
+    multiprocessing.set_start_method("fork", force=True)
     contender = CONTENDERS[name]
     if contender.isa:
         os.environ["PCR_ISA"] = contender.isa
