@@ -143,7 +143,7 @@ impl Survey {
         };
 
         Ok(Report {
-            name: short_name(&self.dataset.store().location().to_string()).into(),
+            name: short_name(self.dataset.store().location()).into(),
             id: manifest.id().to_string(),
             samples: manifest.samples(),
             reencoded: manifest.reencoded(),

@@ -61,7 +61,7 @@ fn list<'a>(classes: impl Iterator<Item = &'a ClassCount>, most: u64) -> Markup 
         ul.classes {
             @for class in classes {
                 li style=(bar(class.samples)) {
-                    bdi { @if let Some(name) = &class.name { (visible(name)) } @else { (class.label) } }
+                    bdi { @if let Some(name) = &class.name { (visible(name)) } @else { "label " (class.label) } }
                     span { (grouped(class.samples)) }
                 }
             }

@@ -67,6 +67,10 @@ fn summary(report: &Report) -> Markup {
                 strong { (format!("{:.0}%", 100.0 * report.share(chosen))) }
                 " of the " (report.whole().0) " bytes. The dataset's standard level is "
                 (report.standard_level) "."
+                @if chosen.level < report.standard_level {
+                    " A model may need detail that MS-SSIM hardly counts, so check its accuracy"
+                    " before you go below that."
+                }
             }
         }
     }
@@ -98,7 +102,7 @@ fn levels(report: &Report) -> Markup {
         div.scrolls tabindex="0" {
             table {
                 thead { tr {
-                    th { "Level" } th { "Of " (report.whole().0) } th { "Mean MS-SSIM" }
+                    th { "Level" } th { "Of " (report.whole().0) } th { "Mean MS\u{2011}SSIM" }
                     th { "PSNR" } th { "5th percentile" } th { "Lowest" }
                     th { "At least " (report.threshold) } th { "Per sample" } th { "Bytes to read" }
                 } }
