@@ -3,17 +3,17 @@ import io
 import numpy as np
 import pytest
 import torch
-from PIL import Image
 from support import SAMPLES, difference, real_images
 from torch.utils.data import DataLoader
 from torchvision import transforms
 from torchvision.datasets import ImageFolder
-from torchvision.io import decode_jpeg
 
 import pcrecords
 from pcrecords.torch import ImageDataset, Loader
 
 NORMALIZE = transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+# What a difference of 1 in 255 becomes.
+ONE_STEP = 1 / 255 / 0.229
 
 
 def evaluation(size, resize, interpolation="bilinear"):
@@ -22,26 +22,26 @@ def evaluation(size, resize, interpolation="bilinear"):
     return transforms.Compose([*steps, NORMALIZE])
 
 
-def assert_equals_torchvision(data, folder, size, resize, interpolation, tolerance):
+def assert_equals_torchvision(data, folder, size, resize, interpolation):
     theirs = ImageFolder(folder, evaluation(size, resize, interpolation))
     crop = pcrecords.CenterCrop(size, resize=resize, interpolation=interpolation)
     options = {"subset": data.source_order(), "apply_orientation": False, "transform": crop}
     ours = Loader(data, 16, task="eval", reduced_idct=False, **options)
     for (images, labels), expected in zip(ours, DataLoader(theirs, 16), strict=True):
         assert torch.equal(labels, expected[1])
-        assert max(map(difference, images.numpy(), expected[0].numpy())) < tolerance
+        assert max(map(difference, images.numpy(), expected[0].numpy())) < ONE_STEP
 
 
 @pytest.mark.parametrize("interpolation", ["bilinear", "bicubic"])
 def test_evaluation_equals_torchvisions(data, folder, interpolation):
-    assert_equals_torchvision(data, folder, 56, 70, interpolation, 0.01)
+    assert_equals_torchvision(data, folder, 56, 70, interpolation)
 
 
 def test_evaluation_of_photographs_equals_torchvisions(tmp_path):
     folder = real_images("flowers/val")
     pcrecords.pack(folder, tmp_path / "val.pcr")
     data = pcrecords.Dataset(tmp_path / "val.pcr")
-    assert_equals_torchvision(data, folder, 224, 256, "bilinear", 0.01)
+    assert_equals_torchvision(data, folder, 224, 256, "bilinear")
 
 
 @pytest.mark.parametrize("channels_last", [False, True])
@@ -89,10 +89,9 @@ def test_pinning_without_an_accelerator_only_warns(data):
     assert not next(iter(loader))[0].is_pinned()
 
 
-def test_undecoded_files_suit_torchvisions_decoder(data, folder):
-    files, _, batch = next(Loader(data, 4, decode=False).with_details())
-    for image, id in zip(decode_jpeg(files), batch.ids, strict=True):
-        assert image.shape[1:] == Image.open(folder / data.key(id)).size[::-1]
+def test_undecoded_files_are_byte_tensors_that_stay_on_the_cpu(data):
+    files, _, batch = next(Loader(data, 4, decode=False, device="meta").with_details())
+    assert [file.numpy().tobytes() for file in files] == [data.jpeg(id) for id in batch.ids]
 
 
 def test_a_state_goes_through_a_checkpoint(data):

@@ -1,5 +1,6 @@
 //! The project's chores. Run `cargo xtask` for the list.
 
+mod python;
 mod shell;
 mod venv;
 
@@ -12,6 +13,7 @@ use venv::Venv;
 const USAGE: &str = "\
 cargo xtask test            lint, then run every test, example and benchmark once
 cargo xtask lint            rustfmt, clippy, rustdoc and ruff
+cargo xtask python [ARGS]   only the Python package: mypy, then pytest with these arguments
 cargo xtask fuzz [SECONDS]  run each fuzz target for that long (default 10); needs cargo-fuzz
 
 Tests on real images need PCR_TEST_DATA, and say when they are skipped.";
@@ -21,6 +23,7 @@ fn main() -> ExitCode {
     let result = match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["test"] => test(),
         ["lint"] => Venv::prepare().and_then(|venv| lint(&venv)),
+        ["python", ref args @ ..] => Venv::prepare().and_then(|venv| python::test(&venv, args)),
         ["fuzz"] => fuzz("10"),
         ["fuzz", seconds] if seconds.parse::<u32>().is_ok_and(|s| s > 0) => fuzz(seconds),
         _ => {
@@ -43,13 +46,10 @@ fn test() -> Result {
     programs()?;
     for targets in ["--all-targets", "--doc"] {
         let mut tests = cargo(&["test", "--workspace", "--no-fail-fast", targets]);
-        // Tests run in their crates' folders, where a relative path would mean something else.
-        if let Some(data) = std::env::var_os("PCR_TEST_DATA") {
-            tests.env("PCR_TEST_DATA", std::path::absolute(data)?);
-        }
+        shell::pass_test_data(&mut tests)?;
         run(tests.env("PCR_TEST_PYTHON", venv.python().get_program()))?;
     }
-    Ok(())
+    python::test(&venv, &[])
 }
 
 fn lint(venv: &Venv) -> Result {
@@ -57,7 +57,9 @@ fn lint(venv: &Venv) -> Result {
     run(&mut cargo(&["fmt", "--manifest-path", "fuzz/Cargo.toml", "--check"]))?;
     run(venv.python().args(["-m", "ruff", "format", "--check"]))?;
     run(venv.python().args(["-m", "ruff", "check"]))?;
-    run(&mut cargo(&["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"]))?;
+    let mut clippy = cargo(&["clippy", "--workspace", "--all-targets"]);
+    clippy.args(["--features", "pcr-python/python", "--", "-D", "warnings"]);
+    run(clippy.env("PYO3_PYTHON", venv.python().get_program()))?;
     run(cargo(&["doc", "--workspace", "--lib", "--no-deps"]).env("RUSTDOCFLAGS", "-D warnings"))
 }
 

@@ -22,6 +22,14 @@ pub fn cargo(args: &[&str]) -> Command {
     command
 }
 
+/// Tests run in their crates' folders, where a relative path would mean something else.
+pub fn pass_test_data(command: &mut Command) -> Result {
+    if let Some(data) = std::env::var_os("PCR_TEST_DATA") {
+        command.env("PCR_TEST_DATA", std::path::absolute(data)?);
+    }
+    Ok(())
+}
+
 /// Shows the command, runs it, and fails unless it succeeds.
 pub fn run(command: &mut Command) -> Result {
     let program = Path::new(command.get_program()).file_name().unwrap_or_default();
