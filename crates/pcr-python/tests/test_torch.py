@@ -108,6 +108,8 @@ def test_image_dataset_equals_image_folder(location, folder):
     assert (ours.classes, ours.class_to_idx) == (theirs.classes, theirs.class_to_idx)
     assert (ours.targets, len(ours)) == (theirs.targets, SAMPLES)
     assert [(str(folder / key), label) for key, label in ours.samples] == theirs.samples
+    with pytest.raises(AttributeError):
+        ours.samples = ours.samples[:3]
     for (image, target), expected in zip(ours, theirs, strict=True):
         assert (image.mode, target) == ("RGB", expected[1])
         assert np.array_equal(image, expected[0])

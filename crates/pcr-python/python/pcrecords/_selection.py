@@ -19,6 +19,9 @@ def weights_by_id(
     dataset: Dataset, weights: Weights, subset: NDArray[np.uint64] | None
 ) -> NDArray[np.float64]:
     """One weight for each id. A mapping must cover every sample that can be drawn."""
+    # A pandas Series is no Mapping, but its index says which sample each weight is for.
+    if hasattr(weights, "items"):
+        weights = dict(weights.items())
     if not isinstance(weights, Mapping):
         by_id = np.asarray(weights, np.float64)
         if by_id.ndim != 1:

@@ -51,9 +51,13 @@ class ImageDataset(torch.utils.data.Dataset[tuple[Any, Any]]):
         self.ids = self.dataset.source_order()
         self.targets: list[int] = self.dataset.labels()[self.ids].tolist()
 
-    @cached_property
+    @property
     def samples(self) -> tuple[tuple[str, int], ...]:
-        """Each index's key and label. To load fewer, use `torch.utils.data.Subset`."""
+        """Each index's key and label. It is read-only: use `torch.utils.data.Subset` for fewer."""
+        return self._samples
+
+    @cached_property
+    def _samples(self) -> tuple[tuple[str, int], ...]:
         keys = self.dataset.keys()
         return tuple((keys[id], target) for id, target in zip(self.ids, self.targets, strict=True))
 

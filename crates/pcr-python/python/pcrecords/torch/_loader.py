@@ -94,11 +94,14 @@ class Loader(BaseLoader):
         self._epoch_was_chosen = True
 
     def _iterate(self, convert: Callable[[Batch], Item]) -> Epoch[Item]:
+        start = self.state_dict()
+        if start["epoch"] != self.upcoming_epoch:
+            start |= {"epoch": self.upcoming_epoch, "step": 0}
         native = self._next_epoch()
         chosen, self._epoch_was_chosen = self._epoch_was_chosen, False
         if not self._check_ranks:
             return Epoch(native, convert)
-        check = _agreement.begin(self._task, self._ranks, self.state_dict(), chosen)
+        check = _agreement.begin(self._task, self._ranks, start, chosen)
         return Epoch(native, convert, check)
 
     def _tensors(self, batch: Batch) -> tuple[Any, torch.Tensor]:
