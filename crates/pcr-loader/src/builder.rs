@@ -1,29 +1,30 @@
 //! A loader's options, and checking them once.
 
+use std::io::Write;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use pcr_store::RateLimited;
-
 use crate::batch::normalize::Normalizer;
 use crate::pipeline::Context;
-use crate::plan::{Schedule, Selection};
+use crate::plan::{Extent, Schedule, Selection, default_window};
 use crate::process::Process;
 use crate::recipe::{Output, Recipe};
 use crate::{
     Dataset, DecodeOptions, Dtype, Error, IMAGENET_MEAN, IMAGENET_STD, Isa, Layout, Level, Loader,
-    Order, Result, Tail, Task, Transform, default_threads,
+    Order, Result, StorageOptions, Tail, Task, Transform, default_threads,
 };
 
 const MOST_BATCH_SIZE: usize = 1 << 20;
-const MOST_RANKS: usize = 1 << 20;
+pub(crate) const MOST_RANKS: usize = 1 << 20;
 const MOST_THREADS: usize = 1024;
 const MOST_PREFETCH: usize = 4096;
 /// Enough queued work that no thread runs dry while the caller wakes up to add more.
 const QUEUED_SAMPLES_PER_THREAD: usize = 32;
 /// A training loop holds one batch while it asks for the next.
 const HELD_BATCHES: usize = 2;
+/// Reads from a cache wait for a disk, and a miss waits for the storage.
+const CACHE_READS_AHEAD: usize = 4;
 
 /// The options of a [`Loader`]. [`build`](Self::build) checks them all.
 #[derive(Clone, Debug)]
@@ -31,6 +32,10 @@ const HELD_BATCHES: usize = 2;
 pub struct Builder {
     source: Source,
     bandwidth: Option<NonZeroU64>,
+    storage_options: StorageOptions,
+    cache_dir: Option<PathBuf>,
+    cache_size: Option<u64>,
+    window: Option<u64>,
     task: Task,
     batch_size: usize,
     level: Level,
@@ -69,6 +74,10 @@ impl Builder {
         Self {
             source: Source::Location(location.into()),
             bandwidth: None,
+            storage_options: StorageOptions::default(),
+            cache_dir: None,
+            cache_size: None,
+            window: None,
             task: Task::Train,
             batch_size: 64,
             level: Level::Full,
@@ -197,6 +206,28 @@ impl Builder {
         Self { bandwidth: Some(bytes_per_second), ..self }
     }
 
+    /// How to reach the dataset: an endpoint, credentials, a time-out.
+    pub fn storage_options(self, storage_options: StorageOptions) -> Self {
+        Self { storage_options, ..self }
+    }
+
+    /// Keeps what is read in this folder, which processes on one machine may share.
+    pub fn cache_dir(self, folder: impl Into<PathBuf>) -> Self {
+        Self { cache_dir: Some(folder.into()), ..self }
+    }
+
+    /// The cache's limit. The default is half of the folder's free space; with no folder it is in memory.
+    pub fn cache_size(self, bytes: u64) -> Self {
+        Self { cache_size: Some(bytes), ..self }
+    }
+
+    /// How much [`Order::Streaming`] mixes at a time, in bytes at full fidelity.
+    ///
+    /// The default is an eighth of the rank's share, from 16 to 256 MiB. Up to three are in memory.
+    pub fn window(self, bytes: u64) -> Self {
+        Self { window: Some(bytes), ..self }
+    }
+
     /// Opens the dataset and checks the options. It reads no images.
     pub fn build(mut self) -> Result<Loader> {
         let batch_size = within("batch size", self.batch_size, MOST_BATCH_SIZE)?;
@@ -206,13 +237,23 @@ impl Builder {
         let prefetch = self.prefetch.unwrap_or(enough.min(MOST_PREFETCH));
         let prefetch = within("prefetch", prefetch, MOST_PREFETCH)?;
         let dataset = self.open()?;
+        let schedule = self.schedule(&dataset)?;
+        let reads_ahead = match schedule.order {
+            // Windows have readers of their own. This one takes each batch's bytes out of them.
+            Order::Streaming => 1,
+            _ if dataset.is_cached() => dataset.store().reads_ahead().max(CACHE_READS_AHEAD),
+            _ => dataset.store().reads_ahead(),
+        };
+        if schedule.order == Order::Global && dataset.store().is_remote() && !dataset.is_cached() {
+            warn_of_small_reads(&dataset);
+        }
         Ok(Loader::new(Context {
-            schedule: self.schedule(&dataset)?,
+            schedule,
             recipe: Mutex::new(Arc::new(self.recipe(&dataset, prefetch)?)),
             decode_options: self.decode_options,
             threads,
             prefetch,
-            reads_ahead: dataset.store().reads_ahead(),
+            reads_ahead,
             dataset,
             counters: Default::default(),
             idle_workers: Default::default(),
@@ -222,11 +263,16 @@ impl Builder {
 
     fn open(&self) -> Result<Dataset> {
         let dataset = match &self.source {
-            Source::Location(location) => Dataset::open(location)?,
-            Source::Open(dataset) => dataset.clone(),
+            Source::Location(location) => Dataset::open_with(location, &self.storage_options)?,
+            Source::Open(dataset) if self.storage_options == StorageOptions::default() => {
+                dataset.clone()
+            }
+            Source::Open(_) => {
+                return Err(Error::option("storage options", "give them when opening the dataset"));
+            }
         };
-        let Some(rate) = self.bandwidth else { return Ok(dataset) };
-        Ok(Dataset::from_store(Arc::new(RateLimited::new(dataset.store().clone(), rate))))
+        let dataset = dataset.with_cache(self.cache_dir.clone(), self.cache_size)?;
+        Ok(self.bandwidth.map_or_else(|| dataset.clone(), |rate| dataset.with_bandwidth(rate)))
     }
 
     fn schedule(&mut self, dataset: &Dataset) -> Result<Schedule> {
@@ -238,12 +284,22 @@ impl Builder {
             ));
         }
         let (order, tail) = match self.task {
+            Task::Train if dataset.store().is_remote() => (Order::Streaming, Tail::Drop),
             Task::Train => (Order::Global, Tail::Drop),
             Task::Eval => (Order::Sequential, Tail::Keep),
         };
         let (order, tail) = (self.order.unwrap_or(order), self.tail.unwrap_or(tail));
+        let (selection, records) =
+            (self.selection(dataset.len(), order)?, Extent::all(dataset.manifest()));
+        let window = match self.window {
+            Some(0) => return Err(Error::option("window", "give a size above 0")),
+            Some(bytes) => bytes,
+            None => default_window(&records, selection.slots() / world_size as u64),
+        };
         let schedule = Schedule {
-            selection: Arc::new(self.selection(dataset.len(), order)?),
+            selection: Arc::new(selection),
+            records: records.into(),
+            window,
             order,
             tail,
             seed: self.seed,
@@ -314,6 +370,15 @@ impl Builder {
         };
         Recipe::new(dataset.manifest().resolve(self.level)?, transforms, output)
     }
+}
+
+fn warn_of_small_reads(dataset: &Dataset) {
+    let _ = writeln!(
+        std::io::stderr(),
+        "pcr: warning: without a cache, the global order makes several small reads of {} for each \
+         sample; use the streaming order, or a cache",
+        dataset.store().location()
+    );
 }
 
 fn within(name: &'static str, value: usize, most: usize) -> Result<usize> {

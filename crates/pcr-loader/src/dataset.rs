@@ -2,47 +2,67 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::ops::Deref;
-use std::path::Path;
+use std::num::NonZeroU64;
+use std::ops::{Deref, Range};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use once_cell::race::OnceBox;
 use pcr_format::{Entry, Level, Manifest, Record, assemble_jpeg};
-use pcr_store::{Bytes, Cancel, Request, Store};
+use pcr_store::{Bytes, Cache, Cancel, Piece, RateLimited, Reader, Store};
 
 use crate::fetch::{Fetched, NO_PIECES};
-use crate::{Error, Result};
+use crate::{Error, Result, StorageOptions};
 
 /// An open dataset. Clones are cheap, and share the store and its statistics.
 ///
-/// It takes no lock, so a local dataset keeps working in a forked process.
+/// It takes no lock, so it keeps working in a forked process.
 #[derive(Clone)]
 pub struct Dataset {
-    store: Arc<dyn Store>,
+    reader: Arc<Reader>,
     /// Each record's header, index and keys, once they have been needed.
     heads: Arc<[OnceBox<Bytes>]>,
 }
 
 impl Dataset {
-    /// Opens the dataset at `location`. It reads only the manifest.
+    /// Opens the dataset in a folder or, with the feature `remote`, at a URL. It reads only the manifest.
     pub fn open(location: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self::from_store(pcr_store::open(location)?))
+        Self::open_with(location, &StorageOptions::default())
+    }
+
+    /// As [`open`](Self::open), with options such as an endpoint or a time-out.
+    pub fn open_with(location: impl AsRef<Path>, options: &StorageOptions) -> Result<Self> {
+        Ok(Self::from_store(pcr_store::open_with(location, options)?))
     }
 
     /// Reads through a store of the caller's choice.
     pub fn from_store(store: Arc<dyn Store>) -> Self {
-        let heads = store.manifest().records().iter().map(|_| OnceBox::new()).collect();
-        Self { store, heads }
+        Self::from_reader(Reader::new(store))
+    }
+
+    /// The same dataset, read through a cache of up to `size` bytes in `folder`, or else in memory.
+    ///
+    /// With a folder alone, the limit is half of its free space. With neither, nothing changes.
+    pub fn with_cache(&self, folder: Option<PathBuf>, size: Option<u64>) -> Result<Self> {
+        let Some(cache) = Cache::new(folder, size) else { return Ok(self.clone()) };
+        Ok(Self::from_reader(self.reader.with_cache(&cache)?))
+    }
+
+    /// Brings the samples `ids` into the cache up to `level`, in large reads from first to last.
+    ///
+    /// It fetches only what is missing. It returns false if there is no cache, or once that is full.
+    pub fn fill_cache(&self, ids: Range<u64>, level: Level, cancel: &Cancel) -> Result<bool> {
+        Ok(self.reader.fill(ids, self.manifest().resolve(level)?, cancel)?)
     }
 
     /// The store that it reads through.
     pub fn store(&self) -> &Arc<dyn Store> {
-        &self.store
+        self.reader.store()
     }
 
     /// The dataset's classes, levels and records.
     pub fn manifest(&self) -> &Manifest {
-        self.store.manifest()
+        self.store().manifest()
     }
 
     /// The number of samples.
@@ -60,13 +80,27 @@ impl Dataset {
         let (position, slot) = self.manifest().locate(id)?;
         self.read_heads([position], &Cancel::default())?;
         let head = self.heads[position].get().expect("the head was just read");
+        self.sample_at(id, (position, slot), head)
+    }
+
+    /// The sample `id`, given the head of its record.
+    pub(crate) fn sample_in<'a>(&'a self, id: u64, head: &'a [u8]) -> Result<Sample<'a>> {
+        self.sample_at(id, self.manifest().locate(id)?, head)
+    }
+
+    fn sample_at<'a>(
+        &'a self,
+        id: u64,
+        (position, slot): (usize, u32),
+        head: &'a [u8],
+    ) -> Result<Sample<'a>> {
         let record = &self.manifest().records()[position];
         let entry = record.entry(slot, head, 0).map_err(|error| self.blame(error))?;
         if entry.size().0 == 0 || entry.size().1 == 0 {
             let (file, cause) = (record.name().into(), format!("its sample {slot} has no pixels"));
             return Err(self.blame(pcr_format::Error::Damaged { file, cause }));
         }
-        Ok(Sample { dataset: self, id, position, head, entry })
+        Ok(Sample { dataset: self, id, position, slot, head, entry })
     }
 
     /// Every sample by id, for reading keys and labels in bulk.
@@ -95,7 +129,7 @@ impl Dataset {
             }
         }
         let missing =
-            |key| Error::option("key", format!("{} has no {key:?}", self.store.location()));
+            |key| Error::option("key", format!("{} has no {key:?}", self.store().location()));
         keys.iter().map(|key| ids[key.as_ref()].ok_or_else(|| missing(key.as_ref()))).collect()
     }
 
@@ -112,27 +146,48 @@ impl Dataset {
         }
         missing.sort_unstable();
         missing.dedup();
-        let records = self.manifest().records();
-        let request = |&record: &usize| Request { record, range: 0..records[record].head_end() };
-        let mut heads = Vec::new();
-        self.store.read(&missing.iter().map(request).collect::<Vec<_>>(), &mut heads, cancel)?;
-        for (position, head) in missing.into_iter().zip(heads) {
-            records[position].check_header(&head).map_err(|error| self.blame(error))?;
+        for (&position, head) in missing.iter().zip(self.reader.heads(&missing, cancel)?) {
             // Another thread may have read the same bytes first.
             let _ = self.heads[position].set(Box::new(head));
         }
         Ok(())
     }
 
+    /// A record's head, which the dataset does not keep.
+    pub(crate) fn head_once(&self, position: usize, cancel: &Cancel) -> Result<Bytes> {
+        match self.heads[position].get() {
+            Some(head) => Ok(head.clone()),
+            None => Ok(self.reader.heads(&[position], cancel)?.remove(0)),
+        }
+    }
+
+    pub(crate) fn reader(&self) -> &Reader {
+        &self.reader
+    }
+
+    pub(crate) fn is_cached(&self) -> bool {
+        self.reader.is_cached()
+    }
+
+    /// Limits the storage, and not the cache in front of it.
+    pub(crate) fn with_bandwidth(&self, rate: NonZeroU64) -> Self {
+        Self::from_reader(self.reader.wrap_store(|store| Arc::new(RateLimited::new(store, rate))))
+    }
+
+    fn from_reader(reader: Reader) -> Self {
+        let heads = reader.store().manifest().records().iter().map(|_| OnceBox::new()).collect();
+        Self { reader: Arc::new(reader), heads }
+    }
+
     #[cold]
     pub(crate) fn blame(&self, error: pcr_format::Error) -> Error {
-        error.within(self.store.location()).into()
+        error.within(self.store().location()).into()
     }
 }
 
 impl fmt::Debug for Dataset {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Dataset").field(&self.store.location()).finish()
+        f.debug_tuple("Dataset").field(&self.store().location()).finish()
     }
 }
 
@@ -143,6 +198,7 @@ pub struct Sample<'a> {
     id: u64,
     /// Its record's place in the manifest.
     pub(crate) position: usize,
+    slot: u32,
     head: &'a [u8],
     entry: Entry<'a>,
 }
@@ -172,6 +228,11 @@ impl<'a> Sample<'a> {
         let (mut fetched, mut pieces) = (Fetched::default(), NO_PIECES);
         fetched.read_one(self, level, &Cancel::default())?;
         Ok(assemble_jpeg(fetched.checked_pieces(0, self, level, &mut pieces)?, &[]))
+    }
+
+    pub(crate) fn pieces(&self, level: u8) -> impl Iterator<Item = Piece<'a>> + use<'a> {
+        let Self { position: record, head, slot, .. } = *self;
+        (1..=level).map(move |level| Piece { record, head, slot, level })
     }
 
     pub(crate) fn record(&self) -> &'a Record {

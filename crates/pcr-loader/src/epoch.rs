@@ -8,6 +8,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use crate::pipeline::{Context, Pipeline};
+use crate::plan::Split;
 use crate::{Batch, Error, Result};
 
 /// The batches of one epoch, in order. Dropping it stops its threads.
@@ -23,19 +24,24 @@ pub struct Epoch {
 }
 
 enum Stage {
-    Running(Pipeline),
+    Running(Box<Pipeline>),
     Failed(Error),
     Ended,
 }
 
 impl Epoch {
-    pub(crate) fn start(context: Arc<Context>, number: u64, step: Arc<AtomicU64>) -> Self {
+    pub(crate) fn start(
+        context: Arc<Context>,
+        number: u64,
+        step: Arc<AtomicU64>,
+        splits: &[Split],
+    ) -> Self {
         let steps = step.load(Relaxed)..context.schedule.steps();
         let stage = match context.process.check() {
             Err(error) => Stage::Failed(error),
             Ok(()) if steps.is_empty() => Stage::Ended,
-            Ok(()) => Pipeline::start(context.clone(), number, steps)
-                .map_or_else(Stage::Failed, Stage::Running),
+            Ok(()) => Pipeline::start(context.clone(), number, steps, splits)
+                .map_or_else(Stage::Failed, |pipeline| Stage::Running(pipeline.into())),
         };
         let epoch = Self { context, number, step, stage };
         epoch.finish_with_other_ranks();

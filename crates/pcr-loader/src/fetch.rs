@@ -1,10 +1,12 @@
 //! Reading the pieces of samples from the store, and checking them.
 
+use std::sync::Mutex;
+
 use pcr_format::Section;
 use pcr_store::{Bytes, Cancel, Request};
 
 use crate::plan::Draw;
-use crate::{Dataset, Result, Sample};
+use crate::{Dataset, Result, Sample, lock};
 
 /// Room for one sample's pieces at any level, on the stack.
 pub(crate) type Pieces<'a> = [&'a [u8]; u8::MAX as usize];
@@ -13,23 +15,36 @@ pub(crate) const NO_PIECES: Pieces<'static> = [&[]; _];
 /// The unchecked bytes of some samples. Using it again allocates nothing.
 #[derive(Default)]
 pub(crate) struct Fetched {
-    /// One for each piece that is not empty, sample by sample.
     requests: Vec<Request>,
+    /// One for each piece that is not empty, sample by sample.
     buffers: Vec<Bytes>,
     /// Where each sample's buffers start.
     starts: Vec<usize>,
+    /// The head of each sample's record, unless the dataset keeps them.
+    heads: Vec<Bytes>,
 }
 
 impl Fetched {
     /// Reads a whole step in one call of the store, after one for any indexes that it lacks.
-    pub fn read_step(dataset: &Dataset, draws: &[Draw], cancel: &Cancel) -> Result<Self> {
+    ///
+    /// Threads take turns at the indexes, or the first steps would all fetch the same ones.
+    pub fn read_step(
+        dataset: &Dataset,
+        draws: &[Draw],
+        turn: &Mutex<()>,
+        cancel: &Cancel,
+    ) -> Result<Self> {
         let records = draws.iter().filter_map(|draw| dataset.manifest().locate(draw.id).ok());
+        let turn = lock(turn);
         dataset.read_heads(records.map(|(record, _)| record), cancel)?;
-        let mut fetched = Self::default();
+        drop(turn);
+        let mut pieces = Vec::new();
         for draw in draws {
-            fetched.ask_for(&dataset.sample(draw.id)?, draw.level);
+            pieces.extend(dataset.sample(draw.id)?.pieces(draw.level));
         }
-        dataset.store().read(&fetched.requests, &mut fetched.buffers, cancel)?;
+        let mut buffers = dataset.reader().pieces(&pieces, cancel)?.into_iter();
+        let mut fetched = Self::default();
+        draws.iter().for_each(|draw| fetched.add(buffers.by_ref().take(draw.level.into())));
         Ok(fetched)
     }
 
@@ -38,9 +53,25 @@ impl Fetched {
         self.requests.clear();
         self.buffers.clear();
         self.starts.clear();
-        self.ask_for(sample, level);
-        let read = sample.dataset.store().read(&self.requests, &mut self.buffers, cancel);
+        let read = if sample.dataset.is_cached() {
+            let pieces: Vec<_> = sample.pieces(level).collect();
+            sample.dataset.reader().pieces(&pieces, cancel).map(|buffers| self.add(buffers))
+        } else {
+            self.ask_for(sample, level);
+            sample.dataset.store().read(&self.requests, &mut self.buffers, cancel)
+        };
         read.map_err(|error| sample.blame(error))
+    }
+
+    /// Adds a sample that comes with its record's head.
+    pub fn push(&mut self, head: Bytes, pieces: impl IntoIterator<Item = Bytes>) {
+        self.heads.push(head);
+        self.add(pieces);
+    }
+
+    /// The head that came with the sample at `index`.
+    pub fn head(&self, index: usize) -> Option<&[u8]> {
+        self.heads.get(index).map(|head| &head[..])
     }
 
     /// The pieces of the sample that was read at `index`, each of which has passed its checksum.
@@ -60,6 +91,11 @@ impl Fetched {
                 .map_err(|error| sample.blame(sample.dataset.blame(error)))?;
         }
         Ok(&room[..level.into()])
+    }
+
+    fn add(&mut self, pieces: impl IntoIterator<Item = Bytes>) {
+        self.starts.push(self.buffers.len());
+        self.buffers.extend(pieces.into_iter().filter(|piece| !piece.is_empty()));
     }
 
     fn ask_for(&mut self, sample: &Sample<'_>, level: u8) {

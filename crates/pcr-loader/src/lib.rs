@@ -34,6 +34,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use pcr_format::Level;
 pub use pcr_jpeg::{DecodeOptions, Filter, Isa, Layout, Orientation, Rect};
+pub use pcr_store::{Cancel, Options as StorageOptions};
 
 pub use batch::{Batch, Images};
 pub use builder::Builder;

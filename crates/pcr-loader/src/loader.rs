@@ -6,9 +6,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::pipeline::Context;
+use crate::plan::{Schedule, Split};
 use crate::recipe::Recipe;
 use crate::state::{Changes, Run};
-use crate::{Builder, Dataset, Epoch, Level, Result, State, Stats, lock};
+use crate::{Builder, Dataset, Epoch, Level, Order, Result, State, Stats, lock};
 
 /// Turns a dataset into batches. It runs no threads of its own: each [`Epoch`] does.
 pub struct Loader {
@@ -23,6 +24,7 @@ pub struct Loader {
 struct Cursor {
     epoch: u64,
     step: Arc<AtomicU64>,
+    splits: Vec<Split>,
     phase: Phase,
 }
 
@@ -37,13 +39,18 @@ enum Phase {
 }
 
 impl Cursor {
-    fn new(epoch: u64, step: u64, phase: Phase) -> Self {
-        Self { epoch, step: Arc::new(AtomicU64::new(step)), phase }
+    fn new(schedule: &Schedule, epoch: u64, phase: Phase) -> Self {
+        Self { epoch, step: Arc::default(), splits: schedule.splits(&[], 0), phase }
+    }
+
+    fn restored(schedule: &Schedule, State { epoch, step, splits, .. }: &State) -> Self {
+        let (splits, step) = (schedule.splits(splits, *step), Arc::new(AtomicU64::new(*step)));
+        Self { epoch: *epoch, step, splits, phase: Phase::Restored }
     }
 }
 
 impl Loader {
-    /// Starts to describe a loader for the dataset at `location`.
+    /// Starts to describe a loader for the dataset in a folder or at a URL.
     pub fn builder(location: impl AsRef<Path>) -> Builder {
         Builder::at(location.as_ref())
     }
@@ -51,7 +58,7 @@ impl Loader {
     pub(crate) fn new(context: Context) -> Self {
         let recipe = lock(&context.recipe).clone();
         let run = Run::new(context.dataset.manifest().id().to_string(), &context.schedule);
-        let cursor = Cursor::new(0, 0, Phase::Chosen);
+        let cursor = Cursor::new(&context.schedule, 0, Phase::Chosen);
         Self { context: Arc::new(context), recipe, run, changes: Changes::default(), cursor }
     }
 
@@ -70,6 +77,11 @@ impl Loader {
         self.len() == 0
     }
 
+    /// The order that it follows.
+    pub fn order(&self) -> Order {
+        self.context.schedule.order
+    }
+
     /// The number of decoding threads.
     pub fn threads(&self) -> usize {
         self.context.threads
@@ -84,10 +96,11 @@ impl Loader {
     /// Starts the epoch after the last one that was started, or goes on from a restored state.
     pub fn next_epoch(&mut self) -> Epoch {
         if self.moves_on() {
-            self.cursor = Cursor::new(self.upcoming_epoch(), 0, Phase::Begun);
+            self.cursor = Cursor::new(&self.context.schedule, self.upcoming_epoch(), Phase::Begun);
         }
         self.cursor.phase = Phase::Begun;
-        Epoch::start(self.context.clone(), self.cursor.epoch, self.cursor.step.clone())
+        let Cursor { epoch, step, splits, .. } = &self.cursor;
+        Epoch::start(self.context.clone(), *epoch, step.clone(), splits)
     }
 
     /// The epoch that [`next_epoch`](Self::next_epoch) would start.
@@ -98,7 +111,7 @@ impl Loader {
     /// Chooses the epoch that comes next. Choosing that of a restored state keeps its position.
     pub fn set_epoch(&mut self, number: u64) {
         if self.cursor.phase == Phase::Begun || self.cursor.epoch != number {
-            self.cursor = Cursor::new(number, 0, Phase::Chosen);
+            self.cursor = Cursor::new(&self.context.schedule, number, Phase::Chosen);
         }
         self.cursor.phase = Phase::Chosen;
     }
@@ -132,8 +145,14 @@ impl Loader {
 
     /// The position after the last batch delivered, with any change of level or size.
     pub fn state(&self) -> State {
-        let Cursor { epoch, step, .. } = &self.cursor;
-        State::new(self.run.clone(), *epoch, step.load(Relaxed), self.changes.clone())
+        let Cursor { epoch, step, splits, .. } = &self.cursor;
+        State::new(
+            self.run.clone(),
+            *epoch,
+            step.load(Relaxed),
+            self.changes.clone(),
+            splits.clone(),
+        )
     }
 
     /// Makes the next iteration go on from `state`. After an error the loader is as it was.
@@ -150,13 +169,13 @@ impl Loader {
         if let Some(level) = level {
             self.set_level(level.into())?;
         }
-        self.cursor = Cursor::new(state.epoch, state.step, Phase::Restored);
+        self.cursor = Cursor::restored(&self.context.schedule, state);
         Ok(())
     }
 
     /// Totals since the loader was built.
     pub fn stats(&self) -> Stats {
-        self.context.counters.stats(self.dataset().store().stats())
+        self.context.counters.stats(self.dataset().reader().stats())
     }
 
     fn moves_on(&self) -> bool {

@@ -42,7 +42,7 @@ macro_rules! named_choices {
 named_choices! {
     /// What the batches are for. It sets the default transform, order and tail.
     Task as "task" {
-        /// Random resized crops and flips, in `global` order, with the tail dropped.
+        /// Random resized crops and flips, in `global` order (`streaming` if remote), with the tail dropped.
         Train = "train",
         /// Centre crops, in `sequential` order, with each sample exactly once.
         Eval = "eval",
@@ -56,6 +56,8 @@ named_choices! {
         Global = "global",
         /// By id, or in the order of the subset.
         Sequential = "sequential",
+        /// Records in a new order each epoch, read in large requests and mixed in a window.
+        Streaming = "streaming",
     }
 }
 

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::plan::Schedule;
+use crate::builder::MOST_RANKS;
 use crate::plan::random::GENERATOR_VERSION;
-use crate::{Error, Result};
+use crate::plan::{Schedule, Split};
+use crate::{Error, Order, Result};
 
 const VERSION: u32 = 1;
 
@@ -18,6 +19,8 @@ pub struct State {
     run: Run,
     #[serde(flatten)]
     pub(crate) changes: Changes,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) splits: Vec<Split>,
 }
 
 /// What must be equal for two loaders to have the same global batches.
@@ -73,8 +76,14 @@ impl Run {
 }
 
 impl State {
-    pub(crate) fn new(run: Run, epoch: u64, step: u64, changes: Changes) -> Self {
-        Self { version: VERSION, epoch, step, run, changes }
+    pub(crate) fn new(
+        run: Run,
+        epoch: u64,
+        step: u64,
+        changes: Changes,
+        splits: Vec<Split>,
+    ) -> Self {
+        Self { version: VERSION, epoch, step, run, changes, splits }
     }
 
     /// The epoch that was in progress.
@@ -87,7 +96,7 @@ impl State {
         self.step
     }
 
-    /// One flat JSON object.
+    /// One JSON object.
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("a state holds only strings and integers")
     }
@@ -117,6 +126,19 @@ impl State {
         }
         if self.step > steps {
             return Err(Error::State(format!("step {} is past an epoch of {steps}", self.step)));
+        }
+        let is_possible = |split: &Split| {
+            let ranks = split.world_size;
+            split.window > 0
+                && ranks <= MOST_RANKS as u64
+                && run.global_batch_size.is_multiple_of(ranks)
+        };
+        let starts_at_0 = self.splits.first().is_some_and(|split| split.first_step == 0);
+        if starts_at_0 != (run.order == Order::Streaming.to_string())
+            || !self.splits.is_sorted_by(|a, b| a.first_step < b.first_step)
+            || !self.splits.iter().all(is_possible)
+        {
+            return Err(Error::State("its list of splits is damaged".into()));
         }
         Ok(())
     }

@@ -15,6 +15,15 @@ pub struct Stats {
     pub images: u64,
     /// Bytes read from storage, including those of batches that were prefetched.
     pub bytes_read: u64,
+    /// Bytes that came from the cache instead.
+    pub bytes_from_cache: u64,
+    /// Requests sent to a server or a network file system, retries included.
+    pub requests: u64,
+    /// Requests that failed and were sent again.
+    pub retries: u64,
+    /// For how long at least one read of storage was under way. With `bytes_read` it gives the rate
+    /// of the link, even while nobody waits for it.
+    pub storage_busy_seconds: f64,
     /// How long callers waited for a batch whose bytes had not arrived. Mapped files are read while
     /// they are decoded, so their page faults count as decoding.
     pub storage_wait_seconds: f64,
@@ -47,6 +56,10 @@ impl Counters {
             batches: self.batches.load(Relaxed),
             images: self.images.load(Relaxed),
             bytes_read: store.bytes_read,
+            bytes_from_cache: store.bytes_from_cache,
+            requests: store.requests,
+            retries: store.retries,
+            storage_busy_seconds: store.busy.as_secs_f64(),
             storage_wait_seconds: seconds(&self.storage_wait_nanos),
             decode_wait_seconds: seconds(&self.decode_wait_nanos),
         }

@@ -1,27 +1,72 @@
 //! The one interface through which a dataset is read: a batch of ranges in, shared buffers out.
 //!
-//! [`MappedStore`] reads a local folder. [`RateLimited`] wraps any other [`Store`].
+//! [`open`] gives the [`Store`] for a folder or, with the feature `remote`, a URL. [`RateLimited`]
+//! wraps any other store. A [`Reader`] reads samples from one, through a [`Cache`] if it has one.
 
+mod busy;
+mod cache;
 mod cancel;
 mod error;
 mod mapped;
+mod options;
+mod positioned;
 mod rate_limit;
+mod reader;
+#[cfg(feature = "remote")]
+mod remote;
 
+use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub use bytes::Bytes;
 use pcr_format::Manifest;
 
+pub use cache::Cache;
 pub use cancel::Cancel;
 pub use error::{Error, Result};
 pub use mapped::MappedStore;
+pub use options::Options;
+use positioned::PositionedStore;
 pub use rate_limit::RateLimited;
+pub use reader::{Piece, Reader};
 
-/// Opens the dataset at `location` with the store that suits it.
+/// Opens the dataset in a folder or at a URL, with the store that suits it.
 pub fn open(location: impl AsRef<Path>) -> Result<Arc<dyn Store>> {
-    Ok(Arc::new(MappedStore::open(location)?))
+    open_with(location, &Options::default())
+}
+
+/// As [`open`], with options such as an endpoint or a time-out.
+pub fn open_with(location: impl AsRef<Path>, options: &Options) -> Result<Arc<dyn Store>> {
+    let (location, settings) = (location.as_ref(), options.resolve()?);
+    if let Some(url) = location.to_str().filter(|_| is_url(location)) {
+        #[cfg(feature = "remote")]
+        return Ok(Arc::new(remote::RemoteStore::open(url, settings)?));
+        #[cfg(not(feature = "remote"))]
+        return Err(Error::Remote {
+            url: format!("{}://", url.split(':').next().unwrap_or_default()),
+            cause: "this build reads no URLs; turn on the cargo feature `remote`".into(),
+        });
+    }
+    // A mapped read that fails kills the process, and over a network reads do fail.
+    let is_remote = positioned::is_on_network(location);
+    Ok(match settings.mmap.unwrap_or(!is_remote) {
+        true => Arc::new(MappedStore::open(location)?),
+        false => Arc::new(PositionedStore::open(location, is_remote)?),
+    })
+}
+
+/// Whether `location` starts with a scheme and `://`, and so names no folder.
+pub fn is_url(location: impl AsRef<Path>) -> bool {
+    let scheme = location.as_ref().to_str().and_then(|text| text.split_once("://"));
+    scheme
+        .is_some_and(|(name, _)| name.len() > 1 && name.bytes().all(|b| b.is_ascii_alphanumeric()))
+}
+
+fn warn(message: std::fmt::Arguments<'_>) {
+    let _ = writeln!(std::io::stderr(), "pcr: warning: {message}");
 }
 
 /// The files of one dataset. Many threads read through it at once.
@@ -43,6 +88,11 @@ pub trait Store: Send + Sync {
     ///
     /// 0 means that reads do not wait, so each thread may as well read for itself.
     fn reads_ahead(&self) -> usize;
+
+    /// Whether reads cross a network, so that a few large ones are better than many small ones.
+    fn is_remote(&self) -> bool {
+        false
+    }
 
     /// Totals since the store was opened.
     fn stats(&self) -> Stats;
@@ -79,4 +129,12 @@ impl Request {
 pub struct Stats {
     /// The bytes of records that came from storage.
     pub bytes_read: u64,
+    /// The requests for them that were sent to a server or a network file system.
+    pub requests: u64,
+    /// The requests that failed and were sent again.
+    pub retries: u64,
+    /// The bytes that a [`Reader`] found in its cache.
+    pub bytes_from_cache: u64,
+    /// For how long a [`Reader`] had at least one read of storage under way.
+    pub busy: Duration,
 }

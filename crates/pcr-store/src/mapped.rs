@@ -1,6 +1,8 @@
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytes::Bytes;
@@ -10,6 +12,8 @@ use pcr_format::{Dataset, Manifest, Record};
 
 use crate::{Cancel, Request, Result, Stats, Store};
 
+const LARGE_READ: usize = 512 << 10;
+
 /// A local folder. Each record is mapped on first use, and reads copy nothing.
 ///
 /// It takes no lock, so it keeps working in a forked process.
@@ -17,7 +21,7 @@ pub struct MappedStore {
     folder: PathBuf,
     location: String,
     manifest: Manifest,
-    maps: Vec<OnceBox<Bytes>>,
+    maps: Vec<OnceBox<(Bytes, Map)>>,
     bytes_read: AtomicU64,
 }
 
@@ -36,17 +40,40 @@ impl MappedStore {
     }
 
     #[cold]
-    fn map(&self, record: &Record) -> Result<Box<Bytes>> {
+    fn map(&self, record: &Record) -> Result<Box<(Bytes, Map)>> {
         let path = self.folder.join(record.name());
-        let map = map_file(&path).map_err(|cause| match cause.kind() {
-            io::ErrorKind::NotFound => pcr_format::Error::Damaged {
-                file: path.display().to_string(),
-                cause: "it is missing".into(),
-            },
-            _ => pcr_format::Error::Io { path: path.clone(), cause },
-        })?;
+        let map = map_file(&path).map_err(|cause| record_error(&path, cause))?;
         record.check_len(map.len() as u64).map_err(|error| error.within(&self.location))?;
-        Ok(Box::new(Bytes::from_owner(map)))
+        let map = Map(Arc::new(map));
+        Ok(Box::new((Bytes::from_owner(map.clone()), map)))
+    }
+}
+
+#[derive(Clone)]
+struct Map(Arc<Mmap>);
+
+impl AsRef<[u8]> for Map {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Map {
+    /// Has the system read a stretch in sequence, where page faults would read it in any order.
+    #[cold]
+    fn will_need(&self, _range: Range<usize>) {
+        #[cfg(unix)]
+        let _ = self.0.advise_range(memmap2::Advice::WillNeed, _range.start, _range.len());
+    }
+}
+
+pub(crate) fn record_error(path: &Path, cause: io::Error) -> pcr_format::Error {
+    match cause.kind() {
+        io::ErrorKind::NotFound => pcr_format::Error::Damaged {
+            file: path.display().to_string(),
+            cause: "it is missing".into(),
+        },
+        _ => pcr_format::Error::Io { path: path.into(), cause },
     }
 }
 
@@ -69,8 +96,12 @@ impl Store for MappedStore {
     fn read(&self, requests: &[Request], out: &mut Vec<Bytes>, _: &Cancel) -> Result<()> {
         for request in requests {
             let record = request.record_in(&self.manifest)?;
-            let map = self.maps[request.record].get_or_try_init(|| self.map(record))?;
-            out.push(map.slice(request.range.start as usize..request.range.end as usize));
+            let (bytes, map) = self.maps[request.record].get_or_try_init(|| self.map(record))?;
+            let range = request.range.start as usize..request.range.end as usize;
+            if range.len() >= LARGE_READ {
+                map.will_need(range.clone());
+            }
+            out.push(bytes.slice(range));
         }
         self.bytes_read.fetch_add(requests.iter().map(Request::bytes).sum(), Relaxed);
         Ok(())
@@ -81,6 +112,6 @@ impl Store for MappedStore {
     }
 
     fn stats(&self) -> Stats {
-        Stats { bytes_read: self.bytes_read.load(Relaxed) }
+        Stats { bytes_read: self.bytes_read.load(Relaxed), ..Stats::default() }
     }
 }

@@ -65,6 +65,10 @@ impl Store for RateLimited {
         self.inner.reads_ahead().max(LEAST_READS_AHEAD)
     }
 
+    fn is_remote(&self) -> bool {
+        self.inner.is_remote()
+    }
+
     fn stats(&self) -> Stats {
         self.inner.stats()
     }

@@ -1,11 +1,12 @@
 //! The threads of one epoch.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
 use crossbeam::channel::{Receiver, Sender, unbounded};
 
+use super::feed::Run;
 use super::job::Job;
 use super::worker::Worker;
 use super::{Context, contain_panic};
@@ -17,10 +18,13 @@ use crate::{Error, Result, lock};
 /// The queues have no bound of their own, since the pipeline bounds the jobs that exist.
 pub(super) struct Crew {
     // The queues come first, so that they close before the threads are joined.
-    reads: Sender<Arc<Job>>,
+    reads: Sender<Read>,
     decoders: Decoders,
     _threads: Threads,
 }
+
+/// A job, and in the `streaming` order the run of each draw.
+type Read = (Arc<Job>, Option<Vec<Arc<Run>>>);
 
 #[derive(Clone)]
 struct Decoders {
@@ -29,7 +33,7 @@ struct Decoders {
 }
 
 #[derive(Default)]
-struct Threads(Vec<JoinHandle<()>>);
+pub(super) struct Threads(Vec<JoinHandle<()>>);
 
 impl Crew {
     pub fn start(context: &Arc<Context>) -> Result<Self> {
@@ -38,9 +42,11 @@ impl Crew {
         let (invitations, invited) = unbounded();
         let decoders = Decoders { invitations, count: context.threads };
         let (reads, to_read) = unbounded();
+        let turn = Arc::new(Mutex::new(()));
         for _ in 0..context.reads_ahead {
+            let turn = turn.clone();
             let (context, to_read, decoders) = (context.clone(), to_read.clone(), decoders.clone());
-            threads.spawn("pcr-read", move || read(&context, to_read, &decoders))?;
+            threads.spawn("pcr-read", move || read(&context, to_read, &turn, &decoders))?;
         }
         for _ in 0..context.threads {
             let (context, invited) = (context.clone(), invited.clone());
@@ -49,9 +55,9 @@ impl Crew {
         Ok(Self { reads, decoders, _threads: threads })
     }
 
-    pub fn read(&self, job: &Arc<Job>) {
+    pub fn read(&self, job: &Arc<Job>, runs: Option<Vec<Arc<Run>>>) {
         // The threads outlive the queue.
-        let _ = self.reads.send(job.clone());
+        let _ = self.reads.send((job.clone(), runs));
     }
 
     pub fn decode_when_read(&self, job: &Arc<Job>) {
@@ -71,7 +77,7 @@ impl Decoders {
 }
 
 impl Threads {
-    fn spawn(&mut self, name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
+    pub fn spawn(&mut self, name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
         self.0.push(thread::Builder::new().name(name.into()).spawn(work).map_err(Error::Thread)?);
         Ok(())
     }
@@ -86,9 +92,13 @@ impl Drop for Threads {
     }
 }
 
-fn read(context: &Context, jobs: Receiver<Arc<Job>>, decoders: &Decoders) {
-    for job in jobs.into_iter().filter(|job| job.cancel.check().is_ok()) {
-        match contain_panic(|| Fetched::read_step(&context.dataset, &job.draws, &job.cancel)) {
+fn read(context: &Context, jobs: Receiver<Read>, turn: &Mutex<()>, decoders: &Decoders) {
+    for (job, runs) in jobs.into_iter().filter(|(job, _)| job.cancel.check().is_ok()) {
+        let read = || match runs {
+            Some(runs) => Run::gather(&job.draws, &runs),
+            None => Fetched::read_step(&context.dataset, &job.draws, turn, &job.cancel),
+        };
+        match contain_panic(read) {
             Ok(fetched) => {
                 job.fetched.get_or_init(|| (fetched, Instant::now()));
                 decoders.invite_if_ready(&job);

@@ -4,6 +4,7 @@
 //! share for each sample is a counter from which they claim it.
 
 mod crew;
+mod feed;
 mod job;
 mod worker;
 
@@ -17,12 +18,13 @@ use std::time::{Duration, Instant};
 use crossbeam::channel::Receiver;
 use pcr_jpeg::DecodeOptions;
 
-use crate::plan::{EpochPlan, Schedule};
+use crate::plan::{EpochPlan, Schedule, Split};
 use crate::process::Process;
 use crate::recipe::Recipe;
 use crate::stats::Counters;
 use crate::{Batch, Dataset, Error, Result, lock};
 use crew::Crew;
+use feed::Feed;
 use job::{Job, Outcome};
 use worker::Worker;
 
@@ -44,8 +46,9 @@ pub(crate) struct Context {
 }
 
 pub(crate) struct Pipeline {
-    // Jobs come before the crew, so that they are cancelled before it is waited for.
+    // These two come before the crew, so that they are cancelled before it is waited for.
     pending: VecDeque<Pending>,
+    feed: Option<Feed>,
     crew: Crew,
     context: Arc<Context>,
     epoch: u64,
@@ -66,10 +69,16 @@ impl Drop for Pending {
 }
 
 impl Pipeline {
-    pub fn start(context: Arc<Context>, epoch: u64, steps: Range<u64>) -> Result<Self> {
-        let (crew, plan) = (Crew::start(&context)?, context.schedule.epoch(epoch));
-        let mut pipeline =
-            Self { pending: VecDeque::new(), crew, context, epoch, plan, unplanned: steps };
+    pub fn start(
+        context: Arc<Context>,
+        epoch: u64,
+        steps: Range<u64>,
+        splits: &[Split],
+    ) -> Result<Self> {
+        let (crew, plan) = (Crew::start(&context)?, context.schedule.epoch(epoch, splits));
+        let feed = plan.streaming().map(|plan| Feed::start(&context.dataset, plan, steps.start));
+        let (feed, pending) = (feed.transpose()?, VecDeque::new());
+        let mut pipeline = Self { pending, feed, crew, context, epoch, plan, unplanned: steps };
         pipeline.top_up();
         Ok(pipeline)
     }
@@ -100,6 +109,11 @@ impl Pipeline {
             self.unplanned.start = job.step;
             self.pending.clear();
         }
+        let mut stream = self.feed.as_mut().zip(self.plan.streaming());
+        if let Some((feed, plan)) = &mut stream {
+            feed.release(plan, self.pending.front().map_or(self.unplanned.start, |p| p.job.step));
+            feed.set_level(recipe.level);
+        }
         while self.pending.len() < prefetch + reads_ahead
             && let Some(step) = self.unplanned.next()
         {
@@ -107,7 +121,7 @@ impl Pipeline {
             let (job, outcome) =
                 Job::new((self.epoch, step), draws, recipe.clone(), reads_ahead > 0);
             if reads_ahead > 0 {
-                self.crew.read(&job);
+                self.crew.read(&job, stream.as_mut().map(|(feed, plan)| feed.runs(plan, step)));
             }
             self.pending.push_back(Pending { job, outcome });
         }

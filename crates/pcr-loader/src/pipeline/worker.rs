@@ -52,7 +52,11 @@ impl Worker {
         let (index, recipe) = (slot.index(), &*job.recipe);
         let draw = job.draws[index];
         let unnamed = |cause| Error::Sample { id: draw.id, key: None, cause: Box::new(cause) };
-        let sample = context.dataset.sample(draw.id).map_err(unnamed)?;
+        let sample = match job.fetched.get().and_then(|(fetched, _)| fetched.head(index)) {
+            Some(head) => context.dataset.sample_in(draw.id, head),
+            None => context.dataset.sample(draw.id),
+        };
+        let sample = sample.map_err(unnamed)?;
         let (fetched, place) = match job.fetched.get() {
             Some((fetched, _)) => (fetched, index),
             None => {

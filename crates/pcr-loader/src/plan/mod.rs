@@ -4,12 +4,18 @@ mod permuted;
 pub(crate) mod random;
 mod selection;
 mod shuffle;
+mod streaming;
+#[cfg(test)]
+mod streaming_tests;
+mod stretch;
 
 use std::sync::Arc;
 
 use crate::{Order, Tail};
 use permuted::Permuted;
 pub(crate) use selection::Selection;
+pub(crate) use streaming::{Split, Streaming, default_window};
+pub(crate) use stretch::Extent;
 
 /// One sample's place in a batch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +32,11 @@ pub(crate) struct Draw {
 pub(crate) trait EpochPlan: Send + Sync {
     /// This rank's draws at `step`, for a loader that is set to `level`.
     fn step(&self, step: u64, level: u8) -> Vec<Draw>;
+
+    /// The plan's windows, if it is read in windows and not step by step.
+    fn streaming(&self) -> Option<&Streaming> {
+        None
+    }
 }
 
 /// Everything that decides which samples a rank gets.
@@ -38,14 +49,38 @@ pub(crate) struct Schedule {
     pub batch_size: u64,
     pub rank: u64,
     pub world_size: u64,
+    pub records: Arc<[Extent]>,
+    /// The bytes that the `streaming` order mixes.
+    pub window: u64,
 }
 
 impl Schedule {
-    pub fn epoch(&self, epoch: u64) -> Box<dyn EpochPlan> {
+    pub fn epoch(&self, epoch: u64, splits: &[Split]) -> Box<dyn EpochPlan> {
         match self.order {
             Order::Global => Box::new(Permuted::shuffled(self.clone(), epoch)),
             Order::Sequential => Box::new(Permuted::in_order(self.clone(), epoch)),
+            Order::Streaming => Box::new(Streaming::new(self, epoch, splits)),
         }
+    }
+
+    /// How an epoch is shared out when these ranks go on at `step` after the `earlier` splits.
+    ///
+    /// Only `streaming` has splits. The other orders have the same global batches on any ranks.
+    pub fn splits(&self, earlier: &[Split], step: u64) -> Vec<Split> {
+        if self.order != Order::Streaming {
+            return Vec::new();
+        }
+        let own = Split { first_step: step, world_size: self.world_size, window: self.window };
+        let mut splits: Vec<_> = earlier.iter().copied().filter(|s| s.first_step < step).collect();
+        if splits.last().is_none_or(|&last| Split { first_step: step, ..last } != own) {
+            splits.push(own);
+        }
+        splits
+    }
+
+    /// The number of slots that an epoch leaves out.
+    fn dropped(&self) -> u64 {
+        self.selection.slots().saturating_sub(self.global_steps() * self.global_batch())
     }
 
     pub fn global_batch(&self) -> u64 {
@@ -90,7 +125,17 @@ mod tests {
 
     fn schedule(samples: usize, tail: Tail, batch_size: u64, world_size: u64) -> Schedule {
         let selection = Arc::new(Selection::all(samples as u64));
-        Schedule { selection, order: Order::Global, tail, seed: 5, batch_size, rank: 0, world_size }
+        Schedule {
+            selection,
+            order: Order::Global,
+            tail,
+            seed: 5,
+            batch_size,
+            rank: 0,
+            world_size,
+            records: [].into(),
+            window: 0,
+        }
     }
 
     /// Every rank's batches, joined step by step.
@@ -98,7 +143,7 @@ mod tests {
         let mut batches = vec![Vec::new(); schedule.global_steps() as usize];
         for rank in 0..schedule.world_size {
             let schedule = Schedule { rank, ..schedule.clone() };
-            let plan = schedule.epoch(epoch);
+            let plan = schedule.epoch(epoch, &[]);
             if schedule.tail != Tail::Keep {
                 assert_eq!(schedule.steps(), schedule.global_steps());
             }

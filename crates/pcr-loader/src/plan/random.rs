@@ -12,6 +12,8 @@ pub(crate) enum Purpose {
     Weights = 2,
     Crop = 3,
     Digest = 4,
+    Records = 5,
+    Window = 6,
 }
 
 /// The SplitMix64 generator of Steele, Lea and Flood.

@@ -79,6 +79,16 @@ impl Selection {
         (self.id(index), slot - first_slot)
     }
 
+    /// The first slot whose id is `id` or higher. The subset must be sorted.
+    pub fn first_slot_from(&self, id: u64, random: Random) -> u64 {
+        let (mut low, mut high) = (0, self.slots);
+        while low < high {
+            let middle = low.midpoint(high);
+            if self.sample(middle, random).0 < id { low = middle + 1 } else { high = middle }
+        }
+        low
+    }
+
     pub fn subset_digest(&self) -> Option<String> {
         self.subset.as_ref().map(|ids| digest(ids.iter().copied()))
     }

@@ -1,0 +1,227 @@
+//! Reading heads and pieces: from the cache if they are there, and otherwise in few requests.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use bytes::Bytes;
+use pcr_format::{Entry, Record, Section};
+
+use crate::busy::Busy;
+use crate::cache::Shelf;
+use crate::{Cache, Cancel, Request, Result, Stats, Store};
+
+/// How much [`Reader::fill`] reads at a time.
+const FILL_BYTES: u64 = 32 << 20;
+
+/// A store, and perhaps a cache in front of it. It holds no lock, so it survives a fork.
+pub struct Reader {
+    store: Arc<dyn Store>,
+    shelf: Option<Arc<dyn Shelf>>,
+    bytes_from_cache: AtomicU64,
+    busy: Busy,
+}
+
+/// What one level adds to one sample.
+#[derive(Clone, Copy, Debug)]
+pub struct Piece<'a> {
+    /// The record's position in the manifest.
+    pub record: usize,
+    /// That record's head, from [`Reader::heads`].
+    pub head: &'a [u8],
+    /// The sample's place in the record.
+    pub slot: u32,
+    /// The level, counted from 1.
+    pub level: u8,
+}
+
+/// A piece that is not empty, with its place in the record and, once found, its bytes.
+pub(crate) struct Wanted<'a> {
+    pub piece: Piece<'a>,
+    pub record: &'a Record,
+    pub range: Range<u64>,
+    pub bytes: Option<Bytes>,
+    entry: Entry<'a>,
+    /// Its place in the caller's list.
+    place: usize,
+}
+
+impl Wanted<'_> {
+    /// A gap in a cache's file reads as zeros, and must not pass by a coincidence of checksums.
+    pub fn accepts(&self, bytes: &[u8]) -> bool {
+        bytes.iter().any(|&byte| byte != 0)
+            && self.entry.check(Section::Level(self.piece.level), bytes).is_ok()
+    }
+
+    /// Whether one read gives both this piece and the next, and nothing else.
+    pub fn touches(&self, next: &Self) -> bool {
+        self.piece.record == next.piece.record && next.range.start <= self.range.end
+    }
+
+    /// This piece's part of `bytes`, which start at `offset` in the record.
+    pub fn cut(&self, bytes: &Bytes, offset: u64) -> Bytes {
+        bytes.slice((self.range.start - offset) as usize..(self.range.end - offset) as usize)
+    }
+}
+
+impl Reader {
+    /// Reads straight from `store`.
+    pub fn new(store: Arc<dyn Store>) -> Self {
+        Self { store, shelf: None, bytes_from_cache: AtomicU64::new(0), busy: Busy::new() }
+    }
+
+    /// A reader of the same store through `cache`.
+    pub fn with_cache(&self, cache: &Cache) -> Result<Self> {
+        let shelf = Some(cache.open(self.store.manifest())?);
+        Ok(Self { shelf, ..Self::new(self.store.clone()) })
+    }
+
+    /// A reader with the same cache, whose store is wrapped in another, such as a rate limit.
+    #[must_use]
+    pub fn wrap_store(&self, wrap: impl FnOnce(Arc<dyn Store>) -> Arc<dyn Store>) -> Self {
+        Self { shelf: self.shelf.clone(), ..Self::new(wrap(self.store.clone())) }
+    }
+
+    /// The store behind the cache.
+    pub fn store(&self) -> &Arc<dyn Store> {
+        &self.store
+    }
+
+    /// Whether there is a cache.
+    pub fn is_cached(&self) -> bool {
+        self.shelf.is_some()
+    }
+
+    /// The store's totals, and this reader's.
+    pub fn stats(&self) -> Stats {
+        let (bytes_from_cache, busy) = (self.bytes_from_cache.load(Relaxed), self.busy.total());
+        Stats { bytes_from_cache, busy, ..self.store.stats() }
+    }
+
+    /// The header, index and keys of each of these records, with the header checked.
+    pub fn heads(&self, positions: &[usize], cancel: &Cancel) -> Result<Vec<Bytes>> {
+        let (mut heads, mut requests, mut missing) = (Vec::new(), Vec::new(), Vec::new());
+        for &position in positions {
+            let record = self.record(position)?;
+            let cached = self.shelf.as_ref().and_then(|shelf| shelf.head(position, record));
+            match &cached {
+                Some(head) => _ = self.bytes_from_cache.fetch_add(head.len() as u64, Relaxed),
+                None => {
+                    requests.push(Request { record: position, range: 0..record.head_end() });
+                    missing.push((heads.len(), position, record));
+                }
+            }
+            heads.push(cached.unwrap_or_default());
+        }
+        for ((place, position, record), head) in
+            missing.into_iter().zip(self.read(&requests, cancel)?)
+        {
+            record.check_header(&head).map_err(|error| error.within(self.store.location()))?;
+            if let Some(shelf) = self.shelf.as_ref().filter(|_| is_intact(record, &head)) {
+                shelf.keep_head(position, record, &head);
+            }
+            heads[place] = head;
+        }
+        Ok(heads)
+    }
+
+    /// One buffer for each piece, in their order. The caller checks them.
+    ///
+    /// Pieces that touch are read together, and no byte between pieces is read.
+    pub fn pieces(&self, pieces: &[Piece<'_>], cancel: &Cancel) -> Result<Vec<Bytes>> {
+        Ok(self.pieces_kept(pieces, cancel)?.0)
+    }
+
+    /// Brings the samples `ids` into the cache up to `level`, in large reads from first to last.
+    ///
+    /// It fetches only what is missing. It stops early, and returns false, once the cache is full.
+    pub fn fill(&self, ids: Range<u64>, level: u8, cancel: &Cancel) -> Result<bool> {
+        if !self.is_cached() {
+            return Ok(false);
+        }
+        for (record, slots) in self.store.manifest().split(ids) {
+            let head = &self.heads(&[record], cancel)?[0];
+            let whole = self.record(record)?;
+            let at_once = (FILL_BYTES * u64::from(whole.samples()) / whole.level_end(level)).max(1);
+            for slots in slots.collect::<Vec<_>>().chunks(at_once as usize) {
+                cancel.check()?;
+                let prefix =
+                    |&slot| (1..=level).map(move |level| Piece { record, head, slot, level });
+                if !self.pieces_kept(&slots.iter().flat_map(prefix).collect::<Vec<_>>(), cancel)?.1
+                {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// Also tells whether the cache now holds them all.
+    fn pieces_kept(&self, pieces: &[Piece<'_>], cancel: &Cancel) -> Result<(Vec<Bytes>, bool)> {
+        let mut wanted = self.locate(pieces)?;
+        if let Some(shelf) = &self.shelf {
+            shelf.find(&mut wanted);
+        }
+        let mut out = vec![Bytes::new(); pieces.len()];
+        wanted.retain_mut(|wanted| {
+            let Some(bytes) = wanted.bytes.take() else { return true };
+            self.bytes_from_cache.fetch_add(bytes.len() as u64, Relaxed);
+            out[wanted.place] = bytes;
+            false
+        });
+
+        let request =
+            |span: &[Wanted<'_>]| Request { record: span[0].piece.record, range: extent(span) };
+        let requests: Vec<_> = wanted.chunk_by(Wanted::touches).map(request).collect();
+        for (span, bytes) in wanted.chunk_by_mut(Wanted::touches).zip(self.read(&requests, cancel)?)
+        {
+            let offset = span[0].range.start;
+            for wanted in span {
+                out[wanted.place] = wanted.cut(&bytes, offset);
+                wanted.bytes = Some(out[wanted.place].clone());
+            }
+        }
+        let Some(shelf) = &self.shelf else { return Ok((out, false)) };
+        wanted.retain(|wanted| wanted.accepts(&out[wanted.place]));
+        Ok((out, shelf.keep(&wanted)))
+    }
+
+    /// Sorted as they lie in storage.
+    fn locate<'a>(&'a self, pieces: &[Piece<'a>]) -> Result<Vec<Wanted<'a>>> {
+        let mut wanted = Vec::with_capacity(pieces.len());
+        for (place, &piece) in pieces.iter().enumerate() {
+            let record = self.record(piece.record)?;
+            let entry = record.entry(piece.slot, piece.head, 0);
+            let entry = entry.map_err(|error| error.within(self.store.location()))?;
+            let range = entry.range(Section::Level(piece.level));
+            if !range.is_empty() {
+                wanted.push(Wanted { piece, record, range, bytes: None, entry, place });
+            }
+        }
+        wanted.sort_unstable_by_key(|wanted| (wanted.piece.record, wanted.range.start));
+        Ok(wanted)
+    }
+
+    fn record(&self, record: usize) -> Result<&Record> {
+        Request { record, range: 0..0 }.record_in(self.store.manifest())
+    }
+
+    fn read(&self, requests: &[Request], cancel: &Cancel) -> Result<Vec<Bytes>> {
+        let mut out = Vec::with_capacity(requests.len());
+        if !requests.is_empty() {
+            self.busy.during(|| self.store.read(requests, &mut out, cancel))?;
+        }
+        Ok(out)
+    }
+}
+
+/// The range that covers some sorted pieces.
+pub(crate) fn extent(span: &[Wanted<'_>]) -> Range<u64> {
+    span[0].range.start..span.iter().map(|wanted| wanted.range.end).max().unwrap_or(0)
+}
+
+/// Whether a head passes all of its checksums.
+pub(crate) fn is_intact(record: &Record, head: &[u8]) -> bool {
+    let is_sound = |slot| record.entry(slot, head, 0).and_then(|entry| entry.key(head, 0)).is_ok();
+    record.check_header(head).is_ok() && (0..record.samples()).all(is_sound)
+}
