@@ -5,24 +5,25 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use cpu_time::ProcessTime;
-use pcr_loader::{Dtype, Isa, Level, Loader, Order, Tail, Task};
+use pcr_loader::{Builder, Dtype, Isa, Level, Loader, Order, Tail, Task};
 use serde_json::json;
 
+use crate::location::Location;
 use crate::terminal::{say, say_json};
 use crate::units::{bytes, counted, parse_bytes};
 
 /// Measure how fast a dataset loads
 #[derive(clap::Args)]
 pub struct Args {
-    /// The dataset's folder
-    dataset: PathBuf,
+    #[command(flatten)]
+    dataset: Location,
     /// standard, full, or a number
     #[arg(long, default_value_t = Level::Full)]
     level: Level,
     /// train (random crops and flips) or eval (centre crops)
     #[arg(long, default_value_t = Task::Train)]
     task: Task,
-    /// global or sequential [default: the task's]
+    /// global, streaming or sequential [default: the task's, with streaming for remote data]
     #[arg(long)]
     order: Option<Order>,
     /// Decoding threads [default: one for each core]
@@ -43,6 +44,15 @@ pub struct Args {
     /// Limit reads to this rate, such as 20MB/s
     #[arg(long, value_name = "RATE", value_parser = parse_rate)]
     bandwidth: Option<NonZeroU64>,
+    /// Keep what is read in this folder
+    #[arg(long, value_name = "DIR")]
+    cache_dir: Option<PathBuf>,
+    /// The cache's limit, such as 10GB. Without --cache-dir the cache is in memory
+    #[arg(long, value_name = "SIZE", value_parser = parse_bytes)]
+    cache_size: Option<u64>,
+    /// How much the streaming order mixes at a time [default: from 16MiB to 256MiB]
+    #[arg(long, value_name = "SIZE", value_parser = parse_window)]
+    window: Option<u64>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -51,6 +61,10 @@ pub struct Args {
 fn parse_rate(text: &str) -> Result<NonZeroU64, String> {
     let rate = parse_bytes(text.strip_suffix("/s").unwrap_or(text)).ok().and_then(NonZeroU64::new);
     rate.ok_or_else(|| "give a number of bytes a second above 0, such as 20MB/s".into())
+}
+
+fn parse_window(text: &str) -> Result<u64, &'static str> {
+    parse_bytes(text).ok().filter(|&bytes| bytes > 0).ok_or("give a size above 0, such as 64MiB")
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
@@ -63,6 +77,13 @@ pub fn run(args: Args) -> anyhow::Result<()> {
             "images_per_second": run.images_per_second(),
             "cpu_ms_per_image": run.cpu_ms_per_image(),
             "bytes_read": run.bytes_read,
+            "bytes_from_cache": run.bytes_from_cache,
+            "requests": run.requests,
+            "retries": run.retries,
+            "storage_wait_seconds": run.storage_wait_seconds,
+            "decode_wait_seconds": run.decode_wait_seconds,
+            "limit": run.limit(),
+            "order": loader.order().to_string(),
             "seconds": run.seconds,
             "level": loader.level(),
             "threads": loader.threads(),
@@ -82,11 +103,25 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         bytes(run.bytes_read),
         counted(run.images, "image"),
         bytes((run.bytes_read as f64 / run.seconds) as u64),
+    ))?;
+    if run.requests + run.bytes_from_cache > 0 {
+        let (cached, requests) = (bytes(run.bytes_from_cache), counted(run.requests, "request"));
+        say(format_args!(
+            "{cached} from the cache; {requests}, of which {} repeated",
+            run.retries
+        ))?;
+    }
+    say(format_args!(
+        "The limit is {}: {:.0}% of the time was spent waiting for storage, and {:.0}% for decoding",
+        run.limit(),
+        100.0 * run.storage_wait_seconds / run.seconds,
+        100.0 * run.decode_wait_seconds / run.seconds,
     ))
 }
 
 fn build(args: &Args) -> pcr_loader::Result<Loader> {
-    let mut builder = Loader::builder(&args.dataset)
+    let dataset = args.dataset.open()?.with_cache(args.cache_dir.clone(), args.cache_size)?;
+    let mut builder = Builder::new(dataset)
         .level(args.level)
         .task(args.task)
         .batch_size(args.batch_size as usize)
@@ -102,6 +137,9 @@ fn build(args: &Args) -> pcr_loader::Result<Loader> {
     if let Some(rate) = args.bandwidth {
         builder = builder.bandwidth(rate);
     }
+    if let Some(bytes) = args.window {
+        builder = builder.window(bytes);
+    }
     builder.build()
 }
 
@@ -114,6 +152,12 @@ pub fn drain(loader: &mut Loader) -> pcr_loader::Result<()> {
 pub struct Measurement {
     images: u64,
     bytes_read: u64,
+    bytes_from_cache: u64,
+    requests: u64,
+    retries: u64,
+    storage_wait_seconds: f64,
+    storage_busy_seconds: f64,
+    decode_wait_seconds: f64,
     seconds: f64,
     cpu_seconds: f64,
 }
@@ -129,6 +173,12 @@ impl Measurement {
         Ok(Self {
             images: after.images - before.images,
             bytes_read: after.bytes_read - before.bytes_read,
+            bytes_from_cache: after.bytes_from_cache - before.bytes_from_cache,
+            requests: after.requests - before.requests,
+            retries: after.retries - before.retries,
+            storage_wait_seconds: after.storage_wait_seconds - before.storage_wait_seconds,
+            storage_busy_seconds: after.storage_busy_seconds - before.storage_busy_seconds,
+            decode_wait_seconds: after.decode_wait_seconds - before.decode_wait_seconds,
             seconds: start.elapsed().as_secs_f64(),
             cpu_seconds: cpu_start.try_elapsed()?.as_secs_f64(),
         })
@@ -136,6 +186,14 @@ impl Measurement {
 
     pub fn images_per_second(&self) -> f64 {
         self.images as f64 / self.seconds
+    }
+
+    /// A link that is only a little too slow causes short waits, but is hardly ever idle.
+    fn limit(&self) -> &'static str {
+        let storage = self.storage_wait_seconds;
+        let is_saturated =
+            self.storage_busy_seconds > 0.9 * self.seconds && storage > 0.1 * self.seconds;
+        if storage > self.decode_wait_seconds || is_saturated { "storage" } else { "decoding" }
     }
 
     fn cpu_ms_per_image(&self) -> f64 {

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use pcr_format::{Dataset, Level};
+use pcr_format::Level;
 use pcr_pack::Renamed;
 
+use crate::location::Location;
 use crate::progress::Bar;
 use crate::terminal::{note, say};
 use crate::units::{bytes, counted};
@@ -12,8 +13,8 @@ use crate::units::{bytes, counted};
 /// Write each sample as a JPEG file, at its key
 #[derive(clap::Args)]
 pub struct Args {
-    /// The dataset's folder
-    dataset: PathBuf,
+    #[command(flatten)]
+    dataset: Location,
     /// A new or empty folder
     #[arg(short, long, value_name = "FOLDER")]
     output: PathBuf,
@@ -23,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let dataset = Dataset::open(&args.dataset)?;
+    let dataset = args.dataset.open_records(Some(args.level))?;
     let extraction = pcr_pack::extract(&dataset, &args.output, args.level, &mut Bar::default())?;
     for Renamed { key, path, .. } in &extraction.renamed {
         let path = path.display();

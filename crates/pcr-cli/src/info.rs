@@ -1,10 +1,9 @@
 //! `pcr info`
 
-use std::path::PathBuf;
-
-use pcr_format::{Dataset, Manifest};
+use pcr_format::Manifest;
 use serde_json::{Value, json};
 
+use crate::location::Location;
 use crate::terminal::{say, say_json};
 use crate::units::{bytes, counted};
 
@@ -13,15 +12,15 @@ const CLASSES_SHOWN: usize = 8;
 /// Show a dataset's classes, size and levels
 #[derive(clap::Args)]
 pub struct Args {
-    /// The dataset's folder
-    dataset: PathBuf,
+    #[command(flatten)]
+    dataset: Location,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let dataset = Dataset::open(&args.dataset)?;
+    let dataset = args.dataset.open()?;
     if args.json {
         return say_json(&to_json(dataset.manifest()));
     }

@@ -4,6 +4,7 @@ mod bench;
 mod demo;
 mod extract;
 mod info;
+mod location;
 mod pack;
 mod progress;
 mod report;

@@ -11,14 +11,15 @@ use pcr_report::{LARGEST_SIZE, MOST_EXAMPLES, Report, Survey};
 use tempfile::NamedTempFile;
 
 use crate::info::level_names;
+use crate::location::Location;
 use crate::terminal::{say, say_json};
 use crate::units::{bytes, counted};
 
 /// Show the bytes and image quality of each level, on one HTML page
 #[derive(clap::Args)]
 pub struct Args {
-    /// The dataset's folder or URL
-    dataset: PathBuf,
+    #[command(flatten)]
+    dataset: Location,
     /// The page to write [default: report.html, or none with --json]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -54,7 +55,7 @@ fn parse_threshold(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let dataset = Dataset::open(&args.dataset)?;
+    let dataset = args.dataset.open()?;
     let page = args.output.clone().or_else(|| (!args.json).then(|| "report.html".into()));
     if let Some(page) = &page {
         // Fail now, and not after the measuring.

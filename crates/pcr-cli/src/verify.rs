@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::bail;
-use pcr_format::Dataset;
 use pcr_pack::{Difference, Rejection};
 
+use crate::location::Location;
 use crate::progress::Bar;
 use crate::terminal::{note, say};
 use crate::units::{bytes, counted};
@@ -13,15 +13,15 @@ use crate::units::{bytes, counted};
 /// Check every byte of a dataset
 #[derive(clap::Args)]
 pub struct Args {
-    /// The dataset's folder
-    dataset: PathBuf,
+    #[command(flatten)]
+    dataset: Location,
     /// Also compare each sample's coefficients, metadata and label with its source (repeat for several)
     #[arg(long, value_name = "SOURCE")]
     against: Vec<PathBuf>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let dataset = Dataset::open(&args.dataset)?;
+    let dataset = args.dataset.open_records(None)?;
     let source = pcr_pack::source::open(&args.against)?;
     let manifest = dataset.manifest();
     let records = counted(manifest.records().len() as u64, "record");

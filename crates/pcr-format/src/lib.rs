@@ -44,7 +44,7 @@ mod wire;
 mod writer;
 
 pub use checksum::Digest;
-pub use dataset::{Dataset, Sample};
+pub use dataset::{Dataset, RecordFiles, Sample};
 pub use entry::Entry;
 pub use error::{Error, Result};
 pub use field::{Field, FieldType, List, MAX_FIELD_BYTES, MAX_FIELDS, Value};

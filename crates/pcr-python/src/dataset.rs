@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 
 use crate::error::OrRaise;
-use crate::options::parse;
+use crate::options::{Options, parse};
 use crate::signals::interruptible;
 
 thread_local! {
@@ -24,8 +24,14 @@ pub struct Dataset(pub pcr_loader::Dataset);
 #[pymethods]
 impl Dataset {
     #[new]
-    fn new(py: Python<'_>, location: PathBuf) -> PyResult<Self> {
-        interruptible(py, || pcr_loader::Dataset::open(location))?.or_raise().map(Self)
+    fn new(py: Python<'_>, location: PathBuf, options: Options<'_>) -> PyResult<Self> {
+        let storage: Vec<(String, String)> = options.required("storage_options")?;
+        let (folder, size) = (options.get("cache_dir")?, options.bytes("cache_size", "")?);
+        let open = move || {
+            let dataset = pcr_loader::Dataset::open_with(location, &storage.into_iter().collect());
+            dataset?.with_cache(folder, size)
+        };
+        interruptible(py, open)?.or_raise().map(Self)
     }
 
     fn manifest<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {

@@ -33,6 +33,7 @@ impl<T> OrRaise<T> for Result<T, LoaderError> {
             let message = error.to_string();
             match error {
                 LoaderError::Format(error) => from_format(error),
+                LoaderError::Store(pcr_store::Error::Option(_)) => PyValueError::new_err(message),
                 LoaderError::Store(_) => PyOSError::new_err(message),
                 LoaderError::Decode { .. } => DatasetError::new_err(message),
                 LoaderError::Sample { id, key, .. } => SampleError::new_err((message, id, key)),

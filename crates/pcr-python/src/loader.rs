@@ -88,6 +88,7 @@ fn with_schedule(builder: Builder, options: &Options<'_>) -> PyResult<Builder> {
         .with(Builder::tail, options.parsed("tail")?)
         .with(Builder::subset, subset.map(|ids| ids.as_array().to_vec()))
         .with(Builder::weights, weights.map(|weights| weights.as_array().to_vec()))
+        .with(Builder::window, options.bytes("window", "")?)
         .with(Builder::epoch_size, options.get("epoch_size")?))
 }
 

@@ -10,14 +10,21 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._errors import DatasetError
-from ._types import Level, Location
+from ._types import Bytes, Level, Location, StorageOptions
 
 
 class Dataset:
-    """An open dataset. It works after a fork, and is pickled as its location.
+    """An open dataset. It works after a fork, and is pickled as its location and options.
 
     A sample's *key* is its name in the source, and its *id* is its index here. Packing shuffles
     the samples, so ids do not follow the source's order.
+
+    Args:
+        location: A folder, or an http, https, s3, gs or az URL.
+        storage_options: How to reach it, such as `{"endpoint": ..., "anonymous": True}`.
+        cache_dir: Keep what is read in this folder, which processes on one machine may share.
+        cache_size: The cache's limit, in bytes or as text such as "10GB". The default is half of
+            the folder's free space. Without `cache_dir`, the cache is in this process's memory.
 
     Attributes:
         location: The absolute path or the URL.
@@ -28,10 +35,15 @@ class Dataset:
         train_size: The side of the crops that the levels were fitted to.
     """
 
-    def __init__(self, location: Location) -> None:
+    def __init__(self, location: Location, *, storage_options: StorageOptions | None = None, cache_dir: Location | None = None, cache_size: Bytes | None = None) -> None:
+        self._options: dict[str, Any] = {
+            "storage_options": [(key, str(value)) for key, value in (storage_options or {}).items()],
+            "cache_dir": None if cache_dir is None else os.path.abspath(os.path.expanduser(cache_dir)),
+            "cache_size": cache_size,
+        }
         location = os.fsdecode(location)
         self.location: str = location if "://" in location else os.path.join(os.getcwd(), location)
-        self._native = _native.Dataset(self.location)
+        self._native = _native.Dataset(self.location, self._options)
         manifest = self._native.manifest()
         self.id: str = manifest["id"]
         self.classes: list[str] = manifest["classes"]
@@ -51,9 +63,8 @@ class Dataset:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._native = _native.Dataset(self.location)
-        if self._native.manifest()["id"] != self.id:
-            raise DatasetError(f"{self.location} has changed since it was opened; open it again")
+        self._native = _native.Dataset(self.location, self._options)
+        self._check_id(self._native.manifest()["id"])
 
     def key(self, id: int) -> str:
         """The sample's name in its source."""
@@ -100,14 +111,27 @@ class Dataset:
         """The bytes that reading every sample at this level takes."""
         return self._native.level_bytes(level)
 
+    def _check_id(self, found: str) -> None:
+        if found != self.id:
+            raise DatasetError(f"{self.location} has changed since it was opened; open it again")
+
     def _checked(self, id: int) -> int:
         if not 0 <= operator.index(id) < self._samples:
             raise IndexError(f"{self.location} has no id {id}; it has {self._samples} samples")
         return id
 
 
-def as_dataset(dataset: Dataset | Location) -> Dataset:
-    return dataset if isinstance(dataset, Dataset) else Dataset(dataset)
+def as_dataset(dataset: Dataset | Location, **options: Any) -> Dataset:
+    """Opens a location with the options of `Dataset`, or opens a dataset again if any are given."""
+    if not isinstance(dataset, Dataset):
+        return Dataset(dataset, **options)
+    options = {name: value for name, value in options.items() if value is not None}
+    if not options:
+        return dataset
+    own = dataset._options | {"storage_options": dict(dataset._options["storage_options"])}
+    reopened = Dataset(dataset.location, **(own | options))
+    dataset._check_id(reopened.id)
+    return reopened
 
 
 def _upright(image: NDArray[np.uint8], orientation: int) -> NDArray[np.uint8]:

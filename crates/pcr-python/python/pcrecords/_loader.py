@@ -12,7 +12,7 @@ from ._dataset import Dataset, as_dataset
 from ._epoch import Epoch
 from ._errors import warn
 from ._transforms import Interpolation, Transform
-from ._types import Bytes, Level, Location, Subset, Weights
+from ._types import Bytes, Level, Location, StorageOptions, Subset, Weights
 
 
 class BaseLoader:
@@ -49,6 +49,10 @@ class BaseLoader:
         threads: int | None = None,
         prefetch: int | None = None,
         bandwidth: Bytes | None = None,
+        window: Bytes | None = None,
+        storage_options: StorageOptions | None = None,
+        cache_dir: Location | None = None,
+        cache_size: Bytes | None = None,
     ) -> None:
         """Opens the dataset and checks the options. It reads no images.
 
@@ -60,7 +64,8 @@ class BaseLoader:
             size: The side of the square output. The default is 224.
             level: How much of each image to read: "standard", "full" or a number from 1.
             seed: The source of all random choices. It must be equal on all ranks.
-            order: "global" or "sequential", for example. The default is the task's.
+            order: "global", "streaming" or "sequential". The default is the task's, except that
+                remote data is streamed for training.
             tail: What becomes of a last, incomplete global batch. The default is the task's.
             rank: This process's share of each global batch. The default comes from
                 torch.distributed or torchrun's variables.
@@ -83,8 +88,12 @@ class BaseLoader:
             threads: Decoding threads. The default is this rank's share of the usable CPUs.
             prefetch: Batches decoded ahead. The default is 2, or more where batches are small.
             bandwidth: A limit on reads, in bytes a second or as text such as "20MB/s".
+            window: How much "streaming" mixes at a time, in bytes at full fidelity.
+            storage_options: How to reach a URL, as for `Dataset`.
+            cache_dir: Keep what is read in this folder, which processes on one machine may share.
+            cache_size: The cache's limit, such as "10GB". Without `cache_dir` it is in memory.
         """
-        self._dataset = as_dataset(dataset)
+        self._dataset = as_dataset(dataset, storage_options=storage_options, cache_dir=cache_dir, cache_size=cache_size)
         self._ranks = _ranks.resolve(rank, world_size)
         self._assumes_alone = world_size is None and _ranks.job_ranks() is None
         self._batch_size = batch_size
@@ -98,6 +107,7 @@ class BaseLoader:
             "level": level,
             "seed": seed,
             "order": order,
+            "window": window,
             "tail": tail,
             "rank": self.rank,
             "world_size": self.world_size,

@@ -42,7 +42,7 @@ def begin(
     run["global_batch_size"] = state["global_batch_size"]
     # Every sequential epoch has the same samples, so one rank may evaluate more often.
     if state["order"] != "sequential" or state["weights"]:
-        run |= {"epoch": state["epoch"], "step": state["step"]}
+        run |= {"epoch": state["epoch"], "step": state["step"], "splits": state.get("splits")}
     if epoch_was_chosen:
         _check_epoch(task, run, job)
         return None

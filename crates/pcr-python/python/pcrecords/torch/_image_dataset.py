@@ -7,7 +7,7 @@ from typing import Any
 import torch.utils.data
 
 from .._dataset import Dataset, as_dataset
-from .._types import Level, Location
+from .._types import Bytes, Level, Location, StorageOptions
 
 
 class ImageDataset(torch.utils.data.Dataset[tuple[Any, Any]]):
@@ -22,6 +22,9 @@ class ImageDataset(torch.utils.data.Dataset[tuple[Any, Any]]):
         target_transform: Applied to each label.
         level: How much of each image to read: "standard", "full" or a number from 1.
         apply_orientation: Turn images as their EXIF says. ImageFolder does not.
+        storage_options: How to reach a URL, as for `Dataset`.
+        cache_dir: Keep what is read in this folder, which processes on one machine may share.
+        cache_size: The cache's limit, such as "10GB". Without `cache_dir` it is in memory.
 
     Attributes:
         classes: The class names, by label.
@@ -38,8 +41,11 @@ class ImageDataset(torch.utils.data.Dataset[tuple[Any, Any]]):
         *,
         level: Level = "full",
         apply_orientation: bool = False,
+        storage_options: StorageOptions | None = None,
+        cache_dir: Location | None = None,
+        cache_size: Bytes | None = None,
     ) -> None:
-        self.dataset = as_dataset(dataset)
+        self.dataset = as_dataset(dataset, storage_options=storage_options, cache_dir=cache_dir, cache_size=cache_size)
         self.dataset._native.resolve(level)
         self.transform = transform
         self.target_transform = target_transform
