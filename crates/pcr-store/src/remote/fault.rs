@@ -2,11 +2,11 @@
 
 use std::error::Error as StdError;
 
-use object_store::ClientOptions;
 use object_store::client::{
     HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
     ReqwestConnector,
 };
+use object_store::{ClientOptions, HeaderValue};
 
 use super::connect::client_options;
 
@@ -85,11 +85,13 @@ struct Inspector(HttpClient);
 #[async_trait::async_trait]
 impl HttpService for Inspector {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
-        let (is_get, is_ranged) =
-            (request.method() == "GET", request.headers().contains_key("range"));
+        let (is_get, range) = (request.method() == "GET", request.headers().get("range").cloned());
         let response = self.0.execute(request).await?;
         let fault = match response.status().as_u16() {
-            200 if is_ranged => Fault::IgnoresRange,
+            200 if range.is_some() => match as_partial(response, range.as_ref()) {
+                Some(response) => return Ok(response),
+                None => Fault::IgnoresRange,
+            },
             status @ (401 | 403) if is_get => Fault::Refused(status),
             416 => Fault::Changed,
             status @ (408 | 429 | 500 | 502..=504) => {
@@ -101,4 +103,19 @@ impl HttpService for Inspector {
         };
         Err(HttpError::new(HttpErrorKind::Unknown, fault))
     }
+}
+
+/// Some servers answer 200 with the right bytes: rclone's S3 always, and others for a whole file.
+fn as_partial(mut response: HttpResponse, asked: Option<&HeaderValue>) -> Option<HttpResponse> {
+    if !response.headers().contains_key("content-range") {
+        let len: u64 = response.headers().get("content-length")?.to_str().ok()?.parse().ok()?;
+        let last = len
+            .checked_sub(1)
+            .filter(|last| asked.is_some_and(|a| *a == format!("bytes=0-{last}")))?;
+        response
+            .headers_mut()
+            .insert("content-range", format!("bytes 0-{last}/{len}").parse().ok()?);
+    }
+    *response.status_mut() = reqwest::StatusCode::PARTIAL_CONTENT;
+    Some(response)
 }

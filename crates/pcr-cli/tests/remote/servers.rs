@@ -1,0 +1,140 @@
+//! Real servers, each started on loopback for one test.
+//!
+//! A test whose server is not installed is skipped, or fails if `PCR_TEST_SERVERS` is `required`.
+
+use std::io::Write;
+use std::net::{TcpListener, TcpStream};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+use tempfile::TempDir;
+
+use crate::fixture::{Site, output};
+
+pub const KEYS: (&str, &str) = ("dummy-id", "dummy-secret");
+
+const UPLOAD: &str = r#"
+import boto3, pathlib, sys
+endpoint, root, id, secret = sys.argv[1:]
+s3 = boto3.client("s3", "us-east-1", endpoint_url=endpoint, aws_access_key_id=id, aws_secret_access_key=secret)
+s3.create_bucket(Bucket="bucket")
+for path in pathlib.Path(root).glob("set.pcr/*"):
+    s3.put_object(Bucket="bucket", Key=f"set.pcr/{path.name}", Body=path.read_bytes(), ACL="public-read")
+"#;
+
+pub struct Server {
+    pub port: u16,
+    process: Child,
+    work: TempDir,
+}
+
+impl Server {
+    pub fn nginx(site: &Site) -> Option<Self> {
+        let program =
+            if Path::new("/usr/sbin/nginx").exists() { "/usr/sbin/nginx" } else { "nginx" };
+        is_installed("nginx", Command::new(program).arg("-v"))?;
+        Some(Self::start(|port, work| {
+            let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
+            let temporary = temporary.map(|name| format!("{name}_temp_path {name};")).concat();
+            let config = format!(
+                "daemon off; master_process off; pid pid; events {{}}
+                 http {{ {temporary} log_format sent '$body_bytes_sent $uri'; access_log access sent;
+                         server {{ listen 127.0.0.1:{port}; root {:?}; }} }}",
+                site.root()
+            );
+            fs::write(work.join("config"), config).unwrap();
+            let mut command = Command::new(program);
+            command.args(["-e", "stderr", "-c", "config", "-p"]).arg(work);
+            command
+        }))
+    }
+
+    pub fn rclone(site: &Site) -> Option<Self> {
+        is_installed("rclone", Command::new("rclone").arg("version"))?;
+        Some(Self::start(|port, work| {
+            let mut command = Command::new("rclone");
+            command.args(["serve", "s3", "--read-only"]).arg(site.root());
+            command.arg(format!("--addr=127.0.0.1:{port}"));
+            command.arg(format!("--auth-key={},{}", KEYS.0, KEYS.1));
+            command.arg("--config").arg(work.join("config")).arg("--cache-dir").arg(work);
+            command
+        }))
+    }
+
+    pub fn moto(site: &Site) -> Option<Self> {
+        let python = || {
+            let mut command =
+                Command::new(env::var_os("PCR_TEST_PYTHON").unwrap_or("python3".into()));
+            command.env("AWS_EC2_METADATA_DISABLED", "true");
+            command
+        };
+        is_installed("moto", python().args(["-c", "import moto, flask"]))?;
+        let server = Self::start(|port, _| {
+            let mut command = python();
+            command.args(["-m", "moto.server", "-H", "127.0.0.1", "-p", &port.to_string()]);
+            command
+        });
+        let (endpoint, root) =
+            (format!("http://127.0.0.1:{}", server.port), site.root().join("bucket"));
+        output(python().args(["-c", UPLOAD, &endpoint]).arg(root).args([KEYS.0, KEYS.1]));
+        Some(server)
+    }
+
+    /// The bytes of records and the requests for them in nginx's log, which is then emptied.
+    pub fn take_log(&self) -> (u64, u64) {
+        // nginx has one thread, so by the time that it logs this request it has logged the rest.
+        let mut marker = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
+        marker.write_all(b"GET /marker HTTP/1.0\r\n\r\n").unwrap();
+        let (path, mut log) = (self.work.path().join("access"), String::new());
+        wait_until("nginx to log", || {
+            log = fs::read_to_string(&path).unwrap();
+            log.ends_with("/marker\n")
+        });
+        fs::write(path, "").unwrap();
+        let records = log.lines().filter(|line| line.ends_with(".rec"));
+        let bytes = records.map(|line| line.split(' ').next().unwrap().parse::<u64>().unwrap());
+        bytes.fold((0, 0), |(sum, count), bytes| (sum + bytes, count + 1))
+    }
+
+    fn start(command: impl FnOnce(u16, &Path) -> Command) -> Self {
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let work = tempfile::tempdir().unwrap();
+        let errors = work.path().join("errors");
+        let mut command = command(port, work.path());
+        command.stdout(Stdio::null()).stderr(fs::File::create(&errors).unwrap());
+        let mut server = Self { port, process: command.spawn().unwrap(), work };
+        wait_until("a server to listen", || {
+            let ended = server.process.try_wait().unwrap();
+            assert!(ended.is_none(), "{}", fs::read_to_string(&errors).unwrap());
+            TcpStream::connect(("127.0.0.1", port)).is_ok()
+        });
+        server
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < Duration::from_secs(300), "gave up waiting for {what}");
+        thread::sleep(Duration::from_millis(5));
+    }
+}
+
+fn is_installed(name: &str, probe: &mut Command) -> Option<()> {
+    if probe.output().is_ok_and(|output| output.status.success()) {
+        return Some(());
+    }
+    assert!(env::var_os("PCR_TEST_SERVERS").is_none_or(|v| v != "required"), "{name} is missing");
+    // Not `eprintln!`, which the test harness hides.
+    let _ = writeln!(std::io::stderr(), "skipped: {name} is not installed");
+    None
+}
