@@ -35,10 +35,21 @@ class Dataset:
         train_size: The side of the crops that the levels were fitted to.
     """
 
-    def __init__(self, location: Location, *, storage_options: StorageOptions | None = None, cache_dir: Location | None = None, cache_size: Bytes | None = None) -> None:
+    def __init__(
+        self,
+        location: Location,
+        *,
+        storage_options: StorageOptions | None = None,
+        cache_dir: Location | None = None,
+        cache_size: Bytes | None = None,
+    ) -> None:
         self._options: dict[str, Any] = {
-            "storage_options": [(key, str(value)) for key, value in (storage_options or {}).items()],
-            "cache_dir": None if cache_dir is None else os.path.abspath(os.path.expanduser(cache_dir)),
+            "storage_options": [
+                (key, str(value)) for key, value in (storage_options or {}).items()
+            ],
+            "cache_dir": None
+            if cache_dir is None
+            else os.path.abspath(os.path.expanduser(cache_dir)),
             "cache_size": cache_size,
         }
         location = os.fsdecode(location)

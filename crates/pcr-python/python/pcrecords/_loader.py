@@ -93,7 +93,9 @@ class BaseLoader:
             cache_dir: Keep what is read in this folder, which processes on one machine may share.
             cache_size: The cache's limit, such as "10GB". Without `cache_dir` it is in memory.
         """
-        self._dataset = as_dataset(dataset, storage_options=storage_options, cache_dir=cache_dir, cache_size=cache_size)
+        self._dataset = as_dataset(
+            dataset, storage_options=storage_options, cache_dir=cache_dir, cache_size=cache_size
+        )
         self._ranks = _ranks.resolve(rank, world_size)
         self._assumes_alone = world_size is None and _ranks.job_ranks() is None
         self._batch_size = batch_size

@@ -45,7 +45,9 @@ class ImageDataset(torch.utils.data.Dataset[tuple[Any, Any]]):
         cache_dir: Location | None = None,
         cache_size: Bytes | None = None,
     ) -> None:
-        self.dataset = as_dataset(dataset, storage_options=storage_options, cache_dir=cache_dir, cache_size=cache_size)
+        self.dataset = as_dataset(
+            dataset, storage_options=storage_options, cache_dir=cache_dir, cache_size=cache_size
+        )
         self.dataset._native.resolve(level)
         self.transform = transform
         self.target_transform = target_transform

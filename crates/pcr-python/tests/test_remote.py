@@ -1,0 +1,156 @@
+"""URLs, caches and the streaming order, against a server in a process of its own."""
+
+import multiprocessing
+import pickle
+import signal
+import subprocess
+
+import pytest
+import torch
+from support import SAMPLES, contents, ids, python
+
+import pcrecords
+import pcrecords.torch
+
+SERVER = """
+    import http.server, pathlib, sys, time
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
+        def do_GET(self):
+            _, bucket, name = self.path.split("/", 2)
+            if bucket == "silent" and name.endswith(".rec"):
+                time.sleep(3600)
+            path = pathlib.Path(sys.argv[1], name)
+            if not path.is_file():
+                return self.send_error(404)
+            body = path.read_bytes()
+            self.send_response(206 if self.headers["Range"] else 200)
+            if self.headers["Range"]:
+                first, last = map(int, self.headers["Range"][6:].split("-"))
+                self.send_header("Content-Range", f"bytes {first}-{last}/{len(body)}")
+                body = body[first : last + 1]
+            self.send_header("Content-Length", len(body))
+            self.send_header("ETag", '"1"')
+            self.send_header("Last-Modified", self.date_time_string(0))
+            self.end_headers()
+            self.wfile.write(body)
+
+    http.server.ThreadingHTTPServer.request_queue_size = 256
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    print(server.server_port, flush=True)
+    server.serve_forever()
+"""
+OPTIONS = {"batch_size": 3, "size": 32, "threads": 2}
+
+
+@pytest.fixture(scope="module")
+def endpoint(location):
+    command = python(SERVER, location)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        yield f"http://127.0.0.1:{int(server.stdout.readline())}"
+        server.kill()
+
+
+@pytest.fixture
+def url(endpoint):
+    return f"{endpoint}/bucket"
+
+
+def test_a_url_is_streamed_and_gives_the_local_batches(url, location):
+    loader = pcrecords.Loader(url, level="standard", window="60kB", **OPTIONS)
+    local = pcrecords.Loader(
+        location, level="standard", window=60_000, order="streaming", **OPTIONS
+    )
+    assert contents(loader) == contents(local)
+    stats = loader.stats()
+    assert stats["bytes_read"] == loader.dataset.level_bytes("standard")
+    assert stats["requests"] > 0 and stats["storage_busy_seconds"] > 0
+    assert stats["bytes_from_cache"] == stats["retries"] == 0
+
+
+def test_s3_takes_storage_options_which_survive_pickling(endpoint, data):
+    options = {"endpoint": endpoint, "anonymous": True, "timeout": 60.0}
+    remote = pickle.loads(pickle.dumps(pcrecords.Dataset("s3://bucket", storage_options=options)))
+    assert remote.keys() == data.keys() and remote.jpeg(7, 2) == data.jpeg(7, 2)
+    loader = pcrecords.torch.Loader(remote, cache_size="1GB", **OPTIONS)
+    assert sum(len(labels) for _, labels in loader) == SAMPLES
+
+
+@pytest.mark.parametrize("on_disk", [True, False])
+def test_a_second_epoch_comes_from_the_cache(url, tmp_path, on_disk):
+    cache = {"cache_dir": tmp_path if on_disk else None, "cache_size": "1GB"}
+    loader = pcrecords.Loader(url, **cache, **OPTIONS)
+    for _ in range(2):
+        list(loader)
+        assert loader.stats()["bytes_read"] == loader.dataset.level_bytes("full")
+    assert loader.stats()["bytes_from_cache"] == loader.dataset.level_bytes("full")
+    assert any(tmp_path.iterdir()) == on_disk
+
+
+def test_a_stream_resumes_on_more_ranks(url):
+    first = pcrecords.Loader(url, 6, size=32, window="60kB")
+    batches = iter(first)
+    seen = ids(next(batches) for _ in range(3))
+    for rank in range(2):
+        loader = pcrecords.Loader(url, 3, size=32, rank=rank, world_size=2)
+        loader.load_state_dict(first.state_dict())
+        seen += ids(loader)
+    assert len(seen) == len(set(seen)) == SAMPLES - SAMPLES % 6
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_dataset_that_was_read_works_in_a_forked_child_and_after_it(url, data):
+    remote = pcrecords.Dataset(url, cache_size="50kB")
+    expected = contents(pcrecords.Loader(data, order="streaming", **OPTIONS))
+
+    def check():
+        assert contents(pcrecords.Loader(remote, **OPTIONS)) == expected
+
+    def check_and_drop():
+        nonlocal remote
+        check()
+        remote = None
+
+    check()
+    child = multiprocessing.get_context("fork").Process(target=check_and_drop, daemon=True)
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
+    check()
+
+
+@pytest.mark.filterwarnings("ignore:This DataLoader will create")
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_workers_of_an_image_dataset_share_a_cache(url, location, tmp_path, start):
+    def pictures(images, **options):
+        loader = torch.utils.data.DataLoader(images, None, timeout=120 * bool(options), **options)
+        return [(image.tobytes(), label) for image, label in loader]
+
+    remote = pcrecords.torch.ImageDataset(url, level="standard", cache_dir=tmp_path)
+    local = pcrecords.torch.ImageDataset(location, level="standard")
+    assert pictures(remote, num_workers=2, multiprocessing_context=start) == pictures(local)
+    loader = pcrecords.Loader(url, level="standard", cache_dir=tmp_path, **OPTIONS)
+    assert len(ids(loader)) == SAMPLES and loader.stats()["bytes_read"] == 0
+
+
+def test_errors_name_the_url_or_the_option(url):
+    with pytest.raises(OSError, match=f"{url}/nothing: not a dataset"):
+        pcrecords.Dataset(f"{url}/nothing")
+    with pytest.raises(ValueError, match="no option .colour"):
+        pcrecords.Loader(url, storage_options={"colour": "red"})
+    with pytest.raises(ValueError, match="invalid cache_size"):
+        pcrecords.Dataset(url, cache_size="plenty")
+
+
+def test_a_signal_ends_the_wait_for_a_silent_server(endpoint):
+    loader = pcrecords.Loader(f"{endpoint}/silent", storage_options={"timeout": 3600}, **OPTIONS)
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            list(loader)
+    finally:
+        signal.signal(signal.SIGALRM, previous)
