@@ -56,7 +56,8 @@ def print_table(results: dict[str, Run]) -> None:
     }
     on_source = [speed for name, speed in rivals.items() if not CONTENDERS[name].lossy]
     print(
-        "| loader | images/s | ÷ fastest rival | ÷ fastest on source | CPU ms per image | memory, MB | first batch, s |"
+        "| loader | images/s | ÷ fastest rival | ÷ fastest on source "
+        "| CPU ms per image | memory, MB | first batch, s |"
     )
     print("|---|--:|--:|--:|--:|--:|--:|")
     for name, run in results.items():

@@ -46,5 +46,6 @@ def compare(job: Job, rounds: int) -> None:
         theirs.append(cpu_seconds([[*jpegtran, file] for file in files]) - starting)
     ours_ms, theirs_ms = (1e3 * statistics.median(runs) / len(files) for runs in (ours, theirs))
     print(
-        f"CPU ms per image: pcr pack {ours_ms:.2f}, jpegtran {theirs_ms:.2f} ({theirs_ms / ours_ms:.1f}×)"
+        f"CPU ms per image: pcr pack {ours_ms:.2f}, jpegtran {theirs_ms:.2f} "
+        f"({theirs_ms / ours_ms:.1f}×)"
     )

@@ -19,7 +19,8 @@ class Run:
 
 
 def family() -> list[psutil.Process]:
-    return [psutil.Process(), *psutil.Process().children(recursive=True)]
+    children = psutil.Process().children(recursive=True)
+    return [psutil.Process(), *(c for c in children if c.status() != psutil.STATUS_ZOMBIE)]
 
 
 def cpu_seconds() -> float:
@@ -66,5 +67,3 @@ def serve(name: str, job: Job, seconds: float, pipe: Connection) -> None:
         # Lets any prefetching end before the next contender starts.
         time.sleep(0.15)
         pipe.send(Run(images / elapsed, 1e3 * cpu / images, (peak - idle) / 1e6, first_batch))
-    for child in family()[1:]:
-        child.kill()

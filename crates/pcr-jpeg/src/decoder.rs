@@ -1,8 +1,8 @@
 //! Decoding only what some views need, and rendering them.
 
-use crate::pixels::{Idct, Plane, Quantiser, Renderer, Route, last_coefficient};
+use crate::pixels::{Idct, Plane, Quantiser, Renderer, Route};
 use crate::read::{Reader, Want};
-use crate::syntax::Stream;
+use crate::syntax::{Stream, last_coefficient};
 use crate::{Error, Isa, Layout, Rect, Result, View};
 
 /// How a [`Decoder`] trades exactness for speed and fidelity.

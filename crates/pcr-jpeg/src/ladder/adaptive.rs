@@ -6,18 +6,18 @@
 
 use super::statistics::SHIFTS;
 use super::trade::Trade;
-use super::{Step, baseline, finish};
+use super::{Step, baseline};
 use crate::Isa;
 use crate::coefficients::Coefficients;
-use crate::syntax::{Frame, Progression};
+use crate::syntax::{Frame, Progression, last_coefficient};
 
 pub(super) const LEVELS: usize = 6;
 pub(super) const STANDARD: usize = 4;
 
 /// The price at `standard`, in squared error summed over a crop.
-const PRICE: f32 = 1.8;
+const PRICE: f32 = 2.25;
 /// Prices relative to that: of levels 2 and 3, and of level 5.
-const COARSE: [f32; 2] = [26.0, 8.0];
+const COARSE: [f32; 2] = [21.0, 6.5];
 const FINE: f32 = 0.25;
 
 /// Below this many bytes, the scans' tables and headers would outweigh what levels save.
@@ -49,16 +49,28 @@ pub(super) fn plan(
     for (c, trade) in trades.iter().enumerate() {
         let step = u32::from(frame.components[c].quantiser[0]);
         let spared = |shift: &usize| step << shift <= MAX_DC_STEP && trade.spares_dc(*shift, price);
+        let cuts = cuts(frame.components[c].samples, train_size);
         let mut send = |level: usize, first: usize, last: usize, shift: usize| {
-            sent.send(c, (first as u8, last as u8), shift as u8, |spec| {
-                out.push(Step { level, spec })
-            });
+            let (mut first, last) = (first as u8, last as u8);
+            for end in cuts.clone().filter(|&cut| cut < last).chain([last]) {
+                if first <= end {
+                    sent.send(c, (first, end), shift as u8, |spec| out.push(Step { level, spec }));
+                    first = end + 1;
+                }
+            }
         };
         send(0, 0, 0, (1..=5).rfind(spared).unwrap_or(0));
         plan_bands(trade, price, bytes >= MIN_ALL_LEVELS_BYTES, &mut send);
+        send(LEVELS - 1, 0, 63, 0);
     }
-    finish(&mut sent, count, LEVELS - 1, out);
     out.sort_by_key(|step| step.level);
+}
+
+/// Where a large plane's scans end, so that a reduced IDCT can leave the rest unread.
+fn cuts(samples: [usize; 2], train_size: u32) -> impl Iterator<Item = u8> + Clone {
+    let shrink = ((samples[0] * samples[1]) as f32).sqrt() / train_size as f32;
+    // A typical crop has two thirds of the side.
+    [2, 4].into_iter().filter(move |&size| shrink * size as f32 >= 12.0).map(last_coefficient)
 }
 
 /// Calls `send(level, first, last, shift)` for one component's AC bands below the last level.

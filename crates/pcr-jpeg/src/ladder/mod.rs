@@ -6,7 +6,7 @@ mod statistics;
 mod trade;
 
 use crate::coefficients::Coefficients;
-use crate::syntax::{Frame, Progression, ScanSpec};
+use crate::syntax::{Frame, ScanSpec};
 use crate::{Isa, Result};
 
 /// A scan and its level, counted from 0.
@@ -172,12 +172,4 @@ impl Ladder {
 
 fn baseline(components: usize) -> Step {
     Step { level: 0, spec: ScanSpec::new(0..components, (0, 63), (0, 0)) }
-}
-
-/// Appends, in `level`, the scans that send whatever `sent` still holds back.
-fn finish(sent: &mut Progression, components: usize, level: usize, out: &mut Vec<Step>) {
-    for c in 0..components {
-        sent.send(c, (0, 0), 0, |spec| out.push(Step { level, spec }));
-        sent.send(c, (1, 63), 0, |spec| out.push(Step { level, spec }));
-    }
 }

@@ -1,6 +1,6 @@
 //! Scan scripts in the syntax of `jpegtran -scans`.
 
-use super::{Scans, Step, finish};
+use super::{Scans, Step};
 use crate::error::MAX_SCANS;
 use crate::syntax::{Progression, ScanSpec};
 use crate::{Error, Result};
@@ -39,7 +39,10 @@ pub(super) fn parse(text: &str) -> Result<(Scans, usize)> {
     }
 
     let components = steps.iter().flat_map(|step| step.spec.indices()).max().unwrap_or(0) + 1;
-    finish(&mut sent, components, steps.len(), &mut steps);
+    let level = steps.len();
+    for c in 0..components {
+        sent.send(c, (0, 63), 0, |spec| steps.push(Step { level, spec }));
+    }
     let levels = steps[steps.len() - 1].level + 1;
     if levels > MAX_LEVELS || 4 * steps.len() > MAX_SCANS {
         return Err(Error::Script(format!("it needs more than {MAX_LEVELS} scans; merge some")));

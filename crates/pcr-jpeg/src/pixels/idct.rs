@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{Plane, idct_vector};
+use super::{Plane, idct_small, idct_vector};
 use crate::coefficients::Coefficients;
 use crate::simd::{Kernel, Simd};
 use crate::syntax::ZIGZAG;
@@ -27,11 +27,6 @@ pub(super) const ODD: [[i16; 4]; 4] = [
 
 /// The rounding term and the shift of each pass. The second also adds the level shift.
 pub(super) const PASSES: [(i32, i32); 2] = [(1 << 10, 11), ((1 << 17) + (128 << 18), 18)];
-
-/// The last coefficient, in zig-zag order, that a transform to `size` × `size` reads.
-pub(crate) fn last_coefficient(size: usize) -> u8 {
-    ZIGZAG[9 * (size - 1)]
-}
 
 /// How to restore each coefficient, in zig-zag order.
 pub(crate) struct Quantiser {
@@ -59,8 +54,7 @@ impl Quantiser {
     }
 
     #[inline(always)]
-    fn restore(&self, block: &[i16], k: usize) -> i16 {
-        let value = block.get(k).copied().unwrap_or(0);
+    pub(super) fn restore(&self, value: i16, k: usize) -> i16 {
         let offset =
             if k == 0 { self.dc_offset } else { value.signum().wrapping_mul(self.offsets[k]) };
         value.wrapping_mul(self.steps[k]).wrapping_add(offset)
@@ -98,8 +92,8 @@ impl Kernel for Idct<'_> {
     fn vector<S: Simd>(self, simd: S) {
         match self.size {
             8 | 4 => idct_vector::run(simd, self),
-            2 => self.each_block::<2>(),
-            _ => self.each_block::<1>(),
+            2 => idct_small::run::<2>(self),
+            _ => idct_small::run::<1>(self),
         }
     }
 }
@@ -117,7 +111,8 @@ impl Idct<'_> {
                 let mut rows = [[0; N]; N];
                 for v in 0..N {
                     for u in 0..N {
-                        rows[v][u] = self.quantiser.restore(block, usize::from(ZIGZAG[8 * v + u]));
+                        let k = usize::from(ZIGZAG[8 * v + u]);
+                        rows[v][u] = self.quantiser.restore(block.get(k).copied().unwrap_or(0), k);
                     }
                 }
                 let rows = pass(&pass(&rows, PASSES[0]), PASSES[1]);

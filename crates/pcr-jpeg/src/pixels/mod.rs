@@ -2,6 +2,7 @@
 
 mod colour;
 mod idct;
+mod idct_small;
 mod idct_vector;
 mod interleave;
 mod plane;
@@ -11,7 +12,7 @@ mod route;
 mod taps;
 mod upsample;
 
-pub(crate) use idct::{Idct, Quantiser, last_coefficient};
+pub(crate) use idct::{Idct, Quantiser};
 pub(crate) use plane::Plane;
 pub(crate) use render::Renderer;
 pub(crate) use route::Route;

@@ -53,7 +53,7 @@ pub(super) fn plan(stream: &Stream, wants: &[Want], mcus: &mut Vec<Range<usize>>
             need.held.start = need.held.start.min(mcus.start);
             if spec.refines_ac() {
                 need.valid.start = mcus.start;
-                need.stride = need.stride.max(32);
+
                 need.refined = true;
                 lasts[c] = lasts[c].max(spec.se);
             }

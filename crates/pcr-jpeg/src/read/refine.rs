@@ -39,35 +39,46 @@ impl Refine<'_> {
     #[inline(always)]
     fn with_stride<M: Masks>(self, masks: M) -> Result<(), Damaged> {
         match self.coefficients.planes[self.scan.spec.component()].stride {
-            32 => self.run::<M, 32>(masks),
-            _ => self.run::<M, 64>(masks),
+            64 => self.run(masks, 64),
+            stride => self.run(masks, stride),
         }
     }
 
     #[inline(always)]
-    fn run<M: Masks, const STRIDE: usize>(self, masks: M) -> Result<(), Damaged> {
+    fn run<M: Masks>(self, masks: M, stride: usize) -> Result<(), Damaged> {
         let Self { stream, scan, blocks, lookup, entries, coefficients } = self;
         let plane = &coefficients.planes[scan.spec.component()];
         let (band, step) = (scan.spec.band(), 1 << scan.spec.al);
+        // Masks cover 64 coefficients, which are several blocks where the stride is short.
+        let per_mask = 64 / stride;
         let mut changes = [Change::default(); CHUNK];
         for interval in intervals(stream, scan, blocks) {
             let mut bits = Bits::at(&stream.data, interval.bits.start);
             let mut ended = 0;
-            let values = &mut coefficients.values[plane.span(interval.mcus)];
             // Three loops, so that the one that mispredicts has the least to wait for afterwards.
-            for blocks in values.as_chunks_mut::<STRIDE>().0.chunks_mut(CHUNK) {
-                for (change, block) in changes.iter_mut().zip(&*blocks) {
-                    change.known = masks.magnitude_has(block, u16::MAX) & band;
+            for first in interval.mcus.clone().step_by(CHUNK) {
+                let changes = &mut changes[..CHUNK.min(interval.mcus.end - first)];
+                let groups = coefficients.values[plane.at(first)..].as_chunks_mut().0;
+                for (changes, group) in changes.chunks_mut(per_mask).zip(&*groups) {
+                    let nonzero = masks.magnitude_has(group, u16::MAX);
+                    for (block, change) in changes.iter_mut().enumerate() {
+                        change.known = nonzero >> (block * stride) & band;
+                    }
                 }
-                for change in &mut changes[..blocks.len()] {
+                for change in &mut *changes {
                     change.read(masks, &mut bits, band, &mut ended, lookup, entries)?;
                 }
-                for (change, block) in changes.iter().zip(blocks) {
-                    // The first bit read belongs to the lowest coefficient.
-                    let unused = 63 - change.known.count_ones();
-                    let in_order = change.corrections.reverse_bits() >> 1 >> unused;
-                    let grow = masks.deposit(in_order, change.known) | change.new;
-                    masks.grow(block, grow, change.new & !change.positive, step);
+                for (changes, group) in changes.chunks(per_mask).zip(groups) {
+                    let (mut grow, mut down) = (0, 0);
+                    for (block, &Change { known, corrections, new, positive }) in
+                        changes.iter().enumerate()
+                    {
+                        // The first bit read belongs to the lowest coefficient.
+                        let in_order = corrections.reverse_bits() >> 1 >> (63 - known.count_ones());
+                        grow |= (masks.deposit(in_order, known) | new) << (block * stride);
+                        down |= (new & !positive) << (block * stride);
+                    }
+                    masks.grow(group, grow, down, step);
                 }
             }
             if bits.position() > interval.bits.end {

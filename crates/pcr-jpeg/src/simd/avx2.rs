@@ -216,10 +216,10 @@ impl Masks for Avx2 {
     bmi2_operations!();
 
     #[inline(always)]
-    fn magnitude_has(self, block: &[i16], bits: u16) -> u64 {
+    fn magnitude_has(self, block: &[i16; 64], bits: u16) -> u64 {
         let (bits, zero) = (self.splat16(bits as i16), self.splat16(0));
         let mut mask = 0;
-        for (half, values) in block.as_chunks::<32>().0.iter().take(2).enumerate() {
+        for (half, values) in block.as_chunks::<32>().0.iter().enumerate() {
             // SAFETY: `self` proves that the processor has the instructions.
             let lacking = unsafe {
                 let low = self.and(_mm256_abs_epi16(self.load(values)), bits);
@@ -232,17 +232,17 @@ impl Masks for Avx2 {
     }
 
     #[inline(always)]
-    fn negative(self, block: &[i16]) -> u64 {
+    fn negative(self, block: &[i16; 64]) -> u64 {
         let mut mask = 0;
-        for (half, values) in block.as_chunks::<32>().0.iter().take(2).enumerate() {
+        for (half, values) in block.as_chunks::<32>().0.iter().enumerate() {
             mask |= self.signs(self.load(values), self.load(&values[16..])) << (32 * half);
         }
         mask
     }
 
     #[inline(always)]
-    fn grow(self, block: &mut [i16], grow: u64, down: u64, step: i16) {
-        for (quarter, values) in block.as_chunks_mut::<16>().0.iter_mut().take(4).enumerate() {
+    fn grow(self, block: &mut [i16; 64], grow: u64, down: u64, step: i16) {
+        for (quarter, values) in block.as_chunks_mut::<16>().0.iter_mut().enumerate() {
             let v = self.load(values);
             let steps = self.and(self.expand(grow >> (16 * quarter)), self.splat16(step));
             let signs = self.or(self.or(v, self.splat16(1)), self.expand(down >> (16 * quarter)));

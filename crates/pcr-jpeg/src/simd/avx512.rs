@@ -201,10 +201,10 @@ impl Masks for Avx512 {
     bmi2_operations!();
 
     #[inline(always)]
-    fn magnitude_has(self, block: &[i16], bits: u16) -> u64 {
+    fn magnitude_has(self, block: &[i16; 64], bits: u16) -> u64 {
         let bits = self.splat16(bits as i16);
         let mut mask = 0;
-        for (half, values) in block.as_chunks::<32>().0.iter().take(2).enumerate() {
+        for (half, values) in block.as_chunks::<32>().0.iter().enumerate() {
             // SAFETY: `self` proves that the processor has the instructions.
             let found =
                 unsafe { _mm512_test_epi16_mask(_mm512_abs_epi16(self.load(values)), bits) };
@@ -214,9 +214,9 @@ impl Masks for Avx512 {
     }
 
     #[inline(always)]
-    fn negative(self, block: &[i16]) -> u64 {
+    fn negative(self, block: &[i16; 64]) -> u64 {
         let mut mask = 0;
-        for (half, values) in block.as_chunks::<32>().0.iter().take(2).enumerate() {
+        for (half, values) in block.as_chunks::<32>().0.iter().enumerate() {
             // SAFETY: `self` proves that the processor has the instructions.
             let found = unsafe { _mm512_movepi16_mask(self.load(values)) };
             mask |= u64::from(found) << (32 * half);
@@ -225,8 +225,8 @@ impl Masks for Avx512 {
     }
 
     #[inline(always)]
-    fn grow(self, block: &mut [i16], grow: u64, down: u64, step: i16) {
-        for (half, values) in block.as_chunks_mut::<32>().0.iter_mut().take(2).enumerate() {
+    fn grow(self, block: &mut [i16; 64], grow: u64, down: u64, step: i16) {
+        for (half, values) in block.as_chunks_mut::<32>().0.iter_mut().enumerate() {
             let (grow, down) = ((grow >> (32 * half)) as u32, (down >> (32 * half)) as u32);
             let v = self.load(values);
             // SAFETY: `self` proves that the processor has the instructions.

@@ -1,14 +1,14 @@
 //! A block's coefficients as 64-bit masks, which is how progressive scans think of them.
 
-/// Blocks have 32 or 64 coefficients. Bit `k` of a mask stands for coefficient `k`.
+/// Bit `k` of a mask stands for coefficient `k`.
 pub(crate) trait Masks: Copy {
     /// Coefficients whose magnitude has any of `bits` set.
-    fn magnitude_has(self, block: &[i16], bits: u16) -> u64;
+    fn magnitude_has(self, block: &[i16; 64], bits: u16) -> u64;
 
-    fn negative(self, block: &[i16]) -> u64;
+    fn negative(self, block: &[i16; 64]) -> u64;
 
     /// Moves the coefficients in `grow` away from zero by `step`. Zeros go down if in `down`.
-    fn grow(self, block: &mut [i16], grow: u64, down: u64, step: i16);
+    fn grow(self, block: &mut [i16; 64], grow: u64, down: u64, step: i16);
 
     /// The set bit of `mask` that has `n` set bits below it, or 0. `n` is below 64, or
     /// 127 with a mask that is not full.
@@ -50,7 +50,7 @@ pub(crate) struct Plain;
 
 /// Tests into bytes, which vectorises, then gathers eight bytes' flags with one multiplication.
 #[inline(always)]
-fn mask_where(block: &[i16], test: impl Fn(i16) -> bool) -> u64 {
+fn mask_where(block: &[i16; 64], test: impl Fn(i16) -> bool) -> u64 {
     let mut flags = [0u8; 64];
     for (flag, &value) in flags.iter_mut().zip(block) {
         *flag = u8::from(test(value));
@@ -61,17 +61,17 @@ fn mask_where(block: &[i16], test: impl Fn(i16) -> bool) -> u64 {
 
 impl Masks for Plain {
     #[inline(always)]
-    fn magnitude_has(self, block: &[i16], bits: u16) -> u64 {
+    fn magnitude_has(self, block: &[i16; 64], bits: u16) -> u64 {
         mask_where(block, |value| value.unsigned_abs() & bits != 0)
     }
 
     #[inline(always)]
-    fn negative(self, block: &[i16]) -> u64 {
+    fn negative(self, block: &[i16; 64]) -> u64 {
         mask_where(block, |value| value < 0)
     }
 
     #[inline(always)]
-    fn grow(self, block: &mut [i16], mut grow: u64, down: u64, step: i16) {
+    fn grow(self, block: &mut [i16; 64], mut grow: u64, down: u64, step: i16) {
         while grow != 0 {
             let k = grow.trailing_zeros() as usize;
             let downwards = (block[k] < 0) | (down >> k & 1 == 1);

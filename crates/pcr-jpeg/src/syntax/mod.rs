@@ -42,3 +42,8 @@ pub(crate) const ZIGZAG: [u8; 64] = {
     }
     order
 };
+
+/// The last coefficient, in zig-zag order, that an IDCT to `size` × `size` reads.
+pub(crate) fn last_coefficient(size: usize) -> u8 {
+    ZIGZAG[9 * (size - 1)]
+}

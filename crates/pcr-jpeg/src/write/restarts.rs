@@ -3,10 +3,14 @@
 //! Restart intervals let a crop skip data, and give the decoder's lanes independent work. Each
 //! costs under three bytes, so they are sized by content: equal work, and a bounded overhead.
 
+use std::ops::Range;
+
 use crate::coefficients::Coefficients;
 use crate::syntax::ScanSpec;
 
-const CODES_PER_INTERVAL: usize = 400;
+const CODES_PER_INTERVAL: Range<usize> = 400..1600;
+/// Past this many, intervals grow longer instead.
+const PLENTY_OF_INTERVALS: usize = 256;
 const SAMPLED_BLOCKS: usize = 97;
 /// Less than this, and skipping saves no time worth the bytes.
 const MIN_INTERVALS: usize = 4;
@@ -14,7 +18,9 @@ const MIN_INTERVALS: usize = 4;
 /// MCUs per restart interval; `mcus` for none.
 pub(super) fn interval(coefficients: &Coefficients, spec: &ScanSpec, mcus: usize) -> usize {
     let codes: usize = spec.indices().map(|c| estimate_codes(coefficients.blocks(c), spec)).sum();
-    let intervals = codes / CODES_PER_INTERVAL;
+    let per_interval =
+        (codes / PLENTY_OF_INTERVALS).clamp(CODES_PER_INTERVAL.start, CODES_PER_INTERVAL.end);
+    let intervals = codes / per_interval;
     if intervals < MIN_INTERVALS || (spec.is_sequential() && mcus < 256) {
         return mcus;
     }

@@ -197,3 +197,27 @@ fn colours_out_of_gamut_are_clipped_before_they_are_averaged() {
     let ours = render(&[&source], View::new(crop, resized), DecodeOptions::default());
     assert!(mean_error(&ours, &expected) < 0.3);
 }
+
+#[test]
+fn scans_that_a_reduced_idct_skips_change_nothing() {
+    let narrow = "0 1 2: 0 0 0 1; 0: 1 4 0 3; 1: 1 9 0 2; 2: 1 24 0 1; 0: 5 63 0 0; 1: 10 63 0 0; 2: 25 63 0 0";
+    for sampling in [SAMPLINGS[0], SAMPLINGS[1]] {
+        let source = jpeg(700, 500, sampling, 97);
+        for ladder in [Ladder::adaptive(40), Ladder::from_script(narrow).unwrap()] {
+            let image = transcode(&source, &ladder);
+            for (side, isa) in [20, 45, 90, 180]
+                .into_iter()
+                .flat_map(|side| Isa::available().into_iter().map(move |isa| (side, isa)))
+            {
+                let view = View::new(Rect { x: 211, y: 99, width: 420, height: 380 }, (side, side));
+                let options = DecodeOptions::default().isa(isa);
+                let ours = render(&prefix(&image, ladder.levels()), view, options);
+                assert!(
+                    ours == render(&[&source], view, options),
+                    "{} to {side} with {isa}",
+                    ladder.name()
+                );
+            }
+        }
+    }
+}
