@@ -10,7 +10,7 @@ from typing import Any
 
 import pcrecords.torch
 
-EPOCHS = 2
+EPOCHS = 5
 
 
 def command_speed(dataset: str, level: str, dtype: str) -> float:
