@@ -1,6 +1,6 @@
 """Subsets and weights, from keys or ids to the arrays that the native loader takes."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -20,14 +20,13 @@ def weights_by_id(
 ) -> NDArray[np.float64]:
     """One weight for each id. A mapping must cover every sample that can be drawn."""
     # A pandas Series is no Mapping, but its index says which sample each weight is for.
-    if hasattr(weights, "items"):
-        weights = dict(weights.items())
-    if not isinstance(weights, Mapping):
+    if not hasattr(weights, "items"):
         by_id = np.asarray(weights, np.float64)
         if by_id.ndim != 1:
             raise ValueError("invalid weights: give one number for each id, or a mapping")
         return by_id
-    ids = _ids(dataset, list(weights), "weights")
+    by_sample = dict(weights.items())
+    ids = _ids(dataset, list(by_sample), "weights")
     missing = np.zeros(len(dataset), np.bool_)
     missing[slice(None) if subset is None else subset] = True
     missing[ids] = False
@@ -38,7 +37,7 @@ def weights_by_id(
             "give 0 to leave a sample out"
         )
     by_id = np.zeros(len(dataset))
-    by_id[ids] = list(weights.values())
+    by_id[ids] = list(by_sample.values())
     return by_id
 
 
