@@ -72,7 +72,7 @@ def webdataset_epoch(port: int, workers: int) -> Callable[[], int]:
     samples = webdataset.WebDataset(urls, shardshuffle=SHARDS).shuffle(BATCH, initial=BATCH // 5)
     batches = samples.decode("pil").to_tuple("jpg", "cls").map_tuple(transform, None).batched(BATCH)
     loader = torch.utils.data.DataLoader(
-        batches, None, num_workers=workers, persistent_workers=True
+        batches, None, num_workers=workers, persistent_workers=True, prefetch_factor=8
     )
     return lambda: sum(len(images) for images, _ in loader)
 
@@ -151,21 +151,26 @@ def faults(bench: Bench) -> None:
     print(f"{stats['retries']} of {stats['requests']} requests failed; batches are equal: {equal}")
 
 
+def share_alike(samples: Any) -> float:
+    """Of the others in a sample's batch, the mean share whose column equals its own."""
+    counts = np.unique(samples, axis=1, return_counts=True)[1]
+    return float((counts * (counts - 1)).sum() / counts.sum() / (BATCH - 1))
+
+
 def mixing(bench: Bench) -> None:
-    print("classes in a batch, and the share of a sample's batch that is with it again next epoch")
+    print("share of a sample's batch that has its class, and that is with it again next epoch")
     for name, order in [("default.pcr", "global")] + [(name, "streaming") for name in DATASETS]:
         loader = pcrecords.Loader(bench.work / name, BATCH, order=order, level=1, decode=False)
         classes, steps = [], np.full((20, len(loader.dataset)), -1)
         for epoch in steps:
             for batch in loader:
                 epoch[batch.ids] = batch.step
-                classes.append(len(set(batch.labels.tolist())))
+                classes.append(share_alike(batch.labels[None]))
         again = []
         for first, second in itertools.pairwise(steps):
             pairs = np.stack([first, second])[:, (first >= 0) & (second >= 0)]
-            counts = np.unique(pairs, axis=1, return_counts=True)[1]
-            again.append((counts * (counts - 1)).sum() / counts.sum() / (BATCH - 1))
-        print(f"  {order:9} {name:12} {np.mean(classes):5.2f} of {BATCH}  {np.mean(again):5.1%}")
+            again.append(share_alike(pairs))
+        print(f"  {order:9} {name:12} {np.mean(classes):5.1%}  {np.mean(again):5.1%}")
 
 
 PARTS = {"link": link, "bytes": transfers, "cache": cache, "faults": faults, "mixing": mixing}

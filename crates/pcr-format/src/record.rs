@@ -135,6 +135,17 @@ impl Record {
         Err(Error::damaged(&self.name, cause))
     }
 
+    /// Checks every byte of the head: the header, the index, the keys and the small fields.
+    pub fn verify_head(&self, head: &[u8]) -> Result<()> {
+        self.check_header(head)?;
+        let in_head = self.header.sections.partition_point(|s| s.range.end <= self.head_end());
+        for slot in 0..self.samples() {
+            let entry = self.entry(slot, head, 0)?;
+            (0..in_head).try_for_each(|column| entry.column_piece(column, head, 0).map(drop))?;
+        }
+        Ok(())
+    }
+
     /// Checks every byte of the whole file: each entry, each piece, and the digest.
     pub fn verify(&self, bytes: &[u8]) -> Result<()> {
         self.check_contents(bytes)?;

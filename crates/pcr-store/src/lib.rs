@@ -33,6 +33,9 @@ use positioned::PositionedStore;
 pub use rate_limit::RateLimited;
 pub use reader::{Piece, Reader};
 
+/// Half of the mappings that Linux gives a process by default.
+const MOST_MAPPED_RECORDS: usize = 32_768;
+
 /// Opens the dataset in a folder or at a URL, with the store that suits it.
 pub fn open(location: impl AsRef<Path>) -> Result<Arc<dyn Store>> {
     open_with(location, &Options::default())
@@ -52,10 +55,13 @@ pub fn open_with(location: impl AsRef<Path>, options: &Options) -> Result<Arc<dy
     }
     // A mapped read that fails kills the process, and over a network reads do fail.
     let is_remote = positioned::is_on_network(location);
-    Ok(match settings.mmap.unwrap_or(!is_remote) {
-        true => Arc::new(MappedStore::open(location)?),
-        false => Arc::new(PositionedStore::open(location, is_remote)?),
-    })
+    if settings.mmap.unwrap_or(!is_remote) {
+        let store = MappedStore::open(location)?;
+        if settings.mmap.is_some() || store.manifest().records().len() <= MOST_MAPPED_RECORDS {
+            return Ok(Arc::new(store));
+        }
+    }
+    Ok(Arc::new(PositionedStore::open(location, is_remote)?))
 }
 
 /// Whether `location` starts with a scheme and `://`, and so names no folder.

@@ -117,7 +117,7 @@ impl Reader {
             missing.into_iter().zip(self.read(&requests, cancel)?)
         {
             record.check_header(&head).map_err(|error| error.within(self.store.location()))?;
-            if let Some(shelf) = self.shelf.as_ref().filter(|_| is_intact(record, &head)) {
+            if let Some(shelf) = self.shelf.as_ref().filter(|_| record.verify_head(&head).is_ok()) {
                 shelf.keep_head(position, record, &head);
             }
             heads[place] = head;
@@ -218,10 +218,4 @@ impl Reader {
 /// The range that covers some sorted pieces.
 pub(crate) fn extent(span: &[Wanted<'_>]) -> Range<u64> {
     span[0].range.start..span.iter().map(|wanted| wanted.range.end).max().unwrap_or(0)
-}
-
-/// Whether a head passes all of its checksums.
-pub(crate) fn is_intact(record: &Record, head: &[u8]) -> bool {
-    let is_sound = |slot| record.entry(slot, head, 0).and_then(|entry| entry.key(head, 0)).is_ok();
-    record.check_header(head).is_ok() && (0..record.samples()).all(is_sound)
 }

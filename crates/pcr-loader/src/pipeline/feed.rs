@@ -4,16 +4,17 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
-use crossbeam::channel::{Sender, unbounded};
+use crossbeam::channel::{Receiver, Sender, unbounded};
 use pcr_store::{Bytes, Cancel, Piece};
 
 use super::contain_panic;
 use super::crew::Threads;
+use super::pace::Pace;
 use crate::fetch::Fetched;
 use crate::plan::{Draw, Streaming};
 use crate::{Dataset, Error, Result, lock};
 
-const MOST_READERS: usize = 32;
+const MOST_RUNS_AT_ONCE: usize = 16;
 
 type Head = Mutex<Option<Bytes>>;
 
@@ -33,6 +34,7 @@ struct Shared {
     dataset: Dataset,
     /// The level that is read ahead.
     level: AtomicU8,
+    pace: Pace,
     cancel: Cancel,
 }
 
@@ -57,18 +59,22 @@ struct Contents {
 
 impl Feed {
     pub fn start(dataset: &Dataset, plan: &Streaming, step: u64) -> Result<Self> {
-        let shared =
-            Shared { dataset: dataset.clone(), level: 0.into(), cancel: Cancel::default() };
-        let (mut threads, first) = (Threads::default(), plan.first_window(step));
-        let (queue, runs) = unbounded::<Weak<Run>>();
-        // One more than a window needs keeps the link busy between windows. Many more would let the
-        // next window hold up the present one.
-        for _ in 0..plan.runs(first).take(MOST_READERS).count().max(2) + 1 {
-            let runs = runs.clone().into_iter().filter_map(|run| run.upgrade());
-            threads.spawn("pcr-stream", move || runs.for_each(|run| run.read_ahead()))?;
+        let first = plan.first_window(step);
+        let at_once = plan.runs(first).take(MOST_RUNS_AT_ONCE).count().max(2);
+        let shared = Arc::new(Shared {
+            dataset: dataset.clone(),
+            level: 0.into(),
+            pace: Pace::new(at_once, &**dataset.store()),
+            cancel: Cancel::default(),
+        });
+        let mut threads = Threads::default();
+        let (queue, runs) = unbounded();
+        for _ in 0..2 * at_once {
+            let (shared, runs) = (shared.clone(), runs.clone());
+            threads.spawn("pcr-stream", move || shared.read_ahead(&runs))?;
         }
         let (held, heads) = Default::default();
-        Ok(Self { shared: Arc::new(shared), first, held, heads, queue, _threads: threads })
+        Ok(Self { shared, first, held, heads, queue, _threads: threads })
     }
 
     /// What is held stays, and gets only the levels that it lacks.
@@ -122,6 +128,24 @@ impl Drop for Feed {
     }
 }
 
+impl Shared {
+    fn read_ahead(&self, queue: &Receiver<Weak<Run>>) {
+        let next = || {
+            let run = queue.iter().find_map(|run| run.upgrade())?;
+            let record = &self.dataset.manifest().records()[run.record];
+            let each = record.level_end(self.level.load(Relaxed)) / u64::from(record.samples());
+            let bytes = each * run.ids.len() as u64;
+            Some((run, bytes))
+        };
+        while let Some((run, _turn)) = self.pace.admit(&**self.dataset.store(), &self.cancel, next)
+        {
+            let mut contents = lock(&run.contents);
+            let level = self.level.load(Relaxed);
+            contents.failure = contain_panic(|| run.read(&mut contents, level)).err();
+        }
+    }
+}
+
 impl Run {
     /// Waits for the bytes of each draw in its run.
     pub fn gather(draws: &[Draw], runs: &[Arc<Self>]) -> Result<Fetched> {
@@ -137,12 +161,6 @@ impl Run {
             fetched.push(contents.head.clone(), pieces);
         }
         Ok(fetched)
-    }
-
-    fn read_ahead(&self) {
-        let mut contents = lock(&self.contents);
-        let level = self.shared.level.load(Relaxed);
-        contents.failure = contain_panic(|| self.read(&mut contents, level)).err();
     }
 
     fn read(&self, contents: &mut Contents, level: u8) -> Result<()> {

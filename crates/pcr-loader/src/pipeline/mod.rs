@@ -6,6 +6,7 @@
 mod crew;
 mod feed;
 mod job;
+mod pace;
 mod worker;
 
 use std::collections::VecDeque;

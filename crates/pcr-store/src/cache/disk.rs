@@ -17,7 +17,7 @@ use pcr_format::{Manifest, Record, Section};
 use super::Shelf;
 use super::ledger::Ledger;
 use crate::positioned::read_range;
-use crate::reader::{Wanted, extent, is_intact};
+use crate::reader::{Wanted, extent};
 use crate::warn;
 
 /// A range of samples has about this size at full fidelity. Files are named by their place in the
@@ -79,7 +79,7 @@ impl Shelf for Disk {
     fn head(&self, _: usize, record: &Record) -> Option<Bytes> {
         let stretch = 0..record.head_end();
         let head = read_range(&File::open(self.path(record, &stretch)).ok()?, stretch).ok()?;
-        is_intact(record, &head).then_some(head)
+        record.verify_head(&head).is_ok().then_some(head)
     }
 
     fn keep_head(&self, _: usize, record: &Record, head: &[u8]) {

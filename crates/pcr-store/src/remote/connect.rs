@@ -52,6 +52,17 @@ impl Address {
         Error::Remote { url, cause: cause.into() }
     }
 
+    /// A cloud client that has no credentials asks its machine's metadata service, and fails there.
+    pub fn remedy(&self) -> &'static str {
+        match self.url.scheme() {
+            "http" | "https" => "check the server and the network",
+            _ => {
+                "check the endpoint, the network and the credentials (a public bucket needs the \
+                  storage option anonymous=true)"
+            }
+        }
+    }
+
     pub fn connect(&self, settings: &Settings) -> Result<Box<dyn ObjectStore>> {
         // It fails only if the program has chosen a provider already.
         #[allow(deprecated, reason = "ring has no post-quantum ciphers, but builds without CMake")]

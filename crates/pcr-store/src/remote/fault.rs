@@ -56,9 +56,10 @@ impl From<object_store::Error> for Fault {
         let text = causes().last().unwrap_or(top).to_string();
         let printable = text.chars().map(|c| if c.is_control() { ' ' } else { c });
         let text = printable.take(LONGEST_CAUSE).collect();
+        let is_connect = causes().filter_map(|c| c.downcast_ref()).any(reqwest::Error::is_connect);
         match (&error, causes().find_map(|cause| cause.downcast_ref::<HttpError>())) {
             (object_store::Error::NotFound { .. }, _) => Self::Missing,
-            (_, Some(http)) if http.kind() == HttpErrorKind::Connect => Self::Unreachable(text),
+            _ if is_connect => Self::Unreachable(text),
             (_, Some(_)) => Self::Passing(text),
             (_, None) => Self::Lasting(text),
         }

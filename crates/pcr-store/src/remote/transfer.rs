@@ -166,7 +166,7 @@ impl Link {
             return Err(self.address.error(name, fault.to_string()));
         }
         if failures >= retries {
-            let remedy = "check the server and the network";
+            let remedy = self.address.remedy();
             return Err(self
                 .address
                 .error(name, format!("{fault}, after {retries} retries; {remedy}")));
