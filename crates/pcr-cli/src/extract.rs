@@ -32,6 +32,9 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     }
     let (files, size) = (counted(extraction.files, "JPEG file"), bytes(extraction.bytes));
     say(format_args!("Wrote {files}, {size}, to {}", args.output.display()))?;
+    if let Some(path) = &extraction.inventory {
+        say(format_args!("Their labels and fields are in {}", path.display()))?;
+    }
     match dataset.manifest().reencoded() {
         0 => Ok(()),
         count => {

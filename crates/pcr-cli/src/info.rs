@@ -31,10 +31,13 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 
 fn to_json(manifest: &Manifest) -> Value {
     let level = |level| json!({"level": level, "bytes": manifest.level_bytes(level)});
+    let field = |f: &pcr_format::Field| json!({"name": f.name(), "type": f.kind().to_string()});
     json!({
         "id": manifest.id().to_string(),
         "samples": manifest.samples(),
         "classes": manifest.classes(),
+        "fields": manifest.fields().iter().map(field).collect::<Value>(),
+        "max_side": manifest.packing().max_side,
         "records": manifest.records().len(),
         "reencoded": manifest.reencoded(),
         "source_bytes": manifest.source_bytes(),
@@ -59,11 +62,13 @@ fn say_facts(manifest: &Manifest) -> anyhow::Result<()> {
         counted(manifest.records().len() as u64, "record"),
         bytes(manifest.source_bytes()),
     );
+    let fields = manifest.fields().iter().map(|f| format!("{} ({})", f.name(), f.kind()));
     let facts = [
         ("id", manifest.id().to_string()),
         ("samples", manifest.samples().to_string()),
         ("re-encoded", manifest.reencoded().to_string()),
         ("classes", names),
+        ("fields", fields.reduce(|a, b| format!("{a}, {b}")).unwrap_or("none".into())),
         ("size", size),
         ("ladder", format!("{}, for {}-pixel crops", packing.ladder, packing.train_size)),
     ];

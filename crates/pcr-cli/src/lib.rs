@@ -5,9 +5,11 @@ mod demo;
 mod extract;
 mod info;
 mod location;
+mod merge;
 mod pack;
 mod progress;
 mod report;
+mod source;
 mod terminal;
 mod units;
 mod verify;
@@ -16,6 +18,8 @@ use std::ffi::OsString;
 
 use clap::{Parser, Subcommand};
 
+#[doc(hidden)]
+pub use pack::summary_json;
 #[doc(hidden)]
 pub use units::parse_bytes;
 
@@ -35,6 +39,7 @@ struct Cli {
 enum Command {
     Demo(demo::Args),
     Pack(pack::Args),
+    Merge(merge::Args),
     Info(info::Args),
     Verify(verify::Args),
     Extract(extract::Args),
@@ -47,6 +52,7 @@ impl Command {
         match self {
             Self::Demo(args) => demo::run(args),
             Self::Pack(args) => pack::run(args),
+            Self::Merge(args) => merge::run(args),
             Self::Info(args) => info::run(args),
             Self::Verify(args) => verify::run(args),
             Self::Extract(args) => extract::run(args),

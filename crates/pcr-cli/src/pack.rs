@@ -1,29 +1,32 @@
 //! `pcr pack`
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use pcr_pack::{Error, OnError, Packer, Rejection, Summary};
+use pcr_pack::{Error, OnError, Packer, Rejection, Share, Summary};
 use serde_json::{Value, json};
 
 use crate::progress::Bar;
+use crate::source::SourceArgs;
 use crate::terminal::{note, say, say_json};
 use crate::units::{bytes, counted, parse_bytes};
 
-/// Pack folders of images into a dataset
+/// Pack images into a dataset
 #[derive(clap::Args)]
 pub struct Args {
-    /// A folder with one folder for each class, or a flat folder of images without labels
+    /// A folder (of classes, splits, images or shards), a table (CSV, TSV, JSON Lines, `path label`),
+    /// an archive (tar, tar.gz, zip, WebDataset), a TFRecord or a Parquet file
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     /// The folder to write
     #[arg(short, long, value_name = "DATASET")]
     output: PathBuf,
-    /// How images are split into levels: adaptive, spectral, libjpeg, or a file in jpegtran's -scans syntax
-    #[arg(long, default_value = "adaptive")]
-    ladder: PathBuf,
-    /// The side of the crops that training will take
-    #[arg(long, value_name = "PIXELS", default_value_t = 224, value_parser = clap::value_parser!(u16).range(1..))]
-    train_size: u16,
+    /// How images are split into levels: adaptive, spectral, libjpeg, or a file in jpegtran's -scans syntax [default: adaptive]
+    #[arg(long)]
+    ladder: Option<PathBuf>,
+    /// The side of the crops that training will take [default: 224]
+    #[arg(long, value_name = "PIXELS", value_parser = clap::value_parser!(u32).range(1..=65_535))]
+    train_size: Option<u32>,
     /// Always skip a bad file, or always fail [default: skip, but fail on losing over 5% or a whole class]
     #[arg(long, value_name = "ACTION")]
     on_error: Option<Action>,
@@ -33,9 +36,21 @@ pub struct Args {
     /// Transcoding threads [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
-    /// The seed of the shuffle that gives samples their ids
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
+    /// The seed of the shuffle that gives samples their ids [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Shrink images that have a longer side to this. That is lossy
+    #[arg(long, value_name = "PIXELS", value_parser = clap::value_parser!(u32).range(1..=65_500))]
+    max_side: Option<u32>,
+    /// Number the classes as this dataset does, or as the lines of this text file
+    #[arg(long, value_name = "DATASET|FILE")]
+    classes_from: Option<PathBuf>,
+    /// Pack only part I (from 0) of N, for `pcr merge`. `auto` takes both from torchrun or Slurm
+    #[arg(long, value_name = "I/N|auto")]
+    part: Option<Share>,
+    /// Add to a dataset that is already there, keeping its ids, class numbers and options
+    #[arg(long, conflicts_with_all = ["overwrite", "part"])]
+    append: bool,
     /// Replace a dataset that is already there
     #[arg(long)]
     overwrite: bool,
@@ -45,6 +60,8 @@ pub struct Args {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    source: SourceArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -59,9 +76,33 @@ fn parse_record_size(text: &str) -> Result<u64, String> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let packer = Packer::new(&args.output)
-        .ladder(pcr_pack::find_ladder(&args.ladder, args.train_size.into())?)
-        .train_size(args.train_size.into())
+    let packer = packer(&args)?;
+    let result = packer.pack_source(&args.source.open(&args.sources)?, &mut Bar::default());
+    if let Err(Error::Rejected { cause, rejected, rejects_list, .. }) = &result {
+        note_rejections(rejected, rejects_list.as_deref());
+        if args.json {
+            say_json(&json!({"error": cause, "rejected": rejections_json(rejected)}))?;
+        }
+    }
+    let summaries = result?;
+    for summary in &summaries {
+        note_rejections(&summary.rejected, summary.rejects_list.as_deref());
+        summary.notes.iter().for_each(|line| note(format_args!("note: {line}")));
+        for key in &summary.ignored {
+            note(format_args!("ignored {key}: it lies beside the samples, and is not one"));
+        }
+        for class in &summary.empty_classes {
+            note(format_args!("warning: class {class} has no samples, but keeps its index"));
+        }
+        if !args.json {
+            say_summary(summary)?;
+        }
+    }
+    if args.json { say_json(&summary_json(&summaries)) } else { Ok(()) }
+}
+
+fn packer(args: &Args) -> pcr_pack::Result<Packer> {
+    let mut packer = Packer::new(&args.output)
         .on_error(match args.on_error {
             None => OnError::Tolerate,
             Some(Action::Skip) => OnError::Skip,
@@ -69,25 +110,19 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         })
         .record_size(args.record_size)
         .threads(args.threads.map_or(0, usize::from))
-        .seed(args.seed)
+        .append(args.append)
         .overwrite(args.overwrite)
         .allow_16_bit(args.allow_16_bit);
-    let result = packer.pack(pcr_pack::source::open(&args.sources)?, &mut Bar::default());
-    if let Err(Error::Rejected { cause, rejected, rejects_list, .. }) = &result {
-        note_rejections(rejected, rejects_list.as_deref());
-        if args.json {
-            say_json(&json!({"error": cause, "rejected": rejections_json(rejected)}))?;
-        }
+    if let Some(ladder) = &args.ladder {
+        packer = packer.ladder(pcr_pack::find_ladder(ladder, args.train_size.unwrap_or(224))?);
     }
-    let summary = result?;
-    note_rejections(&summary.rejected, summary.rejects_list.as_deref());
-    for key in &summary.ignored {
-        note(format_args!("ignored {key}: it is no image, and lies beside the class folders"));
+    if let Some(path) = &args.classes_from {
+        packer = packer.classes(pcr_pack::read_classes(path)?);
     }
-    for class in &summary.empty_classes {
-        note(format_args!("warning: class {class} has no samples, but keeps its index"));
-    }
-    if args.json { say_json(&summary_json(&summary)) } else { say_summary(&summary, &args.output) }
+    packer = args.train_size.into_iter().fold(packer, Packer::train_size);
+    packer = args.seed.into_iter().fold(packer, Packer::seed);
+    packer = args.max_side.into_iter().fold(packer, Packer::max_side);
+    Ok(args.part.into_iter().fold(packer, Packer::part))
 }
 
 fn note_rejections(rejected: &[Rejection], list: Option<&Path>) {
@@ -101,34 +136,53 @@ fn note_rejections(rejected: &[Rejection], list: Option<&Path>) {
     }
 }
 
-fn rejections_json(rejected: &[Rejection]) -> Value {
-    rejected.iter().map(|r| json!({"key": r.key, "reason": r.reason})).collect()
+fn rejections_json<'a>(rejected: impl IntoIterator<Item = &'a Rejection>) -> Value {
+    rejected.into_iter().map(|r| json!({"key": r.key, "reason": r.reason})).collect()
 }
 
-fn summary_json(summary: &Summary) -> Value {
-    let manifest = &summary.manifest;
+/// The object of `pcr pack --json`: totals over the datasets that were written, and each one's place.
+pub fn summary_json(summaries: &[Summary]) -> Value {
+    let total = |count: fn(&Summary) -> u64| summaries.iter().map(count).sum::<u64>();
+    let all = |lines: fn(&Summary) -> &[String]| {
+        summaries.iter().flat_map(lines).collect::<BTreeSet<_>>()
+    };
+    let dataset = |summary: &Summary| json!({"path": summary.path.to_string_lossy(), "samples": summary.manifest.samples()});
     json!({
-        "samples": manifest.samples(),
-        "source_bytes": manifest.source_bytes(),
-        "dataset_bytes": manifest.dataset_bytes(),
-        "reencoded": manifest.reencoded(),
-        "trailing_data": summary.trailing_data,
-        "rejected": rejections_json(&summary.rejected),
-        "ignored": summary.ignored,
-        "empty_classes": summary.empty_classes,
+        "samples": total(|summary| summary.manifest.samples()),
+        "source_bytes": total(|summary| summary.manifest.source_bytes()),
+        "dataset_bytes": total(|summary| summary.manifest.dataset_bytes()),
+        "reencoded": total(|summary| summary.manifest.reencoded()),
+        "added": total(|summary| summary.added),
+        "kept": total(|summary| summary.kept),
+        "already_packed": total(|summary| summary.already_packed),
+        "shrunk": total(|summary| summary.shrunk),
+        "trailing_data": total(|summary| summary.trailing_data),
+        "rejected": rejections_json(summaries.iter().flat_map(|summary| &summary.rejected)),
+        "ignored": all(|summary| &summary.ignored),
+        "empty_classes": all(|summary| &summary.empty_classes),
+        "notes": all(|summary| &summary.notes),
+        "datasets": summaries.iter().map(dataset).collect::<Value>(),
     })
 }
 
-fn say_summary(summary: &Summary, output: &Path) -> anyhow::Result<()> {
-    let manifest = &summary.manifest;
+fn say_summary(summary: &Summary) -> anyhow::Result<()> {
+    let (manifest, output) = (&summary.manifest, summary.path.display());
     let labels = match manifest.classes().len() as u64 {
-        0 => "without classes".into(),
+        0 => "without class names".into(),
         classes => format!("in {}", counted(classes, "class")),
     };
-    let samples = counted(manifest.samples(), "sample");
-    say(format_args!("Packed {samples} {labels} into {}", output.display()))?;
+    let (added, all) = (counted(summary.added, "sample"), manifest.samples());
+    if summary.added == all {
+        say(format_args!("Packed {added} {labels} into {output}"))?;
+    } else {
+        say(format_args!("Added {added} to {output}, which now has {all} {labels}"))?;
+    }
+    if !manifest.fields().is_empty() {
+        let fields = manifest.fields().iter().map(|f| format!("{} ({})", f.name(), f.kind()));
+        say(format_args!("Fields: {}", fields.collect::<Vec<_>>().join(", ")))?;
+    }
     let (source, dataset) = (manifest.source_bytes(), manifest.dataset_bytes());
-    let share = |size: u64| size as f64 / source as f64;
+    let share = |size: u64| size as f64 / source.max(1) as f64;
     say(format_args!(
         "{} from {} of sources ({:.3}×); level `standard` reads {:.3}×",
         bytes(dataset),
@@ -138,11 +192,18 @@ fn say_summary(summary: &Summary, output: &Path) -> anyhow::Result<()> {
     ))?;
     let remarks = [
         (manifest.reencoded(), "re-encoded as JPEG, which is lossy"),
+        (summary.shrunk, "shrunk by --max-side, which is lossy; boxes and masks are not scaled"),
+        (summary.kept, "kept from an earlier run's records"),
+        (summary.already_packed, "passed over, since the dataset has the same sample"),
         (summary.trailing_data, "had data after the end of the image, which was left out"),
         (summary.rejected.len() as u64, "rejected"),
     ];
     for (count, remark) in remarks.into_iter().filter(|&(count, _)| count > 0) {
         say(format_args!("{} {remark}", counted(count, "file")))?;
+    }
+    if let Some((part, parts)) = manifest.part().zip(summary.path.parent()) {
+        let (count, parts) = (part.count, parts.display());
+        say(format_args!("Once all {count} parts are there, run `pcr merge` on {parts}"))?;
     }
     Ok(())
 }

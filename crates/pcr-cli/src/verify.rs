@@ -7,6 +7,7 @@ use pcr_pack::{Difference, Rejection};
 
 use crate::location::Location;
 use crate::progress::Bar;
+use crate::source::SourceArgs;
 use crate::terminal::{note, say};
 use crate::units::{bytes, counted};
 
@@ -15,14 +16,16 @@ use crate::units::{bytes, counted};
 pub struct Args {
     #[command(flatten)]
     dataset: Location,
-    /// Also compare each sample's coefficients, metadata and label with its source (repeat for several)
+    /// Also compare each sample's coefficients, metadata, label and fields with its source (repeat for several)
     #[arg(long, value_name = "SOURCE")]
     against: Vec<PathBuf>,
+    #[command(flatten)]
+    source: SourceArgs,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let dataset = args.dataset.open_records(None)?;
-    let source = pcr_pack::source::open(&args.against)?;
+    let source = args.source.open_for(&args.against, dataset.path())?.items()?;
     let manifest = dataset.manifest();
     let records = counted(manifest.records().len() as u64, "record");
 

@@ -1,21 +1,23 @@
 //! Does a dataset hold exactly what its source does?
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
-use pcr_format::{Dataset, Level, Sample, Section};
+use pcr_format::{Dataset, Level, Sample, Section, Value};
 use pcr_jpeg::{Ladder, Transcoder};
 
+use crate::classes::Classes;
+use crate::convert::{self, Converter};
 use crate::parallel::map_in_order;
 use crate::progress::Meter;
 use crate::source::{Input, Item, Label};
 use crate::spool::key_hash;
-use crate::{Rejection, Result, Stage, Watcher, convert};
+use crate::{Error, Rejection, Result, Share, Stage, Watcher, values};
 
 /// How a dataset compares with a source. They agree if there are no differences.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// Samples with their source's coefficients, metadata and label.
+    /// Samples with their source's coefficients, metadata, label and fields.
     pub identical: u64,
     /// Lossy samples that equal what their source re-encodes to.
     pub reencoded: u64,
@@ -47,36 +49,37 @@ pub fn compare(
     source: impl IntoIterator<Item = Result<Item>>,
     watcher: &mut dyn Watcher,
 ) -> Result<Comparison> {
-    let mut unseen = HashMap::new();
-    for id in 0..dataset.len() {
-        unseen.insert(key_hash(0, dataset.sample(id)?.key()?), id);
-    }
+    let (judge, manifest) = (Judge::new(dataset)?, dataset.manifest());
+    let share = manifest.part().map(|part| Share::new(part.index, part.count)).transpose()?;
     let (mut seen, mut rejected_by_source) = (HashSet::new(), Vec::new());
     let jobs = source.into_iter().filter_map(|item| match item {
         Ok(Item::Sample(input)) => {
-            let hash = key_hash(0, &input.key);
-            if let Some(reason) = convert::key_fault(&input.key, !seen.insert(hash)) {
-                rejected_by_source.push(Rejection::new(input.key, reason));
+            let hash = key_hash(manifest.packing().seed, &input.key);
+            if share.is_some_and(|share| !share.holds(hash)) {
                 return None;
             }
-            Some(Ok((unseen.remove(&hash), input)))
+            let fault = (input.fields.iter().find_map(|(name, value)| values::fault(name, value)))
+                .or_else(|| convert::key_fault(&input.key, !seen.insert(hash)));
+            let Some(reason) = fault else { return Some(Ok(input)) };
+            rejected_by_source.push(Rejection::new(input.key, reason));
+            None
         }
         Ok(Item::Rejected(rejection)) => {
             rejected_by_source.push(rejection);
             None
         }
-        Ok(Item::Class(_) | Item::Ignored(_)) => None,
+        Ok(_) => None,
         Err(error) => Some(Err(error)),
     });
 
     // Any ladder will do: transcoding only tells whether a file packs, and what its metadata is.
-    let ladder = Ladder::spectral();
+    let converter = Converter::new(Ladder::spectral(), manifest.packing().max_side, None);
     let mut meter = Meter::new(watcher, Stage::Comparing, Some(dataset.len()));
     let mut comparison = Comparison::default();
     map_in_order(
         None,
         jobs,
-        |transcoder, (id, input)| compare_one(transcoder, &ladder, dataset, id, input),
+        |transcoder, input| judge.finding(transcoder, &converter, input),
         |finding| {
             match finding {
                 Finding::Same { reencoded: false } => comparison.identical += 1,
@@ -87,8 +90,8 @@ pub fn compare(
             meter.step()
         },
     )?;
-    for id in unseen.into_values() {
-        let key = dataset.sample(id)?.key()?.into();
+    for &(_, id) in judge.ids.iter().filter(|(hash, _)| !seen.contains(hash)) {
+        let key = dataset.with_sample(id, |sample| sample.key().map(String::from))?;
         comparison.differences.push(Difference { key, reason: "it is not in the source".into() });
     }
     comparison.differences.sort_by(|a, b| a.key.cmp(&b.key));
@@ -97,42 +100,104 @@ pub fn compare(
     Ok(comparison)
 }
 
-fn compare_one(
-    transcoder: &mut Transcoder,
-    ladder: &Ladder,
-    dataset: &Dataset,
-    id: Option<u64>,
-    Input { key, label, data }: Input,
-) -> Result<Finding> {
-    let file = convert::load(data)?;
-    // A 16-bit image in the dataset shows that it was allowed; one that is absent, that it was not.
-    let source = (file.as_ref().map_err(String::clone))
-        .and_then(|file| convert::convert(transcoder, file, ladder, id.is_some()));
-    let reason = match (id, source) {
-        (None, Err(reason)) => return Ok(Finding::Rejected(Rejection { key, reason })),
-        (None, Ok(_)) => "it is not in the dataset".into(),
-        (Some(_), Err(reason)) => format!("its source no longer packs: {reason}"),
-        (Some(id), Ok(source)) => {
-            let sample = dataset.sample(id)?;
-            let same_image = transcoder.same_coefficients(&source.jpeg, &sample.jpeg(Level::Full)?);
-            if let Err(error) = &same_image {
-                format!("its image cannot be compared: {error}")
-            } else if matches!(same_image, Ok(false)) {
-                "its image differs".into()
-            } else if source.image.metadata != sample.piece(Section::Metadata)? {
-                "its metadata differs".into()
-            } else if label != label_of(dataset, &sample) {
-                "its label differs".into()
-            } else {
-                return Ok(Finding::Same { reencoded: sample.is_reencoded() });
-            }
-        }
-    };
-    Ok(Finding::Different(Difference { key, reason }))
+/// Finds a dataset's samples by key, and compares them with their sources.
+pub(crate) struct Judge<'a> {
+    dataset: &'a Dataset,
+    classes: Classes,
+    /// Each key's hash and id, sorted.
+    ids: Vec<(u128, u64)>,
 }
 
-fn label_of(dataset: &Dataset, sample: &Sample<'_>) -> Label {
-    let Some(value) = sample.label() else { return Label::None };
-    let class = usize::try_from(value).ok().and_then(|at| dataset.manifest().classes().get(at));
-    class.map_or(Label::Integer(value), |name| Label::Class(name.clone()))
+impl<'a> Judge<'a> {
+    pub fn new(dataset: &'a Dataset) -> Result<Self> {
+        let (mut ids, seed) = (Vec::new(), dataset.manifest().packing().seed);
+        dataset.for_each_sample(|id, sample| {
+            sample.key().map(|k| ids.push((key_hash(seed, k), id)))
+        })?;
+        ids.sort_unstable();
+        Ok(Self { dataset, classes: Classes::new(dataset.manifest().classes())?, ids })
+    }
+
+    pub fn find(&self, key: &str) -> Option<u64> {
+        let hash = key_hash(self.dataset.manifest().packing().seed, key);
+        self.ids.binary_search_by_key(&hash, |&(hash, _)| hash).ok().map(|at| self.ids[at].1)
+    }
+
+    fn finding(
+        &self,
+        transcoder: &mut Transcoder,
+        converter: &Converter,
+        input: Input,
+    ) -> Result<Finding> {
+        let key = input.key.clone();
+        let reason = if let Some(id) = self.find(&key) {
+            let Some(reason) = self.difference(transcoder, converter, id, input)? else {
+                let same =
+                    |sample: Sample<'_>| Ok(Finding::Same { reencoded: sample.is_reencoded() });
+                return self.dataset.with_sample(id, same);
+            };
+            reason
+        } else {
+            // A 16-bit image that is absent shows that those were not allowed.
+            let packs = convert::load(input.data)?.and_then(|file| {
+                converter
+                    .with_room(transcoder, &file, |t| converter.convert(t, &file, false).map(drop))
+            });
+            match packs {
+                Err(reason) => return Ok(Finding::Rejected(Rejection { key, reason })),
+                Ok(()) => "it is not in the dataset".into(),
+            }
+        };
+        Ok(Finding::Different(Difference { key, reason }))
+    }
+
+    /// How the sample `id` differs from `input`, if it does.
+    pub fn difference(
+        &self,
+        transcoder: &mut Transcoder,
+        converter: &Converter,
+        id: u64,
+        Input { label, data, fields, .. }: Input,
+    ) -> Result<Option<String>> {
+        let unpackable = |reason| Ok(Some(format!("its source no longer packs: {reason}")));
+        let file = match convert::load(data)? {
+            Ok(file) => file,
+            Err(reason) => return unpackable(reason),
+        };
+        let compare = |transcoder: &mut Transcoder, sample: Sample<'_>| {
+            let source = match converter.convert(transcoder, &file, true) {
+                Ok(source) => source,
+                Err(reason) => return unpackable(reason),
+            };
+            let same_image = transcoder.same_coefficients(&source.jpeg, &sample.jpeg(Level::Full)?);
+            let stored = self.classes.stored(&label);
+            Ok::<_, Error>(if let Err(error) = &same_image {
+                Some(format!("its image cannot be compared: {error}"))
+            } else if matches!(same_image, Ok(false)) {
+                Some("its image differs".into())
+            } else if source.image.metadata != sample.piece(Section::Metadata)? {
+                Some("its metadata differs".into())
+            } else if stored != sample.label() || stored.is_none() != (label == Label::None) {
+                Some("its label differs".into())
+            } else {
+                different_field(&sample, fields)?.map(|name| format!("its field {name:?} differs"))
+            })
+        };
+        converter.with_room(transcoder, &file, |transcoder| {
+            self.dataset.with_sample(id, |sample| compare(transcoder, sample))
+        })
+    }
+}
+
+fn different_field(sample: &Sample<'_>, fields: Vec<(String, Value)>) -> Result<Option<String>> {
+    let mut fields: BTreeMap<_, _> = fields.into_iter().collect();
+    for (field, stored) in sample.fields()? {
+        let given =
+            fields.remove(field.name()).and_then(|value| values::coerce(value, field.kind()));
+        // By their bytes, so that NaN equals itself.
+        if given.map(|value| value.to_piece()) != Some(stored.to_piece()) {
+            return Ok(Some(field.name().into()));
+        }
+    }
+    Ok(fields.into_keys().next())
 }

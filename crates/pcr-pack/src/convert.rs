@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
+use std::num::NonZero;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
@@ -11,11 +13,15 @@ use pcr_format::MAX_KEY_BYTES;
 use pcr_jpeg::{Ladder, Transcoded, Transcoder};
 
 use crate::error::Context;
+use crate::large::{self, PixelBudget};
 use crate::source::Data;
-use crate::{Result, raster};
+use crate::{Result, parallel, raster};
 
-const MAX_FILE_BYTES: u64 = 1 << 30;
+pub(crate) const MAX_FILE_BYTES: u64 = 1 << 30;
 const SIGNATURE_BYTES: u64 = 16;
+/// An image with more pixels waits for room, and gives its scratch memory back afterwards.
+const LARGE_PIXELS: u64 = 1 << 24;
+const PIXELS_PER_THREAD: u64 = 1 << 25;
 
 /// A result that is the image's fault, with the reason to show. An I/O error is never one.
 pub(crate) type Verdict<T> = std::result::Result<T, String>;
@@ -44,45 +50,58 @@ fn identify(start: &[u8], len: u64) -> Verdict<Kind> {
         (_, Ok(format @ (Bmp | Gif | Png | Tiff | WebP))) => Kind::Raster(format),
         _ => return Err(format!("its content is not {SUPPORTED}; convert it or remove it")),
     };
-    if len > MAX_FILE_BYTES {
-        return Err(format!("it has {len} bytes, and the limit is 1 GiB; shrink it"));
-    }
-    Ok(kind)
+    size_fault(len).map_or(Ok(kind), Err)
 }
 
-/// Opens a file and reads just enough to identify it.
-fn peek(path: &Path) -> Result<(File, Vec<u8>, u64)> {
-    let file = File::open(path).cannot("open", path)?;
-    let len = file.metadata().cannot("open", path)?.len();
-    let mut start = Vec::with_capacity(SIGNATURE_BYTES as usize);
-    (&file).take(SIGNATURE_BYTES).read_to_end(&mut start).cannot("read", path)?;
+pub(crate) fn size_fault(len: u64) -> Option<String> {
+    (len > MAX_FILE_BYTES).then(|| format!("it has {len} bytes, and the limit is 1 GiB; shrink it"))
+}
+
+/// Opens a file, or a range of it, and reads just enough to identify it.
+fn peek(path: &Path, range: Option<&Range<u64>>) -> Result<(File, Vec<u8>, u64)> {
+    let mut file = File::open(path).cannot("open", path)?;
+    let len = match range {
+        Some(range) => {
+            file.seek(SeekFrom::Start(range.start)).map(|at| range.end.saturating_sub(at))
+        }
+        None => file.metadata().map(|facts| facts.len()),
+    };
+    let (len, mut start) =
+        (len.cannot("open", path)?, Vec::with_capacity(SIGNATURE_BYTES as usize));
+    (&file).take(SIGNATURE_BYTES.min(len)).read_to_end(&mut start).cannot("read", path)?;
     Ok((file, start, len))
 }
 
+pub(crate) fn starts_as_image(start: &[u8]) -> bool {
+    identify(start, 0).is_ok()
+}
+
 pub(crate) fn looks_like_image(path: &Path) -> Result<bool> {
-    Ok(identify(&peek(path)?.1, 0).is_ok())
+    Ok(starts_as_image(&peek(path, None)?.1))
 }
 
 /// The whole file, unless its first bytes rule it out: a stray video is never read.
 pub(crate) fn load(data: Data) -> Result<Verdict<Vec<u8>>> {
-    match data {
-        Data::Bytes(bytes) => Ok(Ok(bytes)),
-        Data::File(path) => {
-            let (file, mut bytes, len) = peek(&path)?;
-            if let Err(reason) = identify(&bytes, len) {
-                return Ok(Err(reason));
-            }
-            bytes.reserve(len as usize);
-            file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).cannot("read", &path)?;
-            Ok(Ok(bytes))
-        }
+    let (path, range) = match data {
+        Data::Bytes(bytes) => return Ok(Ok(bytes)),
+        Data::File(path) => (path, None),
+        Data::Range { path, range } => (path, Some(range)),
+    };
+    let (mut file, mut bytes, len) = peek(&path, range.as_ref())?;
+    if let Err(reason) = identify(&bytes, len) {
+        return Ok(Err(reason));
     }
+    let peeked = bytes.len();
+    bytes.resize(len as usize, 0);
+    file.read_exact(&mut bytes[peeked..]).cannot("read", &path)?;
+    Ok(Ok(bytes))
 }
 
 pub(crate) struct Converted<'a> {
     pub image: Transcoded,
     /// The JPEG that was transcoded: the source itself, unless that had to be re-encoded.
     pub jpeg: Cow<'a, [u8]>,
+    pub is_shrunk: bool,
 }
 
 impl Converted<'_> {
@@ -91,7 +110,52 @@ impl Converted<'_> {
     }
 }
 
-pub(crate) fn convert<'a>(
+pub(crate) struct Converter {
+    ladder: Ladder,
+    max_side: Option<u32>,
+    budget: PixelBudget,
+}
+
+impl Converter {
+    pub fn new(ladder: Ladder, max_side: Option<u32>, threads: Option<NonZero<usize>>) -> Self {
+        let budget = PixelBudget::new(PIXELS_PER_THREAD * parallel::thread_count(threads) as u64);
+        Self { ladder, max_side, budget }
+    }
+
+    /// Runs `work` on `file` once memory allows, with a transcoder that suits its size.
+    pub fn with_room<T>(
+        &self,
+        transcoder: &mut Transcoder,
+        file: &[u8],
+        work: impl FnOnce(&mut Transcoder) -> T,
+    ) -> T {
+        let pixels = guarded(|| Ok(large::outline(file).pixels)).unwrap_or(0);
+        if pixels <= LARGE_PIXELS {
+            return work(transcoder);
+        }
+        let _loan = self.budget.borrow(pixels);
+        work(&mut Transcoder::default())
+    }
+
+    pub fn convert<'a>(
+        &self,
+        transcoder: &mut Transcoder,
+        file: &'a [u8],
+        allow_16_bit: bool,
+    ) -> Verdict<Converted<'a>> {
+        let whole = transcode(transcoder, file, &self.ladder, allow_16_bit)?;
+        let longer = whole.image.width.max(whole.image.height);
+        let Some(side) = self.max_side.filter(|&side| longer > side) else { return Ok(whole) };
+        // The decoder needs about as much memory as the transcoder holds.
+        *transcoder = Transcoder::default();
+        let small = large::shrink(&whole.jpeg, &whole.image, side).map_err(|e| e.to_string())?;
+        let mut image = transcoder.transcode(&small, &self.ladder).map_err(|e| e.to_string())?;
+        image.had_trailing_data = whole.image.had_trailing_data;
+        Ok(Converted { image, jpeg: Cow::Owned(small), is_shrunk: true })
+    }
+}
+
+fn transcode<'a>(
     transcoder: &mut Transcoder,
     file: &'a [u8],
     ladder: &Ladder,
@@ -99,7 +163,9 @@ pub(crate) fn convert<'a>(
 ) -> Verdict<Converted<'a>> {
     let reencoded = match identify(file, file.len() as u64)? {
         Kind::Jpeg => match transcoder.transcode(file, ladder) {
-            Ok(image) => return Ok(Converted { image, jpeg: Cow::Borrowed(file) }),
+            Ok(image) => {
+                return Ok(Converted { image, jpeg: Cow::Borrowed(file), is_shrunk: false });
+            }
             Err(pcr_jpeg::Error::Arithmetic) => {
                 guarded(|| pcr_jpeg::reencode_arithmetic(file).map_err(|error| error.to_string()))?
             }
@@ -108,11 +174,11 @@ pub(crate) fn convert<'a>(
         Kind::Raster(format) => guarded(|| raster::reencode(file, format, allow_16_bit))?,
     };
     let image = transcoder.transcode(&reencoded, ladder).map_err(|error| error.to_string())?;
-    Ok(Converted { image, jpeg: Cow::Owned(reencoded) })
+    Ok(Converted { image, jpeg: Cow::Owned(reencoded), is_shrunk: false })
 }
 
 /// One odd file that trips another library's decoder must not end a run of hours.
-fn guarded(decode: impl FnOnce() -> Verdict<Vec<u8>>) -> Verdict<Vec<u8>> {
+fn guarded<T>(decode: impl FnOnce() -> Verdict<T>) -> Verdict<T> {
     catch_unwind(AssertUnwindSafe(decode))
         .unwrap_or_else(|_| Err("its decoder failed on it; save it again or remove it".into()))
 }

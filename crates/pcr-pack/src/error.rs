@@ -58,6 +58,12 @@ pub enum Error {
     Stopped,
 }
 
+impl Error {
+    pub(crate) fn in_source(path: &Path, cause: impl Into<String>) -> Self {
+        Self::Source { path: path.into(), cause: cause.into() }
+    }
+}
+
 /// Adds the action and the path to a system error.
 pub(crate) trait Context<T> {
     fn cannot(self, action: &'static str, path: &Path) -> Result<T>;

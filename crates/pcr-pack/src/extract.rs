@@ -4,9 +4,10 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
-use pcr_format::{Dataset, Level};
+use pcr_format::{Dataset, Level, Sample};
 
 use crate::error::Context;
+use crate::inventory::{self, Inventory};
 use crate::progress::Meter;
 use crate::{Error, Result, Stage, Watcher};
 
@@ -22,6 +23,8 @@ pub struct Extraction {
     pub bytes: u64,
     /// The samples that could not be written at their keys.
     pub renamed: Vec<Renamed>,
+    /// The list of labels and fields, unless the folders alone say all of it.
+    pub inventory: Option<PathBuf>,
 }
 
 /// A sample whose key would leave the folder, clashes with another, or is no legal file name.
@@ -35,6 +38,8 @@ pub struct Renamed {
 }
 
 /// Writes every sample at `level`, with its metadata, into a new or empty `folder`.
+///
+/// Packing the folder gives the same keys, labels and fields again.
 ///
 /// A key is kept as it is, so a re-encoded `a.png` is a JPEG of that name and never meets `a.jpg`.
 pub fn extract(
@@ -54,10 +59,13 @@ pub fn extract(
 
     let mut meter = Meter::new(watcher, Stage::Extracting, Some(dataset.len()));
     let mut extraction = Extraction::default();
-    let mut write = |id: u64, path: &Path| -> Result<bool> {
-        let jpeg = dataset.sample(id)?.jpeg_with_metadata(level)?;
-        let written = write_new(folder, path, &jpeg).cannot("write", &folder.join(path))?;
+    let mut inventory = Inventory::create(folder, dataset.manifest())?;
+    let mut write = |id: u64, sample: Sample<'_>, path: &str| -> Result<bool> {
+        let jpeg = sample.jpeg_with_metadata(level)?;
+        let written =
+            write_new(folder, path.as_ref(), &jpeg).cannot("write", &folder.join(path))?;
         if written {
+            inventory.add(id, path, sample.key()?, sample.label(), sample.fields()?)?;
             extraction.files += 1;
             extraction.bytes += jpeg.len() as u64;
             meter.step()?;
@@ -65,29 +73,30 @@ pub fn extract(
         Ok(written)
     };
     let mut awkward = Vec::new();
-    for id in 0..dataset.len() {
-        let key = dataset.sample(id)?.key()?;
-        if !(is_plain_path(key) && write(id, Path::new(key))?) {
-            awkward.push((id, key));
+    dataset.for_each_sample(|id, sample| {
+        let key = sample.key()?;
+        if !(is_plain_path(key) && !inventory::reserves(key) && write(id, sample, key)?) {
+            awkward.push((id, key.to_owned()));
         }
-    }
+        Ok::<_, Error>(())
+    })?;
     // These come last, so that none takes a name that is another sample's key.
     let mut renamed = Vec::new();
     for (id, key) in awkward {
-        let mut path = PathBuf::from(format!("sample-{id}.jpg"));
+        let mut path = format!("sample-{id}.jpg");
         while folder.join(&path).exists() {
-            path = format!("_{}", path.display()).into();
+            path.insert(0, '_');
         }
-        if !write(id, &path)? {
+        if !dataset.with_sample(id, |sample| write(id, sample, &path))? {
             return Err(ErrorKind::InvalidFilename.into()).cannot("write", &folder.join(path));
         }
-        renamed.push(Renamed { key: key.into(), path });
+        renamed.push(Renamed { key, path: path.into() });
     }
-    Ok(Extraction { renamed, ..extraction })
+    Ok(Extraction { renamed, inventory: inventory.finish()?, ..extraction })
 }
 
 /// Whether every step of the key goes down into a name of its own, on this system.
-fn is_plain_path(key: &str) -> bool {
+pub(crate) fn is_plain_path(key: &str) -> bool {
     key.split('/').all(|step| {
         let mut components = Path::new(step).components();
         matches!(components.next(), Some(Component::Normal(name)) if name == step)

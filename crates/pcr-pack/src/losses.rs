@@ -3,6 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::{Error, Result};
+
+pub(crate) const LIST_SUFFIX: &str = ".rejected.jsonl";
 /// The share of the files that [`OnError::Tolerate`] may lose.
 const TOLERATED_PERCENT: u64 = 5;
 
@@ -64,13 +67,32 @@ impl OnError {
     }
 }
 
+/// Adds a rejection, and ends the run that writes `dataset` if even one is too many.
+pub(crate) fn add(
+    rejected: &mut Vec<Rejection>,
+    rejection: Rejection,
+    on_error: OnError,
+    dataset: &Path,
+) -> Result<()> {
+    let cause = format!("{} was rejected, and --on-error is fail", rejection.key);
+    rejected.push(rejection);
+    if on_error == OnError::Fail { Err(fail(cause, rejected.clone(), dataset)) } else { Ok(()) }
+}
+
+/// The error that ends a run for its rejections.
+pub(crate) fn fail(cause: String, mut rejected: Vec<Rejection>, dataset: &Path) -> Error {
+    rejected.sort();
+    let rejects_list = if rejected.is_empty() { None } else { write_list(dataset, &rejected) };
+    Error::Rejected { cause, rejected, rejects_list }
+}
+
 /// Lists the rejections as JSON Lines, or removes an earlier run's list when there are none.
 ///
 /// The list lies beside the dataset: a failed run leaves no folder, and a dataset holds only
 /// checksummed bytes. Where it cannot be written, the caller still has every rejection to show.
 pub(crate) fn write_list(dataset: &Path, rejected: &[Rejection]) -> Option<PathBuf> {
     let mut name = dataset.file_name()?.to_owned();
-    name.push(".rejected.jsonl");
+    name.push(LIST_SUFFIX);
     let path = dataset.with_file_name(name);
     let line =
         |r: &Rejection| format!("{}\n", serde_json::json!({"key": r.key, "reason": r.reason}));

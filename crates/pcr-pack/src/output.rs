@@ -5,118 +5,197 @@
 //! so new ones never disturb the old. Every step that can fail goes through [`Disk`].
 
 use std::collections::HashSet;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use pcr_format::{MANIFEST_NAME, Manifest, Record, RecordWriter};
+use pcr_format::{Dataset, MANIFEST_NAME, Manifest, Record, RecordWriter};
 
+use crate::disk::{Disk, DiskFile, list, lock};
 use crate::error::Context;
+use crate::journal::{Entry, Mark};
+use crate::losses::LIST_SUFFIX;
+use crate::parts::is_part_name;
+use crate::source::is_split_name;
 use crate::{Error, Result};
 
 const LOCK_NAME: &str = ".pcr-lock";
 const TEMPORARY_NAME: &str = ".pcr-partial";
+const JOURNAL_NAME: &str = ".pcr-journal";
+/// Marks a folder of parts or splits, so that it is never taken for a class of its own source.
+const GROUP_NAME: &str = ".pcr-group";
 
-/// The steps that change a dataset's folder. Tests fail each in turn.
-pub(crate) trait Disk: Sync {
-    fn create(&self, path: &Path) -> io::Result<File> {
-        File::create(path)
-    }
-
-    fn write(&self, mut file: &File, bytes: &[u8]) -> io::Result<usize> {
-        file.write(bytes)
-    }
-
-    fn sync(&self, file: &File) -> io::Result<()> {
-        file.sync_all()
-    }
-
-    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        fs::rename(from, to)
-    }
-}
-
-pub(crate) struct RealDisk;
-
-impl Disk for RealDisk {}
-
-struct DiskFile<'a>(&'a dyn Disk, File);
-
-impl Write for DiskFile<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(&self.1, bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
+const HAS_DATASET: &str =
+    "a dataset is already there; choose another folder, or pass --overwrite or --append";
+const HAS_OTHER_FILES: &str = "this folder holds other files; choose a new or empty one";
 
 /// Whether a folder holds a dataset, or one being written.
 pub(crate) fn is_dataset_folder(path: &Path) -> bool {
-    [MANIFEST_NAME, LOCK_NAME].iter().any(|name| path.join(name).exists())
+    [MANIFEST_NAME, LOCK_NAME, JOURNAL_NAME, GROUP_NAME].iter().any(|name| path.join(name).exists())
 }
 
-/// A locked folder. Dropping it before [`commit`](Self::commit) takes back all that was written.
-pub(crate) struct Output<'a> {
-    disk: &'a dyn Disk,
+/// What a folder may already hold.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Replace {
+    Nothing,
+    Parts,
+    /// A dataset, or parts.
+    Dataset,
+}
+
+/// A locked folder. Dropping it before [`commit`](Self::commit) leaves the finished records for the next run.
+pub(crate) struct Output {
+    disk: Arc<dyn Disk>,
     folder: PathBuf,
-    made_folder: bool,
-    new_records: Vec<PathBuf>,
+    /// The folders that this run made, from the innermost.
+    made_folders: Vec<PathBuf>,
+    journal: Option<File>,
     _lock: File,
 }
 
-impl<'a> Output<'a> {
-    pub fn claim(disk: &'a dyn Disk, folder: &Path, overwrite: bool) -> Result<Self> {
-        let made_folder = !folder.exists();
+impl Output {
+    pub fn claim(disk: Arc<dyn Disk>, folder: &Path, replace: Replace) -> Result<Self> {
+        let made_folders = if folder.exists() { vec![] } else { vec![folder.into()] };
         fs::create_dir_all(folder).cannot("create the folder", folder)?;
         // Asked before the lock is made, so that a folder of other files is never touched.
-        check_free(folder, overwrite)?;
-        let _lock = lock(folder)?;
-        let output = Self { disk, folder: folder.into(), made_folder, new_records: vec![], _lock };
-        check_free(folder, overwrite)?;
+        check_free(folder, replace)?;
+        let _lock = lock(folder, LOCK_NAME)?;
+        let output = Self { disk, folder: folder.into(), made_folders, journal: None, _lock };
+        check_free(folder, replace)?;
         Ok(output)
     }
 
-    pub fn add_record(&mut self, writer: &mut RecordWriter) -> Result<Record> {
-        let record = self.write_temporary(|file| writer.finish(file))?;
-        let path = self.folder.join(record.name());
-        if !path.exists() {
-            self.new_records.push(path.clone());
+    /// Claims the folder of a part or split. `groups` are the folders around it, from the outermost.
+    pub fn claim_within(
+        disk: Arc<dyn Disk>,
+        groups: &[PathBuf],
+        folder: &Path,
+        replace: Replace,
+        overwrite: bool,
+    ) -> Result<Self> {
+        let made: Vec<_> = groups.iter().rev().filter(|group| !group.exists()).cloned().collect();
+        for group in groups {
+            fs::create_dir_all(group).cannot("create the folder", group)?;
+            check_group(group, folder, overwrite)?;
+            disk.create(&group.join(GROUP_NAME)).cannot("write in", group)?;
         }
-        self.disk.rename(&self.folder.join(TEMPORARY_NAME), &path).cannot("write", &path)?;
-        Ok(record)
+        let mut output = Self::claim(disk, folder, replace)?;
+        output.made_folders.extend(made);
+        Ok(output)
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The dataset that is there now.
+    pub fn dataset(&self) -> Result<Option<Dataset>> {
+        match Dataset::open(&self.folder) {
+            Err(pcr_format::Error::NotADataset { .. }) => Ok(None),
+            opened => Ok(Some(opened?)),
+        }
+    }
+
+    pub fn read_journal(&self) -> Vec<u8> {
+        fs::read(self.folder.join(JOURNAL_NAME)).unwrap_or_default()
+    }
+
+    /// Keeps the journal's first `len` bytes, which name `kept`, and frees the space of other leftovers.
+    pub fn start_journal(&mut self, len: u64, kept: &[Record]) -> Result<()> {
+        let file = self.disk.create(&self.folder.join(JOURNAL_NAME));
+        let file = file.and_then(|file| file.set_len(len).map(|()| file));
+        self.journal = Some(file.cannot("write in", &self.folder)?);
+        self.sweep(kept);
+        Ok(())
+    }
+
+    pub fn add_record(&mut self, writer: &mut RecordWriter, mark: Mark) -> Result<Record> {
+        let record = self.write_temporary(|file| writer.finish(file))?;
+        self.rename_temporary(record.name())?;
+        let entry = Entry { mark, record };
+        if let Some(journal) = &self.journal {
+            let written = DiskFile(&*self.disk, journal).write_all(&entry.to_bytes()?);
+            written.cannot("write in", &self.folder)?;
+        }
+        Ok(entry.record)
+    }
+
+    /// Links or copies a record of the dataset in `from`.
+    pub fn adopt_record(&mut self, record: &Record, from: &Path) -> Result<()> {
+        let here = fs::read(self.folder.join(record.name()));
+        if here.is_ok_and(|bytes| record.verify(&bytes).is_ok()) {
+            return Ok(());
+        }
+        let source = from.join(record.name());
+        if self.disk.link(&source, &self.free_temporary()?).is_err() {
+            let bytes = fs::read(&source).cannot("read", &source)?;
+            record.verify(&bytes).map_err(|error| error.within(from.display()))?;
+            self.write_temporary(|file| file.write_all(&bytes))?;
+        }
+        self.rename_temporary(record.name())
     }
 
     /// Makes `manifest` the folder's dataset, and removes the records that it does not name.
-    pub fn commit(mut self, manifest: &Manifest) -> Result<()> {
+    pub fn commit(self, manifest: &Manifest) -> Result<()> {
         self.write_temporary(|file| file.write_all(&manifest.to_bytes()))?;
         // The records' names must be on the disk before a manifest points to them.
         self.sync_folder()?;
-        let path = self.folder.join(MANIFEST_NAME);
-        self.disk.rename(&self.folder.join(TEMPORARY_NAME), &path).cannot("write", &path)?;
-        self.new_records.clear();
+        self.rename_temporary(MANIFEST_NAME)?;
         self.sync_folder()?;
-
-        let named: HashSet<_> = manifest.records().iter().map(Record::name).collect();
-        for name in list(&self.folder)? {
-            if is_record_name(&name) && !named.contains(name.as_str()) {
-                // The dataset is whole either way, and the next run tries again.
-                let _ = fs::remove_file(self.folder.join(name));
-            }
+        self.sweep(manifest.records());
+        let _ = fs::remove_file(self.folder.join(GROUP_NAME));
+        // A launcher that restarts runs every part again, and the journal makes a finished one quick.
+        if manifest.part().is_none() {
+            let _ = fs::remove_file(self.folder.join(JOURNAL_NAME));
         }
         Ok(())
     }
 
+    /// Removes all that this run and any interrupted one wrote.
+    pub fn take_back(&self) {
+        let _ = fs::remove_file(self.folder.join(JOURNAL_NAME));
+        self.sweep(&[]);
+    }
+
+    /// Removes the records that are neither in `kept` nor in the folder's dataset. What cannot be
+    /// removed is harmless, and the next run tries again.
+    fn sweep(&self, kept: &[Record]) {
+        let Ok(dataset) = self.dataset() else { return };
+        let named = dataset.iter().flat_map(|dataset| dataset.manifest().records());
+        let named: HashSet<_> = named.chain(kept).map(Record::name).collect();
+        for name in list(&self.folder).unwrap_or_default() {
+            if is_record_name(&name) && !named.contains(name.as_str()) {
+                let _ = fs::remove_file(self.folder.join(name));
+            }
+        }
+    }
+
+    /// A killed merge may have left a link to a record under this name, which must not be written to.
+    fn free_temporary(&self) -> Result<PathBuf> {
+        let path = self.folder.join(TEMPORARY_NAME);
+        match fs::remove_file(&path) {
+            Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+                Err(cause).cannot("remove", &path)
+            }
+            _ => Ok(path),
+        }
+    }
+
     fn write_temporary<T>(&self, fill: impl FnOnce(&mut DiskFile) -> io::Result<T>) -> Result<T> {
+        let path = self.free_temporary()?;
         let write = || {
-            let mut file =
-                DiskFile(self.disk, self.disk.create(&self.folder.join(TEMPORARY_NAME))?);
-            let filled = fill(&mut file)?;
-            self.disk.sync(&file.1)?;
+            let file = self.disk.create(&path)?;
+            let filled = fill(&mut DiskFile(&*self.disk, &file))?;
+            self.disk.sync(&file)?;
             Ok(filled)
         };
         write().cannot("write in", &self.folder)
+    }
+
+    fn rename_temporary(&self, name: &str) -> Result<()> {
+        let path = self.folder.join(name);
+        self.disk.rename(&self.folder.join(TEMPORARY_NAME), &path).cannot("write", &path)
     }
 
     fn sync_folder(&self) -> Result<()> {
@@ -132,64 +211,65 @@ impl<'a> Output<'a> {
     }
 }
 
-impl Drop for Output<'_> {
+impl Drop for Output {
     fn drop(&mut self) {
-        // What cannot be removed is harmless, since no manifest names it.
-        let own = [TEMPORARY_NAME, LOCK_NAME].map(|name| self.folder.join(name));
-        for path in self.new_records.iter().chain(&own) {
-            let _ = fs::remove_file(path);
+        if self.journal.as_ref().is_some_and(|file| file.metadata().is_ok_and(|m| m.len() == 0)) {
+            self.take_back();
         }
-        if self.made_folder {
+        for name in [TEMPORARY_NAME, LOCK_NAME] {
+            let _ = fs::remove_file(self.folder.join(name));
+        }
+        for folder in &self.made_folders {
+            if list(folder).is_ok_and(|names| names == [GROUP_NAME]) {
+                let _ = fs::remove_file(folder.join(GROUP_NAME));
+            }
             // This succeeds only if it is empty.
-            let _ = fs::remove_dir(&self.folder);
+            let _ = fs::remove_dir(folder);
         }
     }
 }
 
-/// A folder is free if it holds only what an interrupted run leaves, or a dataset that may be replaced.
-fn check_free(folder: &Path, overwrite: bool) -> Result<()> {
+/// A folder is free if it holds only what an interrupted run leaves, or what may be replaced.
+fn check_free(folder: &Path, replace: Replace) -> Result<()> {
     let names = list(folder)?;
-    let is_harmless = |n: &String| n.starts_with('.') || n == "lost+found" || is_record_name(n);
+    let is_free = |name: &String| {
+        is_hidden(name)
+            || is_record_name(name)
+            || (replace != Replace::Nothing && is_part_name(name))
+    };
     let cause = match names.iter().any(|name| name == MANIFEST_NAME) {
-        true if overwrite => return Ok(()),
-        true => "a dataset is already there; choose another folder, or pass --overwrite",
-        false if names.iter().all(is_harmless) => return Ok(()),
-        false => "this folder holds other files; choose a new or empty one",
+        true if replace == Replace::Dataset => return Ok(()),
+        true => HAS_DATASET,
+        false if names.iter().all(is_free) => return Ok(()),
+        false => HAS_OTHER_FILES,
     };
     Err(Error::Occupied { path: folder.into(), cause })
 }
 
-/// The system drops the lock when its process ends, so a killed run never blocks the next.
-fn lock(folder: &Path) -> Result<File> {
-    let path = folder.join(LOCK_NAME);
-    let file = File::options().append(true).create(true).open(&path).cannot("write in", folder)?;
-    match file.try_lock() {
-        Ok(()) if is_still_at(&file, &path) => Ok(file),
-        // Lustre is often mounted without locks, and packing there must still work.
-        Err(TryLockError::Error(cause)) if cause.kind() == io::ErrorKind::Unsupported => Ok(file),
-        Err(TryLockError::Error(cause)) => Err(cause).cannot("lock", &path),
-        Ok(()) | Err(TryLockError::WouldBlock) => Err(Error::Occupied {
-            path: folder.into(),
-            cause: "another run is writing there; wait for it, or choose another folder",
-        }),
-    }
+/// A group holds parts or splits. Parts may also lie in a dataset that their merge will replace.
+fn check_group(group: &Path, member: &Path, overwrite: bool) -> Result<()> {
+    let names = list(group)?;
+    let is_member = |name: &String| {
+        let is_split = is_split_name(name) && is_dataset_folder(&group.join(name));
+        is_hidden(name) || is_part_name(name) || is_split || name.ends_with(LIST_SUFFIX)
+    };
+    let holds_parts = member.parent() == Some(group)
+        && member.file_name().is_some_and(|name| is_part_name(&name.to_string_lossy()));
+    let has = |wanted: &str| names.iter().any(|name| name == wanted);
+    let cause = match has(MANIFEST_NAME) {
+        true if holds_parts && overwrite => return Ok(()),
+        true if holds_parts => {
+            "a dataset is already there; choose another folder, or pass --overwrite"
+        }
+        true => "a dataset without splits is there; choose another folder, or pass --split",
+        false if has(GROUP_NAME) || names.iter().all(is_member) => return Ok(()),
+        false => HAS_OTHER_FILES,
+    };
+    Err(Error::Occupied { path: group.into(), cause })
 }
 
-/// The last holder unlinks the lock file, perhaps between our opening it and locking it.
-#[cfg(unix)]
-fn is_still_at(file: &File, path: &Path) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    matches!((file.metadata(), fs::metadata(path)), (Ok(held), Ok(named)) if held.ino() == named.ino())
-}
-
-#[cfg(not(unix))]
-fn is_still_at(_: &File, path: &Path) -> bool {
-    path.exists()
-}
-
-fn list(folder: &Path) -> Result<Vec<String>> {
-    let name = |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into());
-    fs::read_dir(folder).and_then(|entries| entries.map(name).collect()).cannot("list", folder)
+fn is_hidden(name: &str) -> bool {
+    name.starts_with('.') || name == "lost+found"
 }
 
 fn is_record_name(name: &str) -> bool {

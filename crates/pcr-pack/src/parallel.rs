@@ -10,6 +10,10 @@ use crate::{Error, Result};
 /// beside the workers' own scratch memory.
 const JOBS_PER_THREAD: usize = 8;
 
+pub(crate) fn thread_count(threads: Option<NonZero<usize>>) -> usize {
+    threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get)
+}
+
 /// Runs `work` on each job with a thread's own `State`, and gives the results to `take` in the jobs' order.
 ///
 /// `jobs` and `take` run on the calling thread. With no `threads` given, every core is used.
@@ -19,9 +23,8 @@ pub(crate) fn map_in_order<Job: Send, State: Default + Send, Done: Send>(
     work: impl Fn(&mut State, Job) -> Result<Done> + Sync,
     mut take: impl FnMut(Done) -> Result<()>,
 ) -> Result<()> {
-    let threads = threads.or_else(|| std::thread::available_parallelism().ok());
     let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(threads.map_or(1, NonZero::get))
+        .num_threads(thread_count(threads))
         .thread_name(|index| format!("pcr-pack-{index}"))
         .build()
         .map_err(|cause| Error::Misuse(format!("cannot start threads: {cause}; ask for fewer")))?;

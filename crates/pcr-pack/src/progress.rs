@@ -10,7 +10,9 @@ pub enum Stage {
     Listing,
     /// Transcoding and writing. Counts files.
     Packing,
-    /// Checking a dataset's bytes. Counts records.
+    /// Joining parts. Counts records.
+    Merging,
+    /// Checking a dataset's bytes, or what an interrupted run left. Counts records.
     Verifying,
     /// Comparing with the source. Counts files.
     Comparing,

@@ -5,9 +5,8 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use pcr_pack::{OnError, Packer, Rejection, Summary};
+use pcr_pack::{OnError, Packer, Rejection, source};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 
 use crate::error::OrRaise;
 use crate::options::{Options, With, invalid};
@@ -19,8 +18,8 @@ pub fn pack<'py>(
     sources: Vec<PathBuf>,
     output: PathBuf,
     options: Options<'py>,
-) -> PyResult<Bound<'py, PyDict>> {
-    let packer = packer(output, &options)?;
+) -> PyResult<Bound<'py, PyAny>> {
+    let (packer, reading) = (packer(output, &options)?, reading(&options)?);
     let (mut interruption, mut checked) = (None, Instant::now());
     let mut watch_signals = |_| {
         if interruption.is_none() && checked.elapsed() >= SIGNAL_INTERVAL {
@@ -29,16 +28,21 @@ pub fn pack<'py>(
         }
         if interruption.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
-    let summary = py.detach(|| packer.pack(pcr_pack::source::open(&sources)?, &mut watch_signals));
+    let summaries = py.detach(|| packer.pack_source(&reading.open(&sources)?, &mut watch_signals));
     match interruption {
         Some(exception) => Err(exception),
-        None => describe(py, &summary.or_raise()?),
+        None => {
+            let json = pcr_cli::summary_json(&summaries.or_raise()?).to_string();
+            py.import("json")?.call_method1("loads", (json,))
+        }
     }
 }
 
 fn packer(output: PathBuf, options: &Options<'_>) -> PyResult<Packer> {
-    let train_size = options.required("train_size")?;
-    let ladder = pcr_pack::find_ladder(options.required::<PathBuf>("ladder")?, train_size);
+    let train_size = options.get("train_size")?;
+    let find_ladder = |name: PathBuf| pcr_pack::find_ladder(name, train_size.unwrap_or(224));
+    let ladder = options.get("ladder")?.map(find_ladder).transpose();
+    let classes = options.get::<PathBuf>("classes_from")?.map(pcr_pack::read_classes).transpose();
     let on_error = match options.get::<String>("on_error")?.as_deref() {
         None => OnError::Tolerate,
         Some("skip") => OnError::Skip,
@@ -50,9 +54,13 @@ fn packer(output: PathBuf, options: &Options<'_>) -> PyResult<Packer> {
         return Err(invalid("threads", format!("{count} is not from 1 to 1024")));
     }
     Ok(Packer::new(output)
-        .ladder(ladder.or_raise()?)
-        .train_size(train_size)
         .on_error(on_error)
+        .with(Packer::ladder, ladder.or_raise()?)
+        .with(Packer::train_size, train_size)
+        .with(Packer::classes, classes.or_raise()?)
+        .with(Packer::max_side, options.get("max_side")?)
+        .with(Packer::part, options.parsed("part")?)
+        .with(Packer::append, options.get("append")?)
         .with(Packer::threads, threads)
         .with(Packer::record_size, options.bytes("record_size", "")?)
         .with(Packer::seed, options.get("seed")?)
@@ -60,17 +68,17 @@ fn packer(output: PathBuf, options: &Options<'_>) -> PyResult<Packer> {
         .with(Packer::allow_16_bit, options.get("allow_16_bit")?))
 }
 
-fn describe<'py>(py: Python<'py>, summary: &Summary) -> PyResult<Bound<'py, PyDict>> {
-    let (manifest, facts) = (&summary.manifest, PyDict::new(py));
-    facts.set_item("samples", manifest.samples())?;
-    facts.set_item("source_bytes", manifest.source_bytes())?;
-    facts.set_item("dataset_bytes", manifest.dataset_bytes())?;
-    facts.set_item("reencoded", manifest.reencoded())?;
-    facts.set_item("trailing_data", summary.trailing_data)?;
-    facts.set_item("rejected", rejections(&summary.rejected))?;
-    facts.set_item("ignored", &summary.ignored)?;
-    facts.set_item("empty_classes", &summary.empty_classes)?;
-    Ok(facts)
+fn reading(options: &Options<'_>) -> PyResult<source::Options> {
+    let mut reading = source::Options::default();
+    reading.split = options.get("split")?;
+    reading.image_column = options.get("image_column")?;
+    reading.label_column = options.get("label_column")?;
+    reading.no_labels = options.required("no_labels")?;
+    reading.roots = options.required("root")?;
+    reading.extension = options.get("extension")?;
+    reading.encoding = options.get("encoding")?;
+    reading.exact_labels = options.required("exact_labels")?;
+    Ok(reading)
 }
 
 pub fn rejections(rejected: &[Rejection]) -> Vec<BTreeMap<&'static str, String>> {

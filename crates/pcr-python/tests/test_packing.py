@@ -19,9 +19,21 @@ def test_pack_takes_the_commands_options_and_gives_its_result(folder, tmp_path):
     printed = run([PCR, "pack", folder, "-o", tmp_path / "a", *flags])
     options = {"ladder": "spectral", "train_size": 96, "record_size": "50KiB", "seed": 3}
     summary = pcrecords.pack([folder], tmp_path / "b", **options)
-    assert summary == json.loads(printed)
+    datasets = [{"path": str(tmp_path / "b"), "samples": SAMPLES}]
+    assert summary == {**json.loads(printed), "datasets": datasets}
     assert summary["samples"] == SAMPLES
     assert pcrecords.Dataset(tmp_path / "a").id == pcrecords.Dataset(tmp_path / "b").id
+
+
+def test_a_table_is_appended_with_the_datasets_options(folder, tmp_path):
+    pcrecords.pack(folder, tmp_path / "a", ladder="spectral", seed=3)
+    shutil.copy(next((folder / "bee").iterdir()), tmp_path / "new.jpg")
+    (tmp_path / "lists").mkdir()
+    (table := tmp_path / "lists" / "more.csv").write_text("id,kind,age\nnew,bee,3\n")
+    summary = pcrecords.pack(table, tmp_path / "a", append=True, root=tmp_path, label_column="kind")
+    data = pcrecords.Dataset(tmp_path / "a")
+    assert (summary["added"], data.key(SAMPLES)) == (1, "new.jpg")
+    assert data.label(SAMPLES) == CLASSES.index("bee")
 
 
 def test_a_bad_file_is_reported_or_refused(folder, tmp_path):

@@ -69,14 +69,11 @@ fn sixteen_bits_need_permission() {
 #[test]
 fn a_source_that_is_no_folder_of_classes_is_explained() {
     let scratch = Scratch::with_pets(2);
-    scratch.put("splits/train/cat/a.jpg", jpeg(0, 16));
-    scratch.put("splits/val/cat/a.jpg", jpeg(0, 16));
     fs::create_dir(scratch.path("empty")).unwrap();
     scratch.pcr("pack src -o packed").ok();
     let sources = [
         ("nowhere", "cannot open nowhere"),
         ("src/cat/0.jpg", "not a folder"),
-        ("splits", "splits, not classes"),
         ("empty", "no images"),
         ("packed", "a packed dataset"),
     ];

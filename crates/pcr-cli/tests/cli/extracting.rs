@@ -10,6 +10,7 @@ fn no_key_leaves_the_folder_or_takes_the_place_of_another() {
     let (absolute, long) = (scratch.path("escaped.jpg"), "n".repeat(300));
     let plain = ["a/b.jpg", "sample-0.jpg", "sample-1.jpg", "sample-2.jpg"];
     let awkward = [
+        "pcr-samples.jsonl",
         "../up.jpg",
         "a/../../up.jpg",
         absolute.to_str().unwrap(),
@@ -27,7 +28,9 @@ fn no_key_leaves_the_folder_or_takes_the_place_of_another() {
     let warnings = scratch.pcr("extract out -o deep/back").ok().err;
     assert_eq!(warnings.lines().count(), awkward.len() + 1, "{warnings}");
 
-    let written = files(&scratch.path("deep/back"));
+    scratch.pcr("verify out --against deep/back").ok();
+    let mut written = files(&scratch.path("deep/back"));
+    written.remove("pcr-samples.jsonl");
     assert_eq!(written.values().collect::<BTreeSet<_>>().len(), keys.len());
     let everywhere = files(&scratch.path(""));
     assert!(everywhere.keys().all(|at| at.starts_with("out/") || at.starts_with("deep/back/")));

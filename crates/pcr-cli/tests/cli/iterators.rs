@@ -54,7 +54,7 @@ fn class_names_and_integers_do_not_mix() {
 }
 
 #[test]
-fn a_second_packer_is_turned_away_and_a_stopped_one_leaves_nothing() {
+fn a_second_packer_is_turned_away_and_a_stopped_one_leaves_no_dataset() {
     let scratch = Scratch::with_pets(8);
     let mut watcher = |progress: Progress| {
         if (progress.stage, progress.done) != (Stage::Packing, 4) {
@@ -66,5 +66,5 @@ fn a_second_packer_is_turned_away_and_a_stopped_one_leaves_nothing() {
     let source = pcr_pack::source::open(&[scratch.path("src")]).unwrap();
     let result = Packer::new(scratch.path("out")).record_size(1).pack(source, &mut watcher);
     assert!(matches!(result, Err(Error::Stopped)));
-    assert!(!scratch.path("out").exists());
+    scratch.pcr("info out").fails_with("not a dataset");
 }

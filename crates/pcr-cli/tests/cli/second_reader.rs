@@ -13,7 +13,15 @@ fn a_python_reader_written_from_the_specification_agrees() {
     let scratch = Scratch::with_pets(5);
     scratch.put("src/cat/größe.jpg", oriented(&jpeg(7, 260), 8));
     scratch.put("src/dog/drawn.png", encoded(picture(8, 20), image::ImageFormat::Png));
-    scratch.pcr("pack src -o out --record-size 3KiB").ok();
+    let long = "é".repeat(500);
+    let fields = json!({"n": -3, "x": 0.1, "tags": [1, 2], "boxes": [[0.5, 1.5], [2.5, 3.5]], "long": long, "more": {"a": [true]}});
+    let rows = files(&scratch.path("src")).into_keys().map(|key| {
+        let mut row = if key.starts_with("cat") { fields.clone() } else { json!({}) };
+        (row["label"], row["path"]) = (key[..3].into(), key.into());
+        format!("{row}\n")
+    });
+    scratch.put("src/list.jsonl", rows.collect::<String>());
+    scratch.pcr("pack src/list.jsonl -o out --record-size 3KiB").ok();
     let reader = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/reader.py");
     let ran = Command::new("python3").arg(reader).arg(scratch.path("out")).output().unwrap();
     assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
@@ -34,7 +42,7 @@ fn a_python_reader_written_from_the_specification_agrees() {
             "label": sample.label(),
             "reencoded": sample.is_reencoded(),
             "source_place": [0, sample.source_position()],
-            "fields": {},
+            "fields": if sample.label() == Some(0) { fields.clone() } else { json!({}) },
             "jpegs": (1..=manifest.levels()).map(hex).collect::<Value>(),
         })
     });

@@ -50,10 +50,45 @@ impl Scratch {
 
     /// Runs `pcr` with arguments split at spaces.
     pub fn pcr(&self, args: &str) -> Ran {
+        Ran::of(&mut self.command(args))
+    }
+
+    pub fn command(&self, args: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_pcr"));
-        let ran = command.args(args.split(' ')).current_dir(self.0.path()).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Ran { status: ran.status.code().unwrap(), out: text(ran.stdout), err: text(ran.stderr) }
+        command.args(args.split(' ')).current_dir(self.0.path());
+        command
+    }
+
+    /// Runs a line of `sh`, in which `$PCR` is the executable.
+    pub fn shell(&self, line: &str) -> Ran {
+        let mut shell = Command::new("sh");
+        Ran::of(
+            shell
+                .args(["-c", line])
+                .env("PCR", env!("CARGO_BIN_EXE_pcr"))
+                .current_dir(self.0.path()),
+        )
+    }
+
+    /// All that a dataset says of each sample, in the order of their ids.
+    pub fn contents(&self, name: &str) -> Vec<Content> {
+        let data = self.open(name);
+        let content = |sample: pcr_format::Sample<'_>| Content {
+            key: sample.key().unwrap().into(),
+            label: sample.label(),
+            fields: sample
+                .fields()
+                .unwrap()
+                .into_iter()
+                .map(|(f, v)| (f.name().into(), v))
+                .collect(),
+            image: blake3::hash(&sample.jpeg_with_metadata(pcr_format::Level::Full).unwrap()),
+        };
+        (0..data.len()).map(|id| content(data.sample(id).unwrap())).collect()
+    }
+
+    pub fn sample(&self, dataset: &str, key: &str) -> Content {
+        self.contents(dataset).into_iter().find(|sample| sample.key == key).expect(key)
     }
 
     /// Packs one drawn image for each key into `out`.
@@ -63,7 +98,21 @@ impl Scratch {
     }
 }
 
+#[derive(Debug, PartialEq)]
+pub struct Content {
+    pub key: String,
+    pub label: Option<i64>,
+    pub fields: BTreeMap<String, pcr_format::Value>,
+    pub image: blake3::Hash,
+}
+
 impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        let ran = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Ran { status: ran.status.code().unwrap(), out: text(ran.stdout), err: text(ran.stderr) }
+    }
+
     #[track_caller]
     pub fn ok(self) -> Self {
         assert_eq!(self.status, 0, "{self:?}");
