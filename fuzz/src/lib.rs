@@ -1,4 +1,10 @@
-//! What the JPEG targets share.
+//! What the targets share.
+
+use std::fs;
+use std::path::Path;
+
+use pcr_pack::source::Options;
+use tempfile::TempDir;
 
 const MOST_PIXELS: u32 = 1 << 18;
 
@@ -11,4 +17,22 @@ pub fn may_be_large(jpeg: &[u8]) -> bool {
         }
         _ => false,
     })
+}
+
+/// A new folder that holds the images `0.jpg` and `1.jpg`, and a file of this name.
+pub fn folder_with(name: &str, bytes: &[u8]) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, bytes) in [("0.jpg", &b"\xFF\xD8"[..]), ("1.jpg", b"\xFF\xD8"), (name, bytes)] {
+        fs::write(folder.path().join(name), bytes).unwrap();
+    }
+    folder
+}
+
+/// Reads every item of every split, up to the first error.
+pub fn read_source(path: &Path) {
+    let Ok(whole) = Options::default().open(&[path]) else { return };
+    let splits = whole.splits().iter().map(|name| whole.split(name).unwrap());
+    for source in splits.chain([whole.clone()]) {
+        source.items().into_iter().flatten().for_each(drop);
+    }
 }

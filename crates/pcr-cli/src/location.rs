@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use pcr_format::{Level, Record, RecordFiles, Section};
+use pcr_format::{Level, Record, RecordFiles};
 use pcr_store::{Cancel, Options, Request, Store};
 
 /// How much of a record is in memory at a time on its way to a temporary file.
@@ -35,7 +35,7 @@ impl Location {
         )
     }
 
-    /// For going through records. Of a remote one, only `level` and the metadata can be read, or
+    /// For going through records. Of a remote one, only `level`, metadata and fields can be read, or
     /// with `None`, every byte.
     pub fn open_records(&self, level: Option<Level>) -> anyhow::Result<pcr_format::Dataset> {
         let store = self.open()?.store().clone();
@@ -62,7 +62,9 @@ impl RecordFiles for Downloads {
         let mut file = tempfile::tempfile().map_err(in_temporary_folder)?;
         file.set_len(record.file_len()).map_err(in_temporary_folder)?;
         let ranges = match self.level {
-            Some(level) => [0..record.level_end(level), record.section_range(Section::Metadata)],
+            Some(level) => {
+                [0..record.level_end(level), record.level_end(u8::MAX)..record.file_len()]
+            }
             None => [0..record.file_len(), 0..0],
         };
         for Range { start, end } in ranges {

@@ -120,10 +120,3 @@ impl Source {
         }))
     }
 }
-
-/// Reads `bytes` as a bare `tf.Example`, which the checksums of a TFRecord would keep a fuzzer from.
-#[cfg(fuzzing)]
-#[doc(hidden)]
-pub fn fuzz_example(bytes: &[u8]) {
-    let _ = example::parse(bytes);
-}
