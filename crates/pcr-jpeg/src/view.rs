@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use crate::{Error, MAX_PIXELS, Orientation, Result};
+use crate::{Error, Orientation, Result};
+
+/// As long as a JPEG's own side can be.
+const MAX_OUTPUT_SIDE: u32 = u16::MAX as u32;
 
 /// A rectangle of whole pixels.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -120,10 +123,9 @@ impl View {
             return Err(Error::Misuse(format!(
                 "the window {window:?} is not inside {width}x{height}"
             )));
-        } else if u64::from(window.width) * u64::from(window.height) > MAX_PIXELS {
-            return Err(Error::Misuse(format!(
-                "the output {window:?} has over {MAX_PIXELS} pixels"
-            )));
+        } else if window.width.max(window.height) > MAX_OUTPUT_SIDE {
+            let cause = format!("the output {window:?} has a side over {MAX_OUTPUT_SIDE} pixels");
+            return Err(Error::Misuse(cause));
         }
         Ok([0, 1].map(|axis| {
             let upright = axis ^ usize::from(self.transposes());

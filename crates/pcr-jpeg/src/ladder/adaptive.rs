@@ -15,10 +15,10 @@ pub(super) const LEVELS: usize = 6;
 pub(super) const STANDARD: usize = 4;
 
 /// The price at `standard`, in squared error summed over a crop.
-const PRICE: f32 = 2.25;
+const PRICE: f32 = 1.8;
 /// Prices relative to that: of levels 2 and 3, and of level 5.
-const COARSE: [f32; 2] = [21.0, 6.5];
-const FINE: f32 = 0.25;
+const COARSE: [f32; 2] = [26.0, 6.0];
+const FINE: f32 = 0.3;
 
 /// Below this many bytes, the scans' tables and headers would outweigh what levels save.
 const MIN_PROGRESSIVE_BYTES: f32 = 3000.0;
