@@ -139,7 +139,8 @@ def as_dataset(dataset: Dataset | Location, **options: Any) -> Dataset:
     options = {name: value for name, value in options.items() if value is not None}
     if not options:
         return dataset
-    own = dataset._options | {"storage_options": dict(dataset._options["storage_options"])}
+    own: dict[str, Any] = dict(dataset._options)
+    own["storage_options"] = dict(own["storage_options"])
     reopened = Dataset(dataset.location, **(own | options))
     dataset._check_id(reopened.id)
     return reopened
