@@ -4,9 +4,10 @@ use std::io::Write;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use crate::batch::normalize::Normalizer;
-use crate::pipeline::Context;
+use crate::pipeline::{Context, Share};
 use crate::plan::{Extent, Schedule, Selection, default_window};
 use crate::process::Process;
 use crate::recipe::{Output, Recipe};
@@ -36,6 +37,7 @@ pub struct Builder {
     cache_dir: Option<PathBuf>,
     cache_size: Option<u64>,
     window: Option<u64>,
+    peer_timeout: Option<Duration>,
     task: Task,
     batch_size: usize,
     level: Level,
@@ -78,6 +80,7 @@ impl Builder {
             cache_dir: None,
             cache_size: None,
             window: None,
+            peer_timeout: None,
             task: Task::Train,
             batch_size: 64,
             level: Level::Full,
@@ -228,6 +231,12 @@ impl Builder {
         Self { window: Some(bytes), ..self }
     }
 
+    /// Makes each step wait this long for what the caller delivers to its epoch's `exchange`.
+    #[doc(hidden)]
+    pub fn peer_exchange(self, timeout: Duration) -> Self {
+        Self { peer_timeout: Some(timeout), ..self }
+    }
+
     /// Opens the dataset and checks the options. It reads no images.
     pub fn build(mut self) -> Result<Loader> {
         let batch_size = within("batch size", self.batch_size, MOST_BATCH_SIZE)?;
@@ -242,12 +251,19 @@ impl Builder {
             // Windows have readers of their own. This one takes each batch's bytes out of them.
             Order::Streaming => 1,
             _ if dataset.is_cached() => dataset.store().reads_ahead().max(CACHE_READS_AHEAD),
+            Order::Locality => dataset.store().reads_ahead().max(1),
             _ => dataset.store().reads_ahead(),
         };
-        if schedule.order == Order::Global && dataset.store().is_remote() && !dataset.is_cached() {
-            warn_of_small_reads(&dataset);
+        let is_local = schedule.order == Order::Locality;
+        let is_scattered = is_local || schedule.order == Order::Global;
+        if self.peer_timeout.is_some() && !(is_local && dataset.is_cached()) {
+            return Err(Error::option("peer exchange", "it needs the locality order and a cache"));
+        }
+        if is_scattered && dataset.store().is_remote() && !dataset.is_cached() {
+            warn_of_small_reads(&dataset, schedule.order);
         }
         Ok(Loader::new(Context {
+            share: is_local.then(|| Share::new(self.peer_timeout)),
             schedule,
             recipe: Mutex::new(Arc::new(self.recipe(&dataset, prefetch)?)),
             decode_options: self.decode_options,
@@ -318,7 +334,8 @@ impl Builder {
             return Err(Error::option("batch size", problem));
         }
         let last_rank = Schedule { rank: schedule.world_size - 1, ..schedule.clone() };
-        if self.task == Task::Train && last_rank.steps() != schedule.global_steps() {
+        let in_step = self.task == Task::Train || self.peer_timeout.is_some();
+        if in_step && last_rank.steps() != schedule.global_steps() {
             let problem = "keeping it would give ranks unequal numbers of steps; drop or pad it";
             return Err(Error::option("tail", problem));
         }
@@ -372,10 +389,10 @@ impl Builder {
     }
 }
 
-fn warn_of_small_reads(dataset: &Dataset) {
+fn warn_of_small_reads(dataset: &Dataset, order: Order) {
     let _ = writeln!(
         std::io::stderr(),
-        "pcr: warning: without a cache, the global order makes several small reads of {} for each \
+        "pcr: warning: without a cache, the {order} order makes several small reads of {} for each \
          sample; use the streaming order, or a cache",
         dataset.store().location()
     );

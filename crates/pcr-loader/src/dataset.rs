@@ -52,6 +52,7 @@ impl Dataset {
     ///
     /// It fetches only what is missing. It returns false if there is no cache, or once that is full.
     pub fn fill_cache(&self, ids: Range<u64>, level: Level, cancel: &Cancel) -> Result<bool> {
+        let ids = ids.start..ids.end.min(self.len());
         Ok(self.reader.fill(ids, self.manifest().resolve(level)?, cancel)?)
     }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use crate::pipeline::{Context, Pipeline};
 use crate::plan::Split;
-use crate::{Batch, Error, Result};
+use crate::{Batch, Error, Exchange, Result};
 
 /// The batches of one epoch, in order. Dropping it stops its threads.
 ///
@@ -58,6 +58,15 @@ impl Epoch {
         match self.stage {
             Stage::Running(_) => self.context.schedule.steps() - self.step.load(Relaxed),
             Stage::Failed(_) | Stage::Ended => 0,
+        }
+    }
+
+    /// What the caller needs to carry samples between ranks, if the loader was built for that.
+    #[doc(hidden)]
+    pub fn exchange(&self) -> Option<Exchange> {
+        match &self.stage {
+            Stage::Running(pipeline) => pipeline.exchange(),
+            Stage::Failed(_) | Stage::Ended => None,
         }
     }
 

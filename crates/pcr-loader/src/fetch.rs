@@ -42,10 +42,14 @@ impl Fetched {
         for draw in draws {
             pieces.extend(dataset.sample(draw.id)?.pieces(draw.level));
         }
-        let mut buffers = dataset.reader().pieces(&pieces, cancel)?.into_iter();
-        let mut fetched = Self::default();
+        Ok(Self::of_step(draws, dataset.reader().pieces(&pieces, cancel)?))
+    }
+
+    /// Takes one buffer for each level of each draw.
+    pub fn of_step(draws: &[Draw], buffers: impl IntoIterator<Item = Bytes>) -> Self {
+        let (mut fetched, mut buffers) = (Self::default(), buffers.into_iter());
         draws.iter().for_each(|draw| fetched.add(buffers.by_ref().take(draw.level.into())));
-        Ok(fetched)
+        fetched
     }
 
     /// Replaces the contents with one sample.

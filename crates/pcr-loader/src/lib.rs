@@ -18,6 +18,7 @@ mod builder;
 mod dataset;
 mod epoch;
 mod error;
+mod exchange;
 mod fetch;
 mod loader;
 mod options;
@@ -41,8 +42,12 @@ pub use builder::Builder;
 pub use dataset::{Dataset, Sample};
 pub use epoch::Epoch;
 pub use error::{Error, Result};
+#[doc(hidden)]
+pub use exchange::{Exchange, Post};
 pub use loader::Loader;
 pub use options::{Dtype, Order, Tail, Task};
+#[doc(hidden)]
+pub use plan::LocalitySimulation;
 pub use state::State;
 pub use stats::Stats;
 pub use threads::default_threads;

@@ -58,6 +58,8 @@ named_choices! {
         Sequential = "sequential",
         /// Records in a new order each epoch, read in large requests and mixed in a window.
         Streaming = "streaming",
+        /// The global batches of `global`, with each sample given to the rank that caches it.
+        Locality = "locality",
     }
 }
 

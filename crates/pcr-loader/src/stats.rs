@@ -17,6 +17,8 @@ pub struct Stats {
     pub bytes_read: u64,
     /// Bytes that came from the cache instead.
     pub bytes_from_cache: u64,
+    /// Bytes that came from other ranks instead.
+    pub bytes_from_peers: u64,
     /// Requests sent to a server or a network file system, retries included.
     pub requests: u64,
     /// Requests that failed and were sent again.
@@ -35,6 +37,7 @@ pub struct Stats {
 pub(crate) struct Counters {
     batches: AtomicU64,
     images: AtomicU64,
+    bytes_from_peers: AtomicU64,
     storage_wait_nanos: AtomicU64,
     decode_wait_nanos: AtomicU64,
 }
@@ -43,6 +46,10 @@ impl Counters {
     pub fn delivered(&self, images: usize) {
         self.batches.fetch_add(1, Relaxed);
         self.images.fetch_add(images as u64, Relaxed);
+    }
+
+    pub fn received(&self, bytes: usize) {
+        self.bytes_from_peers.fetch_add(bytes as u64, Relaxed);
     }
 
     pub fn waited(&self, for_storage: Duration, for_decoding: Duration) {
@@ -57,6 +64,7 @@ impl Counters {
             images: self.images.load(Relaxed),
             bytes_read: store.bytes_read,
             bytes_from_cache: store.bytes_from_cache,
+            bytes_from_peers: self.bytes_from_peers.load(Relaxed),
             requests: store.requests,
             retries: store.retries,
             storage_busy_seconds: store.busy.as_secs_f64(),

@@ -129,26 +129,55 @@ impl Reader {
     ///
     /// Pieces that touch are read together, and no byte between pieces is read.
     pub fn pieces(&self, pieces: &[Piece<'_>], cancel: &Cancel) -> Result<Vec<Bytes>> {
-        Ok(self.pieces_kept(pieces, cancel)?.0)
+        self.pieces_keeping(pieces, |_| true, cancel)
     }
 
-    /// Brings the samples `ids` into the cache up to `level`, in large reads from first to last.
+    /// As [`pieces`](Self::pieces), but caches only those whose place in the list passes `keep`.
+    pub fn pieces_keeping(
+        &self,
+        pieces: &[Piece<'_>],
+        keep: impl Fn(usize) -> bool,
+        cancel: &Cancel,
+    ) -> Result<Vec<Bytes>> {
+        Ok(self.pieces_kept(pieces, &keep, cancel)?.0)
+    }
+
+    /// What the cache holds of each piece, which is all of it or nothing. It reads no storage.
+    pub fn cached(&self, pieces: &[Piece<'_>]) -> Result<Vec<Bytes>> {
+        let (mut wanted, mut out) = (self.locate(pieces)?, vec![Bytes::new(); pieces.len()]);
+        if let Some(shelf) = &self.shelf {
+            shelf.find(&mut wanted);
+        }
+        wanted.into_iter().for_each(|wanted| out[wanted.place] = wanted.bytes.unwrap_or_default());
+        Ok(out)
+    }
+
+    /// Brings the samples `ids`, which rise, into the cache up to `level`, in large reads.
     ///
     /// It fetches only what is missing. It stops early, and returns false, once the cache is full.
-    pub fn fill(&self, ids: Range<u64>, level: u8, cancel: &Cancel) -> Result<bool> {
+    pub fn fill(
+        &self,
+        ids: impl IntoIterator<Item = u64>,
+        level: u8,
+        cancel: &Cancel,
+    ) -> Result<bool> {
         if !self.is_cached() {
             return Ok(false);
         }
-        for (record, slots) in self.store.manifest().split(ids) {
+        let (manifest, mut ids) = (self.store.manifest(), ids.into_iter().peekable());
+        while let Some(&id) = ids.peek() {
+            let record = manifest.locate(id)?.0;
+            let (span, whole) = (manifest.ids(record), self.record(record)?);
+            let inside = std::iter::from_fn(|| ids.next_if(|id| span.contains(id)));
+            let slots: Vec<_> = inside.map(|id| (id - span.start) as u32).collect();
             let head = &self.heads(&[record], cancel)?[0];
-            let whole = self.record(record)?;
             let at_once = (FILL_BYTES * u64::from(whole.samples()) / whole.level_end(level)).max(1);
-            for slots in slots.collect::<Vec<_>>().chunks(at_once as usize) {
+            for slots in slots.chunks(at_once as usize) {
                 cancel.check()?;
                 let prefix =
                     |&slot| (1..=level).map(move |level| Piece { record, head, slot, level });
-                if !self.pieces_kept(&slots.iter().flat_map(prefix).collect::<Vec<_>>(), cancel)?.1
-                {
+                let pieces: Vec<_> = slots.iter().flat_map(prefix).collect();
+                if !self.pieces_kept(&pieces, &|_| true, cancel)?.1 {
                     return Ok(false);
                 }
             }
@@ -156,8 +185,13 @@ impl Reader {
         Ok(true)
     }
 
-    /// Also tells whether the cache now holds them all.
-    fn pieces_kept(&self, pieces: &[Piece<'_>], cancel: &Cancel) -> Result<(Vec<Bytes>, bool)> {
+    /// Also tells whether the cache now holds all that it should keep.
+    fn pieces_kept(
+        &self,
+        pieces: &[Piece<'_>],
+        keep: &dyn Fn(usize) -> bool,
+        cancel: &Cancel,
+    ) -> Result<(Vec<Bytes>, bool)> {
         let mut wanted = self.locate(pieces)?;
         if let Some(shelf) = &self.shelf {
             shelf.find(&mut wanted);
@@ -182,7 +216,7 @@ impl Reader {
             }
         }
         let Some(shelf) = &self.shelf else { return Ok((out, false)) };
-        wanted.retain(|wanted| wanted.accepts(&out[wanted.place]));
+        wanted.retain(|wanted| keep(wanted.place) && wanted.accepts(&out[wanted.place]));
         Ok((out, shelf.keep(&wanted)))
     }
 

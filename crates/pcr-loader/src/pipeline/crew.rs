@@ -10,6 +10,7 @@ use super::feed::Run;
 use super::job::Job;
 use super::worker::Worker;
 use super::{Context, contain_panic};
+use crate::exchange::Inbox;
 use crate::fetch::Fetched;
 use crate::{Error, Result, lock};
 
@@ -36,7 +37,7 @@ struct Decoders {
 pub(super) struct Threads(Vec<JoinHandle<()>>);
 
 impl Crew {
-    pub fn start(context: &Arc<Context>) -> Result<Self> {
+    pub fn start(context: &Arc<Context>, inbox: &Option<Arc<Inbox>>) -> Result<Self> {
         // Declared first for the same reason as the fields' order: a spawn may fail.
         let mut threads = Threads::default();
         let (invitations, invited) = unbounded();
@@ -44,9 +45,11 @@ impl Crew {
         let (reads, to_read) = unbounded();
         let turn = Arc::new(Mutex::new(()));
         for _ in 0..context.reads_ahead {
-            let turn = turn.clone();
+            let (turn, inbox) = (turn.clone(), inbox.clone());
             let (context, to_read, decoders) = (context.clone(), to_read.clone(), decoders.clone());
-            threads.spawn("pcr-read", move || read(&context, to_read, &turn, &decoders))?;
+            threads.spawn("pcr-read", move || {
+                read(&context, to_read, inbox.as_deref(), &turn, &decoders)
+            })?;
         }
         for _ in 0..context.threads {
             let (context, invited) = (context.clone(), invited.clone());
@@ -92,11 +95,18 @@ impl Drop for Threads {
     }
 }
 
-fn read(context: &Context, jobs: Receiver<Read>, turn: &Mutex<()>, decoders: &Decoders) {
+fn read(
+    context: &Context,
+    jobs: Receiver<Read>,
+    inbox: Option<&Inbox>,
+    turn: &Mutex<()>,
+    decoders: &Decoders,
+) {
     for (job, runs) in jobs.into_iter().filter(|(job, _)| job.cancel.check().is_ok()) {
-        let read = || match runs {
-            Some(runs) => Run::gather(&job.draws, &runs),
-            None => Fetched::read_step(&context.dataset, &job.draws, turn, &job.cancel),
+        let read = || match (runs, &context.share) {
+            (Some(runs), _) => Run::gather(&job.draws, &runs),
+            (None, Some(share)) => share.read_step(context, &job, inbox, turn),
+            (None, None) => Fetched::read_step(&context.dataset, &job.draws, turn, &job.cancel),
         };
         match contain_panic(read) {
             Ok(fetched) => {

@@ -7,6 +7,7 @@ mod crew;
 mod feed;
 mod job;
 mod pace;
+mod share;
 mod worker;
 
 use std::collections::VecDeque;
@@ -19,20 +20,24 @@ use std::time::{Duration, Instant};
 use crossbeam::channel::Receiver;
 use pcr_jpeg::DecodeOptions;
 
+use crate::exchange::Inbox;
 use crate::plan::{EpochPlan, Schedule, Split};
 use crate::process::Process;
 use crate::recipe::Recipe;
 use crate::stats::Counters;
-use crate::{Batch, Dataset, Error, Result, lock};
+use crate::{Batch, Dataset, Error, Exchange, Result, lock};
 use crew::Crew;
 use feed::Feed;
 use job::{Job, Outcome};
+pub(crate) use share::Share;
 use worker::Worker;
 
 /// What a loader shares with its epochs and their threads.
 pub(crate) struct Context {
     pub dataset: Dataset,
     pub schedule: Schedule,
+    /// Set in the `locality` order.
+    pub share: Option<Share>,
     pub decode_options: DecodeOptions,
     pub threads: usize,
     /// How many batches are decoded ahead.
@@ -51,6 +56,7 @@ pub(crate) struct Pipeline {
     pending: VecDeque<Pending>,
     feed: Option<Feed>,
     crew: Crew,
+    inbox: Option<Arc<Inbox>>,
     context: Arc<Context>,
     epoch: u64,
     plan: Box<dyn EpochPlan>,
@@ -76,12 +82,19 @@ impl Pipeline {
         steps: Range<u64>,
         splits: &[Split],
     ) -> Result<Self> {
-        let (crew, plan) = (Crew::start(&context)?, context.schedule.epoch(epoch, splits));
+        let peer_timeout = context.share.as_ref().and_then(|share| share.peer_timeout);
+        let inbox = peer_timeout.map(|timeout| Arc::new(Inbox::new(timeout)));
+        let (crew, plan) = (Crew::start(&context, &inbox)?, context.schedule.epoch(epoch, splits));
         let feed = plan.streaming().map(|plan| Feed::start(&context.dataset, plan, steps.start));
         let (feed, pending) = (feed.transpose()?, VecDeque::new());
-        let mut pipeline = Self { pending, feed, crew, context, epoch, plan, unplanned: steps };
+        let mut pipeline =
+            Self { pending, feed, crew, inbox, context, epoch, plan, unplanned: steps };
         pipeline.top_up();
         Ok(pipeline)
+    }
+
+    pub fn exchange(&self) -> Option<Exchange> {
+        Some(Exchange::new(&self.context, self.epoch, self.inbox.clone()?))
     }
 
     /// The batch of the next step, of which there must be one.
@@ -110,12 +123,18 @@ impl Pipeline {
             self.unplanned.start = job.step;
             self.pending.clear();
         }
+        let next = self.pending.front().map_or(self.unplanned.start, |pending| pending.job.step);
+        let mut most_jobs = prefetch + reads_ahead;
+        if let Some(inbox) = &self.inbox {
+            inbox.release(next);
+            most_jobs = most_jobs.min(Exchange::STEPS_AHEAD);
+        }
         let mut stream = self.feed.as_mut().zip(self.plan.streaming());
         if let Some((feed, plan)) = &mut stream {
-            feed.release(plan, self.pending.front().map_or(self.unplanned.start, |p| p.job.step));
+            feed.release(plan, next);
             feed.set_level(recipe.level);
         }
-        while self.pending.len() < prefetch + reads_ahead
+        while self.pending.len() < most_jobs
             && let Some(step) = self.unplanned.next()
         {
             let draws = self.plan.step(step, recipe.level);

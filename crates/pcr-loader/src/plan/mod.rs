@@ -1,5 +1,9 @@
 //! What to read at each step, as a pure function of the seed, epoch, step, rank and world size.
 
+mod balance;
+mod locality;
+#[cfg(test)]
+mod locality_tests;
 mod permuted;
 pub(crate) mod random;
 mod selection;
@@ -12,6 +16,8 @@ mod stretch;
 use std::sync::Arc;
 
 use crate::{Order, Tail};
+pub(crate) use locality::Locality;
+pub use locality::LocalitySimulation;
 use permuted::Permuted;
 pub(crate) use selection::Selection;
 pub(crate) use streaming::{Split, Streaming, default_window};
@@ -58,6 +64,7 @@ impl Schedule {
     pub fn epoch(&self, epoch: u64, splits: &[Split]) -> Box<dyn EpochPlan> {
         match self.order {
             Order::Global => Box::new(Permuted::shuffled(self.clone(), epoch)),
+            Order::Locality => Box::new(Locality::new(self.clone(), epoch)),
             Order::Sequential => Box::new(Permuted::in_order(self.clone(), epoch)),
             Order::Streaming => Box::new(Streaming::new(self, epoch, splits)),
         }
@@ -103,6 +110,10 @@ impl Schedule {
 
     /// This rank's part of the epoch's sequence at `step`. Padding lies past the last slot.
     fn positions(&self, step: u64) -> std::ops::Range<u64> {
+        self.positions_of(self.rank, step)
+    }
+
+    fn positions_of(&self, rank: u64, step: u64) -> std::ops::Range<u64> {
         let start = step * self.global_batch();
         let len = match self.tail {
             Tail::Keep => self.global_batch().min(self.selection.slots() - start),
@@ -110,7 +121,7 @@ impl Schedule {
         };
         let (each, extra) = (len / self.world_size, len % self.world_size);
         let boundary = |rank: u64| start + rank * each + rank.min(extra);
-        boundary(self.rank)..boundary(self.rank + 1)
+        boundary(rank)..boundary(rank + 1)
     }
 }
 

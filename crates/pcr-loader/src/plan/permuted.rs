@@ -1,5 +1,7 @@
 //! The `global` and `sequential` orders: one sequence for all ranks, cut into batches.
 
+use std::ops::Range;
+
 use super::random::{Purpose, Random};
 use super::shuffle::Shuffle;
 use super::{Draw, EpochPlan, Schedule};
@@ -26,9 +28,25 @@ impl Permuted {
     pub fn draw(&self, position: u64, level: u8) -> Draw {
         let selection = &self.schedule.selection;
         let (lap, position) = (position / selection.slots(), position % selection.slots());
-        let slot = self.shuffle.as_ref().map_or(position, |shuffle| shuffle.get(position));
-        let (id, occurrence) = selection.sample(slot, self.weighting);
+        let (id, occurrence) = selection.sample(self.slot(position), self.weighting);
         Draw { id, occurrence: lap * selection.slots() + occurrence, level, padding: lap > 0 }
+    }
+
+    /// Which of the selection's members is drawn at each of these positions.
+    pub fn members(&self, positions: Range<u64>) -> Vec<u64> {
+        let selection = &self.schedule.selection;
+        let mut members: Vec<_> = positions.map(|position| position % selection.slots()).collect();
+        if let Some(shuffle) = &self.shuffle {
+            shuffle.get_each(&mut members);
+        }
+        members
+            .iter_mut()
+            .for_each(|slot| *slot = selection.member(*slot, self.weighting).0 as u64);
+        members
+    }
+
+    fn slot(&self, position: u64) -> u64 {
+        self.shuffle.as_ref().map_or(position, |shuffle| shuffle.get(position))
     }
 }
 

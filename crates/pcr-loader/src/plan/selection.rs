@@ -64,19 +64,35 @@ impl Selection {
         self.slots
     }
 
+    /// The number of samples that the slots are filled from.
+    pub fn members(&self) -> u64 {
+        self.stretch_ends.as_ref().map_or(self.slots, |ends| ends.len() as u64)
+    }
+
+    pub fn has_weight(&self, member: usize) -> bool {
+        let Some(ends) = &self.stretch_ends else { return true };
+        ends[member] > member.checked_sub(1).map_or(0, |previous| ends[previous])
+    }
+
     /// The id in `slot`, and how many earlier slots hold the same sample.
+    pub fn sample(&self, slot: u64, random: Random) -> (u64, u64) {
+        let (member, occurrence) = self.member(slot, random);
+        (self.id(member), occurrence)
+    }
+
+    /// As [`sample`](Self::sample), with the sample's place among the members instead of its id.
     ///
     /// With weights, each slot takes the sample at a random point inside it. That is stratified
     /// sampling: it needs no table for the epoch, and a count is within two of its expectation.
-    pub fn sample(&self, slot: u64, random: Random) -> (u64, u64) {
-        let Some(ends) = &self.stretch_ends else { return (self.id(slot as usize), 0) };
+    pub fn member(&self, slot: u64, random: Random) -> (usize, u64) {
+        let Some(ends) = &self.stretch_ends else { return (slot as usize, 0) };
         let point = |slot| slot << FRACTION_BITS | random.with(slot).below(1 << FRACTION_BITS);
         let here = point(slot);
         let index = ends.partition_point(|&end| end <= here);
         let start = index.checked_sub(1).map_or(0, |previous| ends[previous]);
         let shared_slot = start >> FRACTION_BITS;
         let first_slot = shared_slot + u64::from(point(shared_slot) < start);
-        (self.id(index), slot - first_slot)
+        (index, slot - first_slot)
     }
 
     /// The first slot whose id is `id` or higher. The subset must be sorted.
@@ -97,7 +113,7 @@ impl Selection {
         self.stretch_ends.as_ref().map(|ends| digest(ends.iter().copied()))
     }
 
-    fn id(&self, index: usize) -> u64 {
+    pub fn id(&self, index: usize) -> u64 {
         self.subset.as_ref().map_or(index as u64, |ids| ids[index])
     }
 }

@@ -32,6 +32,19 @@ impl Shuffle {
             Self::Network(network) => network.get(position),
         }
     }
+
+    /// Replaces each position by its value, faster than one at a time.
+    pub fn get_each(&self, positions: &mut [u64]) {
+        let rest = match self {
+            Self::Table(_) => positions,
+            Self::Network(network) => {
+                let (groups, rest) = positions.as_chunks_mut();
+                groups.iter_mut().for_each(|group| network.get_group(group));
+                rest
+            }
+        };
+        rest.iter_mut().for_each(|position| *position = self.get(*position));
+    }
 }
 
 /// Permutes the cells of a nearly square grid by rotating its rows and columns in turn.
@@ -55,6 +68,23 @@ impl Feistel {
             if cell < self.len {
                 return cell;
             }
+        }
+    }
+
+    /// One position's rounds wait for each other, so the processor is given several to overlap.
+    fn get_group(&self, positions: &mut [u64; 8]) {
+        let mut cells = positions.map(|at| (at / self.columns, at % self.columns));
+        for (row_key, column_key) in self.keys {
+            for (row, column) in &mut cells {
+                *row = rotate(*row, *column ^ row_key, self.rows);
+            }
+            for (row, column) in &mut cells {
+                *column = rotate(*column, *row ^ column_key, self.columns);
+            }
+        }
+        for (position, (row, column)) in positions.iter_mut().zip(cells) {
+            let cell = row * self.columns + column;
+            *position = if cell < self.len { cell } else { self.get(cell) };
         }
     }
 }
@@ -89,6 +119,15 @@ mod tests {
             shuffled(1_281_167, 0).take(4).collect::<Vec<_>>(),
             [497664, 665326, 942059, 678254]
         );
+    }
+
+    #[test]
+    fn gives_the_same_values_in_bulk() {
+        for len in [750, 4097, 50_021] {
+            let mut values: Vec<_> = (0..len).collect();
+            Shuffle::new(len, Random::new(Purpose::Shuffle, 1)).get_each(&mut values);
+            assert!(values.into_iter().eq(shuffled(len, 1)), "{len}");
+        }
     }
 
     #[test]

@@ -3,6 +3,7 @@
 mod batches;
 mod damage;
 mod fixture;
+mod locality;
 mod pillow;
 #[cfg(target_os = "linux")]
 mod resources;
