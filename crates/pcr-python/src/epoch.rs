@@ -7,6 +7,7 @@ use pyo3::types::PyDict;
 
 use crate::batch;
 use crate::error::OrRaise;
+use crate::exchange::Exchange;
 use crate::signals::SIGNAL_INTERVAL;
 
 #[pyclass(module = "pcrecords._native")]
@@ -29,6 +30,10 @@ impl Epoch {
                 return next.map(|batch| batch::into_fields(py, batch.or_raise()?)).transpose();
             }
         }
+    }
+
+    fn exchange(&self) -> Option<Exchange> {
+        self.0.as_ref()?.exchange().map(Exchange)
     }
 
     fn remaining(&self) -> u64 {

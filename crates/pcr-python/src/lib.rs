@@ -8,6 +8,7 @@ mod batch;
 mod dataset;
 mod epoch;
 mod error;
+mod exchange;
 mod loader;
 mod options;
 mod pack;
@@ -23,7 +24,7 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::{dataset::Dataset, epoch::Epoch, loader::Loader, pack::pack};
+    use crate::{dataset::Dataset, epoch::Epoch, exchange::Exchange, loader::Loader, pack::pack};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,6 +1,7 @@
 //! Building a loader from Python's options, and steering it.
 
 use std::num::NonZeroU64;
+use std::time::Duration;
 
 use numpy::PyReadonlyArray1;
 use pcr_loader::{Builder, DecodeOptions, Filter, Layout, State, Transform};
@@ -114,7 +115,12 @@ fn with_output(builder: Builder, options: &Options<'_>) -> PyResult<Builder> {
 /// What the loader may use.
 fn with_resources(builder: Builder, options: &Options<'_>) -> PyResult<Builder> {
     let above_zero = |rate| NonZeroU64::new(rate).ok_or_else(|| invalid("bandwidth", "it is 0"));
+    let seconds = |seconds: f64| {
+        let timeout = Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero());
+        timeout.ok_or_else(|| invalid("peer_timeout", "give a number of seconds above 0"))
+    };
     Ok(builder
+        .with(Builder::peer_exchange, options.get("peer_timeout")?.map(seconds).transpose()?)
         .with(Builder::threads, options.get("threads")?)
         .with(Builder::prefetch, options.get("prefetch")?)
         .with(Builder::bandwidth, options.bytes("bandwidth", "/s")?.map(above_zero).transpose()?))

@@ -19,15 +19,15 @@ class Epoch(Iterator[Item]):
         self,
         native: _native.Epoch,
         convert: Callable[[Batch], Item],
-        before_batch: Callable[[], None] | None = None,
+        *before_batch: Callable[[], None] | None,
     ) -> None:
         self._native = native
         self._convert = convert
         self._before_batch = before_batch
 
     def __next__(self) -> Item:
-        if self._before_batch:
-            self._before_batch()
+        for call in filter(None, self._before_batch):
+            call()
         fields = self._native.next_batch()
         if fields is None:
             raise StopIteration

@@ -19,6 +19,8 @@ class BaseLoader:
     """Options, epochs and saved states. A subclass adds `__iter__`."""
 
     _dtypes: tuple[str, ...] = ("uint8", "float32", "float16")
+    # Set by a subclass that carries samples between ranks.
+    _peer_timeout: float | None = None
 
     def __init__(
         self,
@@ -64,8 +66,8 @@ class BaseLoader:
             size: The side of the square output. The default is 224.
             level: How much of each image to read: "standard", "full" or a number from 1.
             seed: The source of all random choices. It must be equal on all ranks.
-            order: "global", "streaming" or "sequential". The default is the task's, except that
-                remote data is streamed for training.
+            order: "global", "streaming", "locality" or "sequential". The default is the task's,
+                except that remote data is streamed for training.
             tail: What becomes of a last, incomplete global batch. The default is the task's.
             rank: This process's share of each global batch. The default comes from
                 torch.distributed or torchrun's variables.
@@ -128,6 +130,7 @@ class BaseLoader:
             "threads": _ranks.default_threads() if threads is None else threads,
             "prefetch": prefetch,
             "bandwidth": bandwidth,
+            "peer_timeout": self._peer_timeout,
         }
         self._native = _native.Loader(self._dataset._native, options)
         self._warn_of_upscaling()

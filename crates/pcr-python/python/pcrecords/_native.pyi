@@ -7,7 +7,16 @@ from numpy.typing import NDArray
 from ._pack import PackSummary
 from ._types import Level
 
-__all__ = ["VERSION", "Dataset", "Epoch", "Loader", "default_threads", "pack", "run_command"]
+__all__ = [
+    "VERSION",
+    "Dataset",
+    "Epoch",
+    "Exchange",
+    "Loader",
+    "default_threads",
+    "pack",
+    "run_command",
+]
 
 VERSION: str
 
@@ -30,8 +39,15 @@ class Dataset:
 @final
 class Epoch:
     def next_batch(self) -> dict[str, Any] | None: ...
+    def exchange(self) -> Exchange | None: ...
     def remaining(self) -> int: ...
     def close(self) -> None: ...
+
+@final
+class Exchange:
+    def steps_ahead(self) -> int: ...
+    def post(self, step: int) -> tuple[list[int], list[tuple[int, bytes]]]: ...
+    def deliver(self, step: int, parcels: Sequence[bytes]) -> None: ...
 
 @final
 class Loader:

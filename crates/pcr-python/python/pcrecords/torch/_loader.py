@@ -13,6 +13,7 @@ from .._errors import warn
 from .._loader import BaseLoader
 from .._types import Location
 from . import _agreement
+from ._peers import Peers
 
 Item = TypeVar("Item")
 
@@ -43,6 +44,8 @@ class Loader(BaseLoader):
         pin_memory: bool = False,
         decode: bool = True,
         check_ranks: bool = True,
+        peer_exchange: bool = False,
+        peer_timeout: float = 10,
         **options: Any,
     ) -> None:
         """Opens the dataset and checks the options. It reads no images.
@@ -57,8 +60,13 @@ class Loader(BaseLoader):
             pin_memory: Copy them to page-locked memory, so that sending them does not wait.
             decode: With False, `images` is a list of JPEG files, each a uint8 tensor on the CPU.
             check_ranks: Raise if another rank has another dataset, seed or epoch.
+            peer_exchange: In the "locality" order, get moved samples from their owners instead of
+                from storage. It makes a process group, so all ranks must build the loader.
+            peer_timeout: The seconds that a batch waits for its peers before it reads storage.
             **options: The others of `pcrecords.Loader`, such as `level`, `size` and `seed`.
         """
+        if peer_exchange:
+            self._peer_timeout = float(peer_timeout)
         super().__init__(
             dataset,
             batch_size,
@@ -76,6 +84,7 @@ class Loader(BaseLoader):
         self._task = task
         self._check_ranks = check_ranks
         self._epoch_was_chosen = False
+        self._peers = Peers(self._ranks) if peer_exchange and self.world_size > 1 else None
 
     def __iter__(self) -> Epoch[tuple[Any, torch.Tensor]]:
         """Starts the next epoch, or goes on from a restored state."""
@@ -99,10 +108,12 @@ class Loader(BaseLoader):
             start |= {"epoch": self.upcoming_epoch, "step": 0}
         native = self._next_epoch()
         chosen, self._epoch_was_chosen = self._epoch_was_chosen, False
-        if not self._check_ranks:
-            return Epoch(native, convert)
-        check = _agreement.begin(self._task, self._ranks, start, chosen)
-        return Epoch(native, convert, check)
+        check = exchange = None
+        if self._check_ranks:
+            check = _agreement.begin(self._task, self._ranks, start, chosen)
+        if self._peers:
+            exchange = self._peers.begin(native, start["epoch"], start["step"])
+        return Epoch(native, convert, check, exchange)
 
     def _tensors(self, batch: Batch) -> tuple[Any, torch.Tensor]:
         labels = self._send(torch.from_numpy(batch.labels))
