@@ -6,7 +6,9 @@ mod extract;
 mod info;
 mod location;
 mod merge;
+mod output;
 mod pack;
+mod plan;
 mod progress;
 mod report;
 mod source;
@@ -45,6 +47,7 @@ enum Command {
     Extract(extract::Args),
     Bench(bench::Args),
     Report(report::Args),
+    Plan(plan::Args),
 }
 
 impl Command {
@@ -58,6 +61,7 @@ impl Command {
             Self::Extract(args) => extract::run(args),
             Self::Bench(args) => bench::run(args),
             Self::Report(args) => report::run(args),
+            Self::Plan(args) => plan::run(args),
         }
     }
 }

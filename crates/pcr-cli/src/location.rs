@@ -21,7 +21,7 @@ pub struct Location {
     storage_option: Vec<(String, String)>,
 }
 
-fn parse_option(text: &str) -> Result<(String, String), &'static str> {
+pub fn parse_option(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').ok_or("give KEY=VALUE, such as anonymous=true")?;
     Ok((key.into(), value.into()))
 }

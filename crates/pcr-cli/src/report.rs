@@ -1,19 +1,19 @@
 //! `pcr report`
 
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, bail};
 use indicatif::{ProgressBar, ProgressFinish};
 use pcr_format::Manifest;
 use pcr_loader::Dataset;
 use pcr_report::{LARGEST_SIZE, MOST_EXAMPLES, Report, Survey};
-use tempfile::NamedTempFile;
 
 use crate::info::level_names;
 use crate::location::Location;
+use crate::output;
 use crate::terminal::{say, say_json};
 use crate::units::{bytes, counted};
+
+const HTML: &[&str] = &["html", "htm"];
 
 /// Show the bytes and image quality of each level, on one HTML page
 #[derive(clap::Args)]
@@ -59,13 +59,11 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let page = args.output.clone().or_else(|| (!args.json).then(|| "report.html".into()));
     if let Some(page) = &page {
         // Fail now, and not after the measuring.
-        draft(page)?;
+        output::draft(page, HTML)?;
     }
     let report = measure(&args, &dataset)?;
     if let Some(page) = &page {
-        let mut file = draft(page)?;
-        file.write_all(report.to_html().as_bytes()).with_context(|| cannot_write(page))?;
-        file.persist(page).map_err(|error| error.error).with_context(|| cannot_write(page))?;
+        output::write(page, HTML, &report.to_html())?;
     }
     if args.json {
         return say_json(&serde_json::to_value(&report)?);
@@ -90,26 +88,6 @@ fn measure(args: &Args, dataset: &Dataset) -> pcr_report::Result<Report> {
     let bar = ProgressBar::new(args.samples.min(dataset.len()));
     let bar = bar.with_finish(ProgressFinish::AndClear);
     survey.run_watched(|| bar.inc(1))
-}
-
-/// A file beside `page` that can take its place. A slip must not replace a record or an image.
-fn draft(page: &Path) -> anyhow::Result<NamedTempFile> {
-    let extension = page.extension().unwrap_or_default().to_ascii_lowercase();
-    let is_html = extension == "html" || extension == "htm";
-    if page.metadata().is_ok_and(|old| !(old.is_file() && (is_html || old.len() == 0))) {
-        bail!("{} exists and is not an .html file; give another name", page.display());
-    }
-    let folder = page.parent().filter(|folder| *folder != Path::new("")).unwrap_or(".".as_ref());
-    if !folder.is_dir() {
-        bail!("{}: there is no folder {}; create it first", cannot_write(page), folder.display());
-    }
-    // Made like any other file, since a temporary one would be private to its owner.
-    let file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path));
-    file.with_context(|| cannot_write(page))
-}
-
-fn cannot_write(page: &Path) -> String {
-    format!("cannot write {}", page.display())
 }
 
 fn say_levels(report: &Report, manifest: &Manifest) -> anyhow::Result<()> {

@@ -12,6 +12,7 @@ mod loading;
 mod packing;
 mod parts;
 mod photographs;
+mod planning;
 mod reporting;
 mod resuming;
 mod second_reader;
