@@ -27,7 +27,7 @@ impl DecodeOptions {
     }
 
     /// Restores the bits that a level holds back to near the middle of their interval, where
-    /// other decoders take them as zero. It changes nothing at the last level. Off by default.
+    /// other decoders take them as zero. A complete image has no such bits. Off by default.
     pub fn midpoint(self, midpoint: bool) -> Self {
         Self { midpoint, ..self }
     }

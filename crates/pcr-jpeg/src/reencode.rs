@@ -95,7 +95,7 @@ pub fn reencode_arithmetic(jpeg: &[u8]) -> Result<Vec<u8>> {
         .jpeg_set_out_colorspace(colours);
     let pixels = JpegDecoder::new_with_options(ZCursor::new(jpeg), options)
         .decode()
-        .or(Err(Error::Corrupt("its arithmetic-coded data cannot be decoded")))?;
+        .or(Err(Error::Unsupported("its arithmetic coding is damaged or has a rare layout")))?;
     let mut encoded = encode_pixels(&pixels, width as u32, height as u32, format, None, None)?;
 
     let mut header = Segments::after_soi(&encoded)?;

@@ -6,6 +6,8 @@ use crate::syntax::Stream;
 use crate::write::{Writer, write_header};
 use crate::{Error, Isa, Ladder, Orientation, Result};
 
+const SMALL_BYTES: usize = 32 << 10;
+
 /// One image, cut into levels.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -57,20 +59,26 @@ impl Transcoder {
             return Err(Error::Truncated);
         }
 
-        let mut pieces = vec![Vec::new(); ladder.levels()];
-        let progressive = !self.steps[0].spec.is_sequential();
-        write_header(frame, &stream.metadata, progressive, &mut pieces[0]);
-        self.writer.restart_interval = 0;
-        for Step { level, spec } in &self.steps {
-            let out = &mut pieces[*level];
-            if frame.can_interleave(spec) {
-                self.writer.write_scan(frame, coefficients, spec, self.isa, out)?;
-            } else {
-                for alone in spec.indices().map(|c| spec.with_components([c])) {
-                    self.writer.write_scan(frame, coefficients, &alone, self.isa, out)?;
-                }
-            }
+        // A progressive source has no slack to pay for more scans and for restart markers. In a
+        // small one they would show, and save little time.
+        let source = jpeg.len() - stream.metadata.others.len().min(jpeg.len());
+        let tight = ladder.is_adaptive() && frame.progressive && source < SMALL_BYTES;
+        let mut pieces = self.write(ladder, !tight)?;
+        let bytes = |levels: usize| pieces[..levels].iter().map(Vec::len).sum::<usize>();
+        let (standard, grew) =
+            (ladder.standard_level(), bytes(ladder.levels()) > source + source / 100);
+        if tight && grew && bytes(standard) > source / 4 * 3 {
+            // Levels save it little too, so it keeps its own scans: a thumbnail, then the rest.
+            let scans = &self.stream.scans;
+            let thumbnail = scans.iter().take_while(|scan| scan.spec.ss == 0).count();
+            self.steps.clear();
+            self.steps.extend(scans.iter().enumerate().map(|(index, scan)| Step {
+                level: if index < thumbnail { 0 } else { standard - 1 },
+                spec: scan.spec,
+            }));
+            pieces = self.write(ladder, false)?;
         }
+        let (stream, frame) = (&self.stream, &self.stream.frame);
         Ok(Transcoded {
             pieces,
             metadata: stream.metadata.others.clone(),
@@ -95,6 +103,27 @@ impl Transcoder {
         };
         Ok((frame.size, frame.colour) == (other.size, other.colour)
             && (0..frame.components.len()).all(same_component))
+    }
+
+    /// Writes the planned scans.
+    fn write(&mut self, ladder: &Ladder, restarts: bool) -> Result<Vec<Vec<u8>>> {
+        let (stream, frame, coefficients) =
+            (&self.stream, &self.stream.frame, &self.reader.coefficients);
+        let mut pieces = vec![Vec::new(); ladder.levels()];
+        let progressive = !self.steps[0].spec.is_sequential();
+        write_header(frame, &stream.metadata, progressive, &mut pieces[0]);
+        self.writer.start_file(restarts);
+        for Step { level, spec } in &self.steps {
+            let out = &mut pieces[*level];
+            if frame.can_interleave(spec) {
+                self.writer.write_scan(frame, coefficients, spec, self.isa, out)?;
+            } else {
+                for alone in spec.indices().map(|c| spec.with_components([c])) {
+                    self.writer.write_scan(frame, coefficients, &alone, self.isa, out)?;
+                }
+            }
+        }
+        Ok(pieces)
     }
 
     fn read(&mut self, jpeg: &[u8]) -> Result<()> {

@@ -139,6 +139,10 @@ impl Ladder {
         Self { name, levels: rows[rows.len() - 1].0, standard, scans, script: None }
     }
 
+    pub(crate) fn is_adaptive(&self) -> bool {
+        matches!(self.scans, Scans::Adaptive { .. })
+    }
+
     /// Appends scans that together send every bit of an image.
     pub(crate) fn plan(
         &self,
@@ -165,6 +169,8 @@ impl Ladder {
                         out.push(Step { level, spec: spec.with_components(present) });
                     }
                 }
+                // A script may start with components that the image lacks.
+                out[0].level = 0;
             }
         }
     }

@@ -32,10 +32,6 @@ pub(super) fn parse(text: &str) -> Result<(Scans, usize)> {
     };
     if first.spec.is_sequential() {
         return Ok((Scans::Baseline, 1));
-    } else if first.spec.component() != 0 {
-        return Err(Error::Script(
-            "its first scan must have component 0, which every image has".into(),
-        ));
     }
 
     let components = steps.iter().flat_map(|step| step.spec.indices()).max().unwrap_or(0) + 1;

@@ -1,6 +1,7 @@
 //! First passes over a band of one component, one restart interval at a time.
 
 use super::bits::Bits;
+use super::interval::End;
 use super::{Damaged, Interval};
 use crate::coefficients::Plane;
 use crate::huffman::Lookup;
@@ -10,10 +11,10 @@ use crate::syntax::ScanSpec;
 ///
 /// `cursor` is the next coefficient's index plus `bias`, which puts the band's end at the end of
 /// a block. Leaving the band is then a carry into the next block.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy)]
 pub(super) struct Job {
     pub position: u32,
-    pub last_position: u32,
+    pub limit: End,
     pub cursor: i32,
     pub end: i32,
     pub bias: i32,
@@ -29,8 +30,8 @@ impl Job {
         let bias = plane.stride as i32 - 1 - i32::from(spec.se);
         let first = bias + i32::from(spec.ss);
         Self {
-            position: interval.bits.start as u32,
-            last_position: interval.bits.end as u32,
+            position: interval.start as u32,
+            limit: interval.end,
             cursor: plane.at(interval.mcus.start) as i32 + first,
             end: plane.at(interval.mcus.end) as i32,
             bias,
@@ -66,6 +67,6 @@ impl Job {
             values[(at - self.bias) as usize] = (bits.value(entry) << self.al) as i16;
             cursor = (at + 1).max((at + 1) & !within | self.first);
         }
-        if bits.position() > self.last_position as usize { Err(Damaged) } else { Ok(()) }
+        self.limit.check(data, bits.position())
     }
 }

@@ -27,12 +27,10 @@ pub(super) fn refine(
     const CHUNK: usize = 48;
     let plane = &coefficients.planes[scan.spec.component()];
     for interval in intervals(stream, scan, blocks) {
-        if interval.mcus.len() > interval.bits.len() {
-            return Err(Damaged);
-        }
+        interval.end.check(&stream.data, interval.start + interval.mcus.len())?;
         // Each block has one bit, so those before the plane's first can be jumped over.
         let first = interval.mcus.start.max(plane.blocks.start);
-        let mut position = interval.bits.start + (first - interval.mcus.start);
+        let mut position = interval.start + (first - interval.mcus.start);
         let values = &mut coefficients.values[plane.span(first..interval.mcus.end)];
         for chunk in values.chunks_mut(CHUNK * plane.stride) {
             let mut window = Bits::at(&stream.data, position).window;

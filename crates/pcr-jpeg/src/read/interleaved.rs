@@ -28,7 +28,7 @@ pub(super) fn read(
     };
     let values = &mut *coefficients.values;
     for interval in intervals(stream, scan, mcus) {
-        let mut bits = Bits::at(&stream.data, interval.bits.start);
+        let mut bits = Bits::at(&stream.data, interval.start);
         let mut predictions = [0i32; 4];
         let mut invalid = false;
         if spec.ah > 0 {
@@ -60,9 +60,10 @@ pub(super) fn read(
                 },
             );
         }
-        if invalid || bits.position() > interval.bits.end {
+        if invalid {
             return Err(Damaged);
         }
+        interval.end.check(&stream.data, bits.position())?;
     }
     Ok(())
 }

@@ -87,7 +87,7 @@ impl Kernel for Bands<'_> {
         order.extend(
             (0..)
                 .zip(jobs)
-                .map(|(index, job)| u64::from(job.last_position - job.position) << 32 | index),
+                .map(|(index, job)| u64::from(job.limit.position - job.position) << 32 | index),
         );
         order.sort_unstable();
 
@@ -110,9 +110,7 @@ impl Kernel for Bands<'_> {
             }
             while busy != unfinished {
                 let lane = (busy ^ unfinished).trailing_zeros() as usize;
-                if lanes.position[lane] as u32 > jobs[lanes.job[lane]].last_position {
-                    return Err(Damaged);
-                }
+                jobs[lanes.job[lane]].limit.check(data, lanes.position[lane] as u32 as usize)?;
                 busy ^= 1 << lane;
             }
         }

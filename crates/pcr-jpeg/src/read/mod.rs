@@ -4,12 +4,14 @@ mod band;
 mod bits;
 mod dc;
 mod interleaved;
+mod interval;
 mod lanes;
 mod plan;
 mod refine;
 
 use std::ops::Range;
 
+use interval::{Interval, intervals};
 pub(crate) use plan::Want;
 
 use crate::coefficients::Coefficients;
@@ -20,12 +22,6 @@ use crate::{Error, Isa, Result};
 /// Why a restart interval could not be decoded.
 #[derive(Debug, Clone, Copy)]
 struct Damaged;
-
-/// One restart interval of a scan, or the start of one.
-struct Interval {
-    mcus: Range<usize>,
-    bits: Range<usize>,
-}
 
 /// Tables past this many entries are used and dropped before more are built.
 const MAX_LOOKUP_ENTRIES: usize = 1 << 18;
@@ -165,18 +161,5 @@ impl Reader {
 }
 
 fn damage(stream: &Stream) -> Error {
-    stream.ran_out("its compressed data is invalid or ends early")
-}
-
-/// Cuts `mcus`, which starts where a restart interval does, into its intervals.
-#[inline(always)]
-fn intervals<'a>(
-    stream: &'a Stream,
-    scan: &'a Scan,
-    mcus: Range<usize>,
-) -> impl Iterator<Item = Interval> + 'a {
-    (mcus.start / scan.interval..mcus.end.div_ceil(scan.interval)).map(move |index| Interval {
-        mcus: index * scan.interval..mcus.end.min((index + 1) * scan.interval),
-        bits: stream.bits(scan, index),
-    })
+    stream.ran_out("its compressed data is invalid, or does not fit the image's size")
 }

@@ -53,7 +53,7 @@ impl Refine<'_> {
         let per_mask = 64 / stride;
         let mut changes = [Change::default(); CHUNK];
         for interval in intervals(stream, scan, blocks) {
-            let mut bits = Bits::at(&stream.data, interval.bits.start);
+            let mut bits = Bits::at(&stream.data, interval.start);
             let mut ended = 0;
             // Three loops, so that the one that mispredicts has the least to wait for afterwards.
             for first in interval.mcus.clone().step_by(CHUNK) {
@@ -81,9 +81,7 @@ impl Refine<'_> {
                     masks.grow(group, grow, down, step);
                 }
             }
-            if bits.position() > interval.bits.end {
-                return Err(Damaged);
-            }
+            interval.end.check(&stream.data, bits.position())?;
         }
         Ok(())
     }

@@ -19,11 +19,16 @@ use tokens::{ALPHABET, Tokens, table_base};
 pub(crate) struct Writer {
     tokens: Tokens,
     unstuffed: Vec<u8>,
-    /// The restart interval in force, which the caller zeroes for each file.
-    pub restart_interval: usize,
+    restarts: bool,
+    /// The restart interval in force.
+    restart_interval: usize,
 }
 
 impl Writer {
+    pub fn start_file(&mut self, restarts: bool) {
+        (self.restarts, self.restart_interval) = (restarts, 0);
+    }
+
     pub fn write_scan(
         &mut self,
         frame: &Frame,
@@ -33,7 +38,8 @@ impl Writer {
         out: &mut Vec<u8>,
     ) -> Result<()> {
         let mcus = frame.mcus(spec).iter().product();
-        let interval = restarts::interval(coefficients, spec, mcus);
+        let interval =
+            if self.restarts { restarts::interval(coefficients, spec, mcus) } else { mcus };
         let in_force = if self.restart_interval == 0 { mcus } else { self.restart_interval };
         if interval != in_force.min(mcus) {
             self.restart_interval = if interval < mcus { interval } else { 0 };

@@ -93,3 +93,15 @@ fn a_crop_outside_the_image_is_misuse() {
     let error = Decoder::default().decode(&[&sources()[1]], &views).unwrap_err();
     assert!(error.to_string().contains("not inside the 200x160 image"), "{error}");
 }
+
+#[test]
+fn a_zeroed_stretch_is_damage_but_filler_before_eoi_is_not() {
+    let [_, source] = sources();
+    let (half, eoi) = (source.len() / 2, source.len() - 2);
+    let zeroed_tail = [&source[..half], &vec![0; 4 * half]].concat();
+    assert_eq!(refusal(&zeroed_tail), Error::Truncated);
+    let hole = [&source[..half], &[0; 4096], &source[half..]].concat();
+    assert!(matches!(refusal(&hole), Error::Corrupt(_)));
+    let filled = [&source[..eoi], &[0; 4096], &source[eoi..]].concat();
+    assert_eq!(Transcoder::default().same_coefficients(&source, &filled), Ok(true));
+}

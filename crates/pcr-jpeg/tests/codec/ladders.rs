@@ -100,12 +100,14 @@ fn midpoint_is_closer_below_full_and_the_same_at_full() {
 #[test]
 fn a_script_serves_images_with_fewer_or_more_components() {
     let gray = encode_pixels(&picture(60, 50), 180, 50, PixelFormat::Gray, None, None).unwrap();
-    for (source, script) in
-        [(gray, "0,1,2: 0 0 0 0; 1: 1 63 0 0;"), (jpeg(60, 50, SAMPLINGS[1], 90), "0: 0 0 0 1")]
-    {
+    for (source, script) in [
+        (gray, "1,2: 0 0 0 0; 0: 0 0 0 0; 1: 1 63 0 0;"),
+        (jpeg(60, 50, SAMPLINGS[1], 90), "0: 0 0 0 1"),
+    ] {
         let ladder = Ladder::from_script(script).unwrap();
         let whole = file(&transcode(&source, &ladder), ladder.levels());
         assert!(zune(&whole) == zune(&source));
+        assert!(Decoder::default().decode_rgb(&prefix(&transcode(&source, &ladder), 1)).is_ok());
     }
     assert_eq!(Ladder::from_script("0; 1 2;").unwrap().levels(), 1);
 }

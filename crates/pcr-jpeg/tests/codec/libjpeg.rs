@@ -97,3 +97,17 @@ fn arithmetic_coding_is_reencoded_unless_cut_short() {
     assert!(mean_error(&djpeg(&again).unwrap(), &djpeg(&huffman).unwrap()) < 2.0);
     assert_eq!(reencode_arithmetic(&source[..source.len() / 2]), Err(Error::Truncated));
 }
+
+#[test]
+fn a_small_progressive_source_hardly_grows() {
+    if !has_libjpeg() {
+        return;
+    }
+    for side in [64, 128, 200] {
+        let source =
+            run("jpegtran", &["-progressive"], &jpeg(side, side, SAMPLINGS[1], 95)).unwrap();
+        check("a small image", &source, &djpeg(&source).unwrap(), &Ladder::adaptive(224));
+        let bytes = file(&transcode(&source, &Ladder::adaptive(224)), 6).len();
+        assert!(bytes <= source.len() + source.len() / 50, "{} to {bytes} at {side}", source.len());
+    }
+}
