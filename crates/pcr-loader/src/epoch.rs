@@ -3,7 +3,7 @@
 use std::fmt;
 use std::iter::FusedIterator;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::task::Poll;
 use std::time::Duration;
 
@@ -14,13 +14,28 @@ use crate::{Batch, Error, Exchange, Result};
 /// The batches of one epoch, in order. Dropping it stops its threads.
 ///
 /// It does not borrow its [`Loader`](crate::Loader), and follows changes of level and size there.
-/// After an error it ends, and the loader's state stays before the batch that failed.
+/// After an error it ends, and the loader's state stays before the batch that failed. The loader's
+/// next iteration starts at that batch.
 pub struct Epoch {
     context: Arc<Context>,
     number: u64,
-    /// The next step to deliver, which the loader reads for its state.
-    step: Arc<AtomicU64>,
+    progress: Arc<Progress>,
     stage: Stage,
+}
+
+/// What an epoch tells its loader.
+#[derive(Debug)]
+pub(crate) struct Progress {
+    /// The next step to deliver.
+    pub step: AtomicU64,
+    /// Whether the caller got an error in place of that step's batch.
+    pub failed: AtomicBool,
+}
+
+impl Progress {
+    pub fn at(step: u64) -> Arc<Self> {
+        Arc::new(Self { step: step.into(), failed: false.into() })
+    }
 }
 
 enum Stage {
@@ -33,17 +48,17 @@ impl Epoch {
     pub(crate) fn start(
         context: Arc<Context>,
         number: u64,
-        step: Arc<AtomicU64>,
+        progress: Arc<Progress>,
         splits: &[Split],
     ) -> Self {
-        let steps = step.load(Relaxed)..context.schedule.steps();
+        let steps = progress.step.load(Relaxed)..context.schedule.steps();
         let stage = match context.process.check() {
             Err(error) => Stage::Failed(error),
             Ok(()) if steps.is_empty() => Stage::Ended,
             Ok(()) => Pipeline::start(context.clone(), number, steps, splits)
                 .map_or_else(Stage::Failed, |pipeline| Stage::Running(pipeline.into())),
         };
-        let epoch = Self { context, number, step, stage };
+        let epoch = Self { context, number, progress, stage };
         epoch.finish_with_other_ranks();
         epoch
     }
@@ -56,7 +71,7 @@ impl Epoch {
     /// The number of batches still to come, unless one fails.
     pub fn remaining(&self) -> u64 {
         match self.stage {
-            Stage::Running(_) => self.context.schedule.steps() - self.step.load(Relaxed),
+            Stage::Running(_) => self.context.schedule.steps() - self.progress.step.load(Relaxed),
             Stage::Failed(_) | Stage::Ended => 0,
         }
     }
@@ -74,6 +89,19 @@ impl Epoch {
     ///
     /// Nothing is lost then, so the caller can look for signals and try again.
     pub fn next_timeout(&mut self, timeout: Duration) -> Poll<Option<Result<Batch>>> {
+        let next = std::task::ready!(self.next_uncounted(timeout));
+        match &next {
+            Some(Ok(batch)) => self.count_delivery(batch.len()),
+            Some(Err(_)) => self.count_failure(),
+            None => {}
+        }
+        Poll::Ready(next)
+    }
+
+    /// For bindings, which can still fail or be interrupted before their caller has the batch.
+    /// They must call `count_delivery` before they ask for another.
+    #[doc(hidden)]
+    pub fn next_uncounted(&mut self, timeout: Duration) -> Poll<Option<Result<Batch>>> {
         self.abandon_if_forked();
         let Stage::Running(pipeline) = &mut self.stage else {
             return Poll::Ready(match std::mem::replace(&mut self.stage, Stage::Ended) {
@@ -82,21 +110,31 @@ impl Epoch {
             });
         };
         let batch = std::task::ready!(pipeline.next(timeout));
-        if let Ok(batch) = &batch {
-            self.context.counters.delivered(batch.len());
-            self.step.fetch_add(1, Relaxed);
-        }
-        if batch.is_err() || self.remaining() == 0 {
+        if batch.is_err() || self.remaining() == 1 {
             self.stage = Stage::Ended;
         }
-        self.finish_with_other_ranks();
         Poll::Ready(Some(batch))
+    }
+
+    /// Moves the loader's state past the batch that `next_uncounted` gave.
+    #[doc(hidden)]
+    pub fn count_delivery(&self, images: usize) {
+        self.context.counters.delivered(images);
+        self.progress.step.fetch_add(1, Relaxed);
+        self.progress.failed.store(false, Relaxed);
+        self.finish_with_other_ranks();
+    }
+
+    /// Makes the loader's next iteration start at the batch that was not delivered.
+    #[doc(hidden)]
+    pub fn count_failure(&self) {
+        self.progress.failed.store(true, Relaxed);
     }
 
     /// A rank that a kept tail does not reach is done one step early, and its state must say so.
     fn finish_with_other_ranks(&self) {
-        if self.step.load(Relaxed) == self.context.schedule.steps() {
-            self.step.store(self.context.schedule.global_steps(), Relaxed);
+        if self.progress.step.load(Relaxed) == self.context.schedule.steps() {
+            self.progress.step.store(self.context.schedule.global_steps(), Relaxed);
         }
     }
 
@@ -130,6 +168,9 @@ impl Drop for Epoch {
 
 impl fmt::Debug for Epoch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Epoch").field("number", &self.number).field("step", &self.step).finish()
+        f.debug_struct("Epoch")
+            .field("number", &self.number)
+            .field("progress", &self.progress)
+            .finish()
     }
 }

@@ -3,19 +3,22 @@
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
+use crate::epoch::Progress;
 use crate::pipeline::Context;
 use crate::plan::{Schedule, Split};
 use crate::recipe::Recipe;
 use crate::state::{Changes, Run};
-use crate::{Builder, Dataset, Epoch, Level, Order, Result, State, Stats, lock};
+use crate::{Builder, Dataset, Epoch, Level, Order, Result, State, Stats, Transform, lock};
 
 /// Turns a dataset into batches. It runs no threads of its own: each [`Epoch`] does.
 pub struct Loader {
     context: Arc<Context>,
     /// The same as the context's, and readable without its lock.
     recipe: Arc<Recipe>,
+    /// The level and transforms before any change.
+    built: (u8, Vec<Transform>),
     run: Run,
     changes: Changes,
     cursor: Cursor,
@@ -23,7 +26,7 @@ pub struct Loader {
 
 struct Cursor {
     epoch: u64,
-    step: Arc<AtomicU64>,
+    progress: Arc<Progress>,
     splits: Vec<Split>,
     phase: Phase,
 }
@@ -34,18 +37,22 @@ enum Phase {
     Chosen,
     /// The next iteration starts here, unless the epoch has no steps left.
     Restored,
-    /// An iteration started here, so the next one is a new epoch.
+    /// An iteration started here, so the next one is a new epoch, unless it failed.
     Begun,
 }
 
 impl Cursor {
     fn new(schedule: &Schedule, epoch: u64, phase: Phase) -> Self {
-        Self { epoch, step: Arc::default(), splits: schedule.splits(&[], 0), phase }
+        Self { epoch, progress: Progress::at(0), splits: schedule.splits(&[], 0), phase }
     }
 
     fn restored(schedule: &Schedule, State { epoch, step, splits, .. }: &State) -> Self {
-        let (splits, step) = (schedule.splits(splits, *step), Arc::new(AtomicU64::new(*step)));
-        Self { epoch: *epoch, step, splits, phase: Phase::Restored }
+        let (splits, progress) = (schedule.splits(splits, *step), Progress::at(*step));
+        Self { epoch: *epoch, progress, splits, phase: Phase::Restored }
+    }
+
+    fn step(&self) -> u64 {
+        self.progress.step.load(Relaxed)
     }
 }
 
@@ -59,7 +66,8 @@ impl Loader {
         let recipe = lock(&context.recipe).clone();
         let run = Run::new(context.dataset.manifest().id().to_string(), &context.schedule);
         let cursor = Cursor::new(&context.schedule, 0, Phase::Chosen);
-        Self { context: Arc::new(context), recipe, run, changes: Changes::default(), cursor }
+        let built = (recipe.level, recipe.transforms.clone());
+        Self { context: Arc::new(context), recipe, built, run, changes: Changes::default(), cursor }
     }
 
     /// The dataset that it reads.
@@ -94,13 +102,22 @@ impl Loader {
     }
 
     /// Starts the epoch after the last one that was started, or goes on from a restored state.
+    ///
+    /// After an error it starts at the batch that failed.
     pub fn next_epoch(&mut self) -> Epoch {
         if self.moves_on() {
             self.cursor = Cursor::new(&self.context.schedule, self.upcoming_epoch(), Phase::Begun);
         }
         self.cursor.phase = Phase::Begun;
-        let Cursor { epoch, step, splits, .. } = &self.cursor;
-        Epoch::start(self.context.clone(), *epoch, step.clone(), splits)
+        self.cursor.progress = Progress::at(self.cursor.step());
+        let Cursor { epoch, progress, splits, .. } = &self.cursor;
+        Epoch::start(self.context.clone(), *epoch, progress.clone(), splits)
+    }
+
+    /// Whether the next iteration starts at a batch that failed.
+    #[doc(hidden)]
+    pub fn is_retrying(&self) -> bool {
+        self.cursor.progress.failed.load(Relaxed)
     }
 
     /// The epoch that [`next_epoch`](Self::next_epoch) would start.
@@ -108,9 +125,10 @@ impl Loader {
         self.cursor.epoch.wrapping_add(self.moves_on().into())
     }
 
-    /// Chooses the epoch that comes next. Choosing that of a restored state keeps its position.
+    /// Chooses the epoch that comes next. That of a restored state or an error keeps its position.
     pub fn set_epoch(&mut self, number: u64) {
-        if self.cursor.phase == Phase::Begun || self.cursor.epoch != number {
+        let starts_over = self.cursor.phase == Phase::Begun && !self.is_retrying();
+        if starts_over || self.cursor.epoch != number {
             self.cursor = Cursor::new(&self.context.schedule, number, Phase::Chosen);
         }
         self.cursor.phase = Phase::Chosen;
@@ -145,11 +163,11 @@ impl Loader {
 
     /// The position after the last batch delivered, with any change of level or size.
     pub fn state(&self) -> State {
-        let Cursor { epoch, step, splits, .. } = &self.cursor;
+        let Cursor { epoch, splits, .. } = &self.cursor;
         State::new(
             self.run.clone(),
             *epoch,
-            step.load(Relaxed),
+            self.cursor.step(),
             self.changes.clone(),
             splits.clone(),
         )
@@ -157,23 +175,22 @@ impl Loader {
 
     /// Makes the next iteration go on from `state`. After an error the loader is as it was.
     ///
+    /// A level or size that had not been changed by then goes back to that of the builder.
     /// The ranks and threads may differ from those of the saved run, but not the global batch size.
     pub fn load_state(&mut self, state: &State) -> Result<()> {
         state.check(&self.run, self.context.schedule.global_steps())?;
         let Changes { level, sizes } = &state.changes;
         let level =
             level.map(|level| self.dataset().manifest().resolve(level.into())).transpose()?;
-        if let Some(sizes) = sizes {
-            self.set_sizes(sizes)?;
-        }
-        if let Some(level) = level {
-            self.set_level(level.into())?;
-        }
+        let built_sizes: Vec<_> = self.built.1.iter().map(Transform::size).collect();
+        let recipe = self.recipe.with_sizes(sizes.as_ref().unwrap_or(&built_sizes))?;
+        self.follow(recipe.with_level(level.unwrap_or(self.built.0)))?;
+        self.changes = state.changes.clone();
         self.cursor = Cursor::restored(&self.context.schedule, state);
         Ok(())
     }
 
-    /// Totals since the loader was built.
+    /// Totals so far. Those of storage and the cache include other users of the same [`Dataset`].
     pub fn stats(&self) -> Stats {
         self.context.counters.stats(self.dataset().reader().stats())
     }
@@ -181,10 +198,8 @@ impl Loader {
     fn moves_on(&self) -> bool {
         match self.cursor.phase {
             Phase::Chosen => false,
-            Phase::Restored => {
-                self.cursor.step.load(Relaxed) >= self.context.schedule.global_steps()
-            }
-            Phase::Begun => true,
+            Phase::Restored => self.cursor.step() >= self.context.schedule.global_steps(),
+            Phase::Begun => !self.is_retrying(),
         }
     }
 

@@ -5,7 +5,10 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-/// Totals since the loader was built.
+/// Totals so far.
+///
+/// Storage and the cache belong to the [`Dataset`](crate::Dataset), so their figures count from
+/// its opening, and include every loader that shares it. Open it again to count apart.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Stats {

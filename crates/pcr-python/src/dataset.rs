@@ -34,6 +34,11 @@ impl Dataset {
         interruptible(py, open)?.or_raise().map(Self)
     }
 
+    /// The location without a URL's password or query.
+    fn shown_location(&self) -> &str {
+        self.0.store().location()
+    }
+
     fn manifest<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let (manifest, facts) = (self.0.manifest(), PyDict::new(py));
         facts.set_item("id", manifest.id().to_string())?;

@@ -2,6 +2,7 @@
 
 use std::task::Poll;
 
+use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -11,37 +12,75 @@ use crate::exchange::Exchange;
 use crate::signals::SIGNAL_INTERVAL;
 
 #[pyclass(module = "pcrecords._native")]
-pub struct Epoch(Option<pcr_loader::Epoch>);
+pub struct Epoch {
+    inner: Option<pcr_loader::Epoch>,
+    /// The fields and length of a batch that has not reached the caller yet.
+    held: Option<(Py<PyDict>, usize)>,
+}
 
 impl From<pcr_loader::Epoch> for Epoch {
     fn from(epoch: pcr_loader::Epoch) -> Self {
-        Self(Some(epoch))
+        Self { inner: Some(epoch), held: None }
+    }
+}
+
+impl Epoch {
+    fn deliver<'py>(&mut self, convert: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let (py, Some(epoch)) = (convert.py(), &mut self.inner) else { return Ok(None) };
+        loop {
+            py.check_signals()?;
+            if let Some((fields, images)) = &self.held {
+                let item = convert.call1((fields,))?;
+                py.check_signals()?;
+                epoch.count_delivery(*images);
+                self.held = None;
+                return Ok(Some(item));
+            }
+            if let Poll::Ready(next) = py.detach(|| epoch.next_uncounted(SIGNAL_INTERVAL)) {
+                let Some(batch) = next.transpose().or_raise()? else { return Ok(None) };
+                let images = batch.len();
+                let fields = batch::into_fields(py, batch).inspect_err(|_| epoch.count_failure());
+                match fields {
+                    Ok(fields) => self.held = Some((fields.unbind(), images)),
+                    Err(error) => {
+                        self.close(py);
+                        return Err(error);
+                    }
+                }
+            }
+        }
     }
 }
 
 #[pymethods]
 impl Epoch {
-    /// An interrupted wait loses no batch.
-    fn next_batch<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyDict>>> {
-        let Some(epoch) = &mut self.0 else { return Ok(None) };
-        loop {
-            py.check_signals()?;
-            if let Poll::Ready(next) = py.detach(|| epoch.next_timeout(SIGNAL_INTERVAL)) {
-                return next.map(|batch| batch::into_fields(py, batch.or_raise()?)).transpose();
-            }
+    /// What `convert` makes of the next batch's fields. The step is counted last of all, so that
+    /// neither a signal nor an error in `convert` loses the batch.
+    fn next_batch<'py>(
+        &mut self,
+        convert: &Bound<'py, PyAny>,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let item = self.deliver(convert);
+        // Ctrl-C is no error: like `break`, it leaves the epoch.
+        if let (Err(error), Some(epoch)) = (&item, &self.inner)
+            && error.is_instance_of::<PyException>(convert.py())
+        {
+            epoch.count_failure();
         }
+        item
     }
 
     fn exchange(&self) -> Option<Exchange> {
-        self.0.as_ref()?.exchange().map(Exchange)
+        self.inner.as_ref()?.exchange().map(Exchange)
     }
 
     fn remaining(&self) -> u64 {
-        self.0.as_ref().map_or(0, pcr_loader::Epoch::remaining)
+        self.inner.as_ref().map_or(0, pcr_loader::Epoch::remaining).max(self.held.is_some().into())
     }
 
     fn close(&mut self, py: Python<'_>) {
-        let epoch = self.0.take();
+        self.held = None;
+        let epoch = self.inner.take();
         py.detach(|| drop(epoch));
     }
 }

@@ -38,6 +38,10 @@ impl Loader {
         self.0.next_epoch().into()
     }
 
+    fn is_retrying(&self) -> bool {
+        self.0.is_retrying()
+    }
+
     fn upcoming_epoch(&self) -> u64 {
         self.0.upcoming_epoch()
     }

@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import time
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -62,6 +63,17 @@ long = loader(batch_size=1, weights=[1] * 51, epoch_size=100, **patient)
 epoch(long)
 list(islice(long, 2))
 seen["after_a_break"] = epoch(long)
+
+retrying = loader(**patient)
+batches = iter(retrying)
+next(batches)
+if rank == last:
+    batches._convert = lambda batch: 1 / 0
+    with suppress(ZeroDivisionError):
+        next(batches)
+    batches = iter(retrying)
+seen["steps_after_an_error"] = len(list(batches))
+seen["retried"] = [epoch(retrying)]
 
 hasty = loader(peer_exchange=True, peer_timeout=0.2)
 if rank == last:

@@ -3,6 +3,9 @@
 import json
 import os
 import sys
+import warnings
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import torch.distributed as dist
@@ -57,6 +60,68 @@ def one_rank_left_ahead_by_a_peek():
     drain(loader)
 
 
+def one_rank_left_ahead_by_two_batches():
+    loader = make()
+    if RANK == 0:
+        list(islice(loader, 2))
+        drain(loader)
+    dist.barrier()
+    if RANK == 1:
+        drain(loader)
+
+
+def one_rank_left_ahead_and_late():
+    loader = make()
+    if RANK == 1:
+        drain(loader)
+        drain(loader)
+    dist.barrier()
+    if RANK == 0:
+        list(islice(loader, 2))
+        drain(loader)
+
+
+def train_together(loader):
+    """The warnings of two epochs in which the ranks wait for each other at each step."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for _ in range(2):
+            for _ in loader:
+                dist.barrier()
+    return " ".join(str(warning.message) for warning in caught) or None
+
+
+def one_rank_left_ahead_by_an_epoch():
+    loader = make()
+    if RANK == 0:
+        drain(loader)
+    return train_together(loader)
+
+
+def every_rank_breaks():
+    loader = make()
+    list(islice(loader, 2))
+    dist.barrier()
+    return train_together(loader)
+
+
+def one_rank_retries():
+    def fail(batch):
+        raise MemoryError
+
+    loader = make()
+    epoch = iter(loader)
+    list(islice(epoch, 3))
+    if RANK == 0:
+        epoch._convert = fail
+        with suppress(MemoryError):
+            next(epoch)
+        epoch = iter(loader)
+    assert len(list(epoch)) == len(loader) - 3
+    dist.barrier()
+    return train_together(loader)
+
+
 def same_share():
     drain(make(rank=0, world_size=2))
 
@@ -109,6 +174,11 @@ for scenario in [
     other_epoch,
     one_rank_restored,
     one_rank_left_ahead_by_a_peek,
+    one_rank_left_ahead_by_two_batches,
+    one_rank_left_ahead_and_late,
+    one_rank_left_ahead_by_an_epoch,
+    every_rank_breaks,
+    one_rank_retries,
     same_share,
     unchecked,
     every_rank_peeks,

@@ -42,6 +42,8 @@ def test_ranks_share_the_samples_of_one_process(outcomes, data):
         ("other_epoch", "epoch is"),
         ("one_rank_restored", "step is"),
         ("one_rank_left_ahead_by_a_peek", "epoch is"),
+        ("one_rank_left_ahead_by_two_batches", "rank 0 left an epoch at step 2"),
+        ("one_rank_left_ahead_and_late", "rank 0 reached step 2"),
         ("same_share", "both load as rank 0"),
     ],
 )
@@ -49,7 +51,22 @@ def test_ranks_that_would_overlap_raise(outcomes, scenario, named):
     assert any(named in error for error in outcomes[scenario] if error)
 
 
-@pytest.mark.parametrize("scenario", ["unchecked", "every_rank_peeks", "one_rank_iterates_alone"])
+def test_ranks_that_step_together_in_different_epochs_warn(outcomes):
+    first, second = outcomes["one_rank_left_ahead_by_an_epoch"]
+    assert "rank 0 began epoch 1 while rank 1 began epoch 0" in first
+    assert "rank 1 began epoch 0 while rank 0 began epoch 1" in second
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        "unchecked",
+        "every_rank_peeks",
+        "every_rank_breaks",
+        "one_rank_retries",
+        "one_rank_iterates_alone",
+    ],
+)
 def test_harmless_differences_neither_raise_nor_hang(outcomes, scenario):
     assert outcomes[scenario] == [None, None]
 

@@ -49,6 +49,11 @@ def test_the_exchange_outlasts_an_epoch_that_all_ranks_leave(ranks):
     assert sum(rank["after_a_break"]["bytes_from_peers"] for rank in ranks) > 0
 
 
+def test_a_rank_that_iterates_again_after_an_error_keeps_its_place(ranks):
+    assert [rank["steps_after_an_error"] for rank in ranks] == [3] * 4
+    assert global_batches(ranks, "retried", 0) == global_batches(ranks, "global", 1)
+
+
 def test_storage_stands_in_for_a_silent_or_dead_peer(ranks):
     assert global_batches(ranks, "silent", 0) == global_batches(ranks, "global", 0)
     for rank in ranks[:3]:

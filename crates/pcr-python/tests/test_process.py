@@ -47,6 +47,28 @@ def test_ctrl_c_ends_a_wait_that_does_not_hold_the_gil(location):
     assert run(python(code, location)) == "interrupted at step 0\n"
 
 
+def test_ctrl_c_in_a_wait_that_ends_in_a_batch_does_not_count_it(location):
+    # Each wait is far shorter than the interval at which a longer one looks for signals.
+    code = """
+        import signal, sys, pcrecords
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        lost = 0
+        for attempt in range(10):
+            loader = pcrecords.Loader(sys.argv[1], 1, decode=False, bandwidth="500kB/s")
+            batches = []
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.05 + attempt * 0.003)
+                while True:
+                    batches.extend(loader)
+            except KeyboardInterrupt:
+                state = loader.state_dict()
+                lost += state["epoch"] * len(loader) + state["step"] - len(batches)
+        print(lost)
+    """
+    # A signal may still come in the few instructions between the count and the caller.
+    assert int(run(python(code, location))) <= 1
+
+
 @pytest.mark.parametrize("through_command", [False, True])
 def test_ctrl_c_stops_packing_and_leaves_no_dataset(tmp_path, through_command):
     source, output = tmp_path / "source", tmp_path / "output.pcr"

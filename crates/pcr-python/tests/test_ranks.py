@@ -1,7 +1,7 @@
 import pytest
 from support import SAMPLES, ids
 
-from pcrecords import Loader
+from pcrecords import Loader, _native, _ranks
 
 TORCHRUN = {"RANK": "1", "WORLD_SIZE": "3"}
 SLURM_STEP = {"SLURM_STEP_ID": "0", "SLURM_NTASKS": "4", "SLURM_STEP_NUM_TASKS": "4"}
@@ -76,3 +76,20 @@ def test_ranks_on_one_machine_share_its_cpus(under, launcher):
     alone = under({}).threads
     assert under(TORCHRUN | launcher).threads == max(1, alone // 3)
     assert under({}, threads=5).threads == 5
+
+
+@pytest.mark.parametrize(
+    ("launcher", "world_size", "threads"),
+    [
+        ({"SLURM_STEP_TASKS_PER_NODE": "1"}, 2, 32),
+        ({"SLURM_STEP_TASKS_PER_NODE": "1(x2)", "MASTER_ADDR": "node1"}, 8, 16),
+        ({"SLURM_STEP_TASKS_PER_NODE": "4(x2),3"}, 11, None),
+        ({"OMPI_COMM_WORLD_LOCAL_SIZE": "1", "OMPI_COMM_WORLD_SIZE": "2"}, 8, 16),
+        ({"MPI_LOCALNRANKS": "1", "PMI_SIZE": "2"}, 2, None),
+    ],
+)
+def test_ranks_that_a_task_spawns_share_its_cpus(monkeypatch, launcher, world_size, threads):
+    monkeypatch.setattr(_native, "default_threads", lambda: 64)
+    for name, value in (launcher | {"RANK": "0", "WORLD_SIZE": str(world_size)}).items():
+        monkeypatch.setenv(name, value)
+    assert _ranks.default_threads() == threads

@@ -20,7 +20,7 @@ SERVER = """
         disable_nagle_algorithm = True
 
         def do_GET(self):
-            _, bucket, name = self.path.split("/", 2)
+            _, bucket, name = self.path.partition("?")[0].split("/", 2)
             if bucket == "silent" and name.endswith(".rec"):
                 time.sleep(3600)
             path = pathlib.Path(sys.argv[1], name)
@@ -154,3 +154,23 @@ def test_a_signal_ends_the_wait_for_a_silent_server(endpoint):
             list(loader)
     finally:
         signal.signal(signal.SIGALRM, previous)
+
+
+def test_secrets_in_a_url_are_never_shown(url):
+    remote = pcrecords.Dataset(url.replace("://", "://me:secret@") + "?token=secret")
+    with pytest.raises(IndexError) as error:
+        remote.key(SAMPLES)
+    copy, images = pickle.loads(pickle.dumps(remote)), pcrecords.torch.ImageDataset(remote)
+    loader = pcrecords.Loader(remote, 3, cache_size="1MB")
+    for shown in (remote, copy, loader, images, images.root, error.value):
+        assert url in str(shown) and "secret" not in str(shown)
+    assert copy._address == loader.dataset._address != url
+
+
+def test_a_subset_needs_only_its_own_size_in_a_memory_cache(data):
+    size = data.level_bytes("full") * 2 // 5
+    loader = pcrecords.Loader(data.location, 1, subset=range(0, SAMPLES, 10), cache_size=size)
+    list(loader)
+    first = loader.stats()["bytes_read"]
+    list(loader)
+    assert loader.stats()["bytes_read"] == first > 0

@@ -87,3 +87,37 @@ def test_another_datasets_state_and_nonsense_are_refused(data, folder, tmp_path)
         make(tmp_path / "other.pcr").load_state_dict(make(data).state_dict())
     with pytest.raises(ValueError, match="not a loader state"):
         make(data).load_state_dict({"model": 1})
+
+
+def test_rolling_back_undoes_later_changes_of_level_and_size(data):
+    loader = make(data, level=3)
+    state = loader.state_dict()
+    loader.level, loader.size = 1, 24
+    loader.load_state_dict(state)
+    assert (loader.level, loader.size, loader.state_dict()) == (3, 16, state)
+    assert contents(loader) == contents(make(data, level=3))
+
+
+def test_iterating_after_an_error_tries_the_same_batch_again(damaged):
+    loader = make(damaged[0], task="eval")
+    for _ in range(2):
+        with pytest.raises(pcrecords.SampleError):
+            list(loader)
+        assert (loader.upcoming_epoch, loader.state_dict()["step"]) == (0, 2)
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
+def test_a_batch_that_was_not_handed_over_is_not_counted(data, error):
+    def fail(batch):
+        raise error
+
+    loader = make(data)
+    epoch = iter(loader)
+    batches = list(islice(epoch, STEPS - 1))
+    convert, epoch._convert = epoch._convert, fail
+    with pytest.raises(error):
+        next(epoch)
+    assert (loader.state_dict()["step"], len(epoch)) == (STEPS - 1, 1)
+    epoch._convert = convert
+    batches += epoch if error is KeyboardInterrupt else loader
+    assert contents(batches) == contents(make(data))

@@ -79,6 +79,20 @@ fn an_epoch_ends_at_its_error_and_the_state_stays_before_it() {
 }
 
 #[test]
+fn iterating_after_an_error_starts_at_the_batch_that_failed() {
+    let data = dataset(40);
+    let record = Dataset::open(&data).unwrap().manifest().records()[1].name().to_owned();
+    let (file, away) = (data.path().join(record), data.path().join("away"));
+    fs::rename(&file, &away).unwrap();
+    let mut loader = builder(&data).task(Task::Eval).build().unwrap();
+    assert_eq!(loader.next_epoch().count(), 5);
+    assert!(loader.next_epoch().next().unwrap().is_err());
+    fs::rename(&away, &file).unwrap();
+    let ids: Vec<_> = loader.epoch(0).flat_map(|batch| batch.unwrap().ids().to_vec()).collect();
+    assert_eq!((ids, loader.upcoming_epoch()), ((16..40).collect(), 1));
+}
+
+#[test]
 fn a_sample_that_cannot_be_decoded_is_named() {
     let data = tempfile::tempdir().unwrap();
     let (mut writer, mut file) = (RecordWriter::new(1), vec![]);

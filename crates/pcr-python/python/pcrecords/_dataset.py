@@ -27,7 +27,7 @@ class Dataset:
             the folder's free space. Without `cache_dir`, the cache is in this process's memory.
 
     Attributes:
-        location: The absolute path or the URL.
+        location: The absolute path, or the URL without its user, password and query.
         id: A digest of the content, which copies share.
         classes: The class names, by label.
         levels: The number of levels. The last is "full".
@@ -53,8 +53,11 @@ class Dataset:
             "cache_size": cache_size,
         }
         location = os.fsdecode(location)
-        self.location: str = location if "://" in location else os.path.join(os.getcwd(), location)
-        self._native = _native.Dataset(self.location, self._options)
+        is_url = "://" in location
+        # This may hold secrets, so it is never shown.
+        self._address = location if is_url else os.path.join(os.getcwd(), location)
+        self._native = _native.Dataset(self._address, self._options)
+        self.location: str = self._native.shown_location() if is_url else self._address
         manifest = self._native.manifest()
         self.id: str = manifest["id"]
         self.classes: list[str] = manifest["classes"]
@@ -74,7 +77,7 @@ class Dataset:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._native = _native.Dataset(self.location, self._options)
+        self._native = _native.Dataset(self._address, self._options)
         self._check_id(self._native.manifest()["id"])
 
     def key(self, id: int) -> str:
@@ -141,7 +144,7 @@ def as_dataset(dataset: Dataset | Location, **options: Any) -> Dataset:
         return dataset
     own: dict[str, Any] = dict(dataset._options)
     own["storage_options"] = dict(own["storage_options"])
-    reopened = Dataset(dataset.location, **(own | options))
+    reopened = Dataset(dataset._address, **(own | options))
     dataset._check_id(reopened.id)
     return reopened
 

@@ -1,7 +1,7 @@
 """The iterator over one epoch."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from . import _native
 from ._batch import Batch, View
@@ -12,7 +12,8 @@ Item = TypeVar("Item")
 class Epoch(Iterator[Item]):
     """One pass over a loader, as `iter(loader)` gives it. Dropping it stops its threads.
 
-    After an error it ends, and the loader's state stays before the batch that failed.
+    After an error the loader's state stays before the batch that failed, and the loader's next
+    iteration starts there.
     """
 
     def __init__(
@@ -28,10 +29,13 @@ class Epoch(Iterator[Item]):
     def __next__(self) -> Item:
         for call in filter(None, self._before_batch):
             call()
-        fields = self._native.next_batch()
-        if fields is None:
+        item = self._native.next_batch(self._item)
+        if item is None:
             raise StopIteration
-        fields["views"] = [View(*view) for view in fields["views"]]
+        return item
+
+    def _item(self, fields: dict[str, Any]) -> Item:
+        fields = dict(fields, views=[View(*view) for view in fields["views"]])
         return self._convert(Batch(**fields))
 
     def __len__(self) -> int:

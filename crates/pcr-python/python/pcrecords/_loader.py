@@ -200,7 +200,7 @@ class BaseLoader:
         return self._native.upcoming_epoch()
 
     def set_epoch(self, epoch: int) -> None:
-        """Chooses the next iteration's epoch. That of a restored state keeps its position."""
+        """Chooses the next iteration's epoch. A restored or failed epoch keeps its position."""
         self._native.set_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:
@@ -209,7 +209,7 @@ class BaseLoader:
         return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Makes the next iteration go on from `state`, with any level and size that were set.
+        """Makes the next iteration go on from `state`, with the level and size of that time.
 
         The world size may differ from the saved run's, if the global batch size does not.
 
@@ -222,7 +222,10 @@ class BaseLoader:
         self._warn_of_upscaling()
 
     def stats(self) -> dict[str, Any]:
-        """Totals so far, such as "images", "bytes_read" and the seconds spent waiting."""
+        """Totals so far, such as "images", "bytes_read" and the seconds spent waiting.
+
+        Reads are counted by the `Dataset`, so they include those of other loaders that share it.
+        """
         stats: dict[str, Any] = json.loads(self._native.stats_json())
         return stats
 
@@ -264,5 +267,5 @@ class Loader(BaseLoader):
     """
 
     def __iter__(self) -> Epoch[Batch]:
-        """Starts the next epoch, or goes on from a restored state."""
+        """Starts the next epoch, or goes on from a restored state or a batch that failed."""
         return Epoch(self._next_epoch(), lambda batch: batch)

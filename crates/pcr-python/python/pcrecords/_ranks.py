@@ -1,6 +1,7 @@
 """Which share of the data, and of the CPUs, this process takes."""
 
 import os
+import re
 import sys
 from types import ModuleType
 from typing import NamedTuple
@@ -9,13 +10,12 @@ from . import _native
 
 # Slurm gives its batch, extern and interactive steps ids from here up.
 _FIRST_SPECIAL_STEP = 0xFFFF_FFF0
-# With any of these the native default knows how many ranks share the machine.
-_LOCAL_COUNTS = (
-    "LOCAL_WORLD_SIZE",
-    "SLURM_STEP_TASKS_PER_NODE",
-    "OMPI_COMM_WORLD_LOCAL_SIZE",
-    "MPI_LOCALNRANKS",
-)
+# Each launcher's count of tasks on this machine, which the native default heeds, and in all.
+_TASK_COUNTS = {
+    "SLURM_STEP_TASKS_PER_NODE": "SLURM_STEP_NUM_TASKS",
+    "OMPI_COMM_WORLD_LOCAL_SIZE": "OMPI_COMM_WORLD_SIZE",
+    "MPI_LOCALNRANKS": "PMI_SIZE",
+}
 
 
 class Ranks(NamedTuple):
@@ -66,15 +66,28 @@ def resolve(rank: int | None, world_size: int | None) -> Ranks:
 def default_threads() -> int | None:
     """The share of a rank that no launcher started, as under `torch.multiprocessing.spawn`."""
     job = job_ranks()
-    if job is None or any(name in os.environ for name in _LOCAL_COUNTS):
+    if job is None or "LOCAL_WORLD_SIZE" in os.environ:
         return None
-    local_ranks = job.world_size
+    sharers = _ranks_in_task(job.world_size)
+    return max(1, _native.default_threads() // sharers) if sharers > 1 else None
+
+
+def _ranks_in_task(world_size: int) -> int:
+    """How many ranks share this launcher's task, or with no launcher, this machine."""
+    for local, total in _TASK_COUNTS.items():
+        if local in os.environ:
+            tasks = _number(total)
+            if not tasks and local.startswith("SLURM"):
+                # Slurm writes counts like "4(x2),3".
+                counts = re.findall(r"(\d+)(?:\(x(\d+)\))?", os.environ[local])
+                tasks = sum(int(count) * int(machines or 1) for count, machines in counts)
+            return -(-world_size // tasks) if tasks else 1
     master = os.environ.get("MASTER_ADDR", "localhost")
-    if master not in ("localhost", "::1") and not master.startswith("127."):
-        # The job may span machines, which then run one rank for each GPU.
-        torch = sys.modules.get("torch")
-        local_ranks = min(local_ranks, torch.cuda.device_count() if torch else 1)
-    return max(1, _native.default_threads() // local_ranks) if local_ranks > 1 else None
+    if master in ("localhost", "::1") or master.startswith("127."):
+        return world_size
+    # The job may span machines, which then run one rank for each GPU.
+    torch = sys.modules.get("torch")
+    return min(world_size, torch.cuda.device_count() if torch else 1)
 
 
 def _sign_of_peers() -> str | None:

@@ -3,6 +3,9 @@
 Ranks number what they iterate over, and offer its description to the job's key-value store under
 that number. The first offer stands, and a rank that differs from it raises. No collective is
 used, so a rank may iterate alone.
+
+Equal offers can hide a rank that is ahead. So ranks also offer the step at which they left each
+epoch, and look which epoch the next rank begins while they begin theirs.
 """
 
 import json
@@ -21,6 +24,10 @@ from .._ranks import Ranks, distributed, job_ranks
 # The fields of a state that decide which samples are in which global batch, apart from the epoch.
 _RUN = ("generator", "dataset", "seed", "order", "tail", "subset", "weights", "epoch_size")
 _CONNECT_TIMEOUT = timedelta(seconds=10)
+_REMEDY = (
+    "Call set_epoch before each epoch, or give a rank that iterates alone a loader of its own, "
+    "with rank=0 and world_size=1. check_ranks=False turns this check off"
+)
 
 # What this process has offered under each name, in order.
 _offers: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
@@ -28,10 +35,72 @@ _offers: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
 _store_is_the_parents = False
 
 
+class Watch:
+    """Compares one iteration with those of the other ranks. It outlives an error and the retry."""
+
+    def __init__(
+        self, task: str, job: Ranks, run: dict[str, Any], left: tuple[str, int] | None
+    ) -> None:
+        self._task, self._job, self._run, self._left = task, job, run, left
+        self._asked = 0
+        self._next_rank = (job.rank + 1) % job.world_size
+        self._its_entry = None
+        # The key of this epoch's offer, once that is made.
+        self.key: str | None = None
+
+    def offer(self) -> None:
+        self.key = _check_epoch(self._task, self._run, self._job)
+        # Only now is it certain that this rank has gone on.
+        if self._left:
+            key, step = self._left
+            other, theirs = _first_offer(f"{key}/left", [self._job.rank, step])
+            if theirs != step:
+                raise _left_early(other, theirs, self._job.rank, step)
+
+    def before_batch(self, end: int, remaining: Callable[[], int]) -> None:
+        """The next step is `end - remaining()`. It asks the store ever more rarely."""
+        step = end - remaining()
+        self._asked += 1
+        # One rank's `next(iter(loader))` does no harm, unless it leaves that rank an epoch ahead.
+        if self._asked == 2 and self.key is None:
+            self.offer()
+        if "epoch" not in self._run:
+            return
+        if self._asked <= 3:
+            self._compare_epochs_in_progress()
+        if self.key and (step == end or self._asked.bit_count() == 1):
+            other, theirs = _read(f"{self.key}/left") or (None, step)
+            if theirs < step:
+                raise _left_early(other, theirs, self._job.rank, step)
+
+    def _compare_epochs_in_progress(self) -> None:
+        """Ranks that step together each ask for a second batch between another's first and third.
+
+        So might ranks that never wait for each other and have drifted apart, so this only warns.
+        """
+        prefix, epoch = f"{self._task}/entered", self._run["epoch"]
+        if self._asked == 1:
+            self._its_entry = _read(f"{prefix}/{self._next_rank}")
+        elif self._asked == 2:
+            entry = json.dumps([self.key, epoch])
+            _ask(lambda store, key: store.set(key, entry), f"{prefix}/{self._job.rank}")
+        elif (entry := _read(f"{prefix}/{self._next_rank}")) and entry != self._its_entry:
+            if entry[1] != epoch:
+                warn(
+                    f"rank {self._job.rank} began epoch {epoch} while rank {self._next_rank} began "
+                    f"epoch {entry[1]}; if they train together, their samples overlap. {_REMEDY}"
+                )
+
+
 def begin(
-    task: str, ranks: Ranks, state: dict[str, Any], epoch_was_chosen: bool
-) -> Callable[[], None] | None:
-    """Checks an iteration that starts at `state`. Returns what to call before each batch."""
+    task: str,
+    ranks: Ranks,
+    state: dict[str, Any],
+    epoch_was_chosen: bool,
+    previous: Watch | None,
+    previous_step: int,
+) -> Watch | None:
+    """Checks an iteration that starts at `state`, after one that reached `previous_step`."""
     job = job_ranks()
     # With another world size there may be several groups, which need not agree.
     if job is None or job.world_size != ranks.world_size or job.world_size == 1:
@@ -40,22 +109,23 @@ def begin(
     _check_loader(f"{task}/batch{state['global_batch_size']}", run, ranks, job)
 
     run["global_batch_size"] = state["global_batch_size"]
+    left = None
     # Every sequential epoch has the same samples, so one rank may evaluate more often.
     if state["order"] != "sequential" or state["weights"]:
         run |= {"epoch": state["epoch"], "step": state["step"], "splits": state.get("splits")}
+        if previous and previous.key and not epoch_was_chosen:
+            left = previous.key, previous_step
+    watch = Watch(task, job, run, left)
     if epoch_was_chosen:
-        _check_epoch(task, run, job)
-        return None
-    asked = 0
+        watch.offer()
+    return watch
 
-    def before_batch() -> None:
-        # One rank's `next(iter(loader))` does no harm, unless it leaves that rank an epoch ahead.
-        nonlocal asked
-        asked += 1
-        if asked == 2:
-            _check_epoch(task, run, job)
 
-    return before_batch
+def _left_early(other: int | None, theirs: int, rank: int, step: int) -> RuntimeError:
+    return RuntimeError(
+        f"ranks disagree, so their samples would overlap: rank {other} left an epoch at step "
+        f"{theirs}, in which rank {rank} reached step {step}. {_REMEDY}"
+    )
 
 
 def _check_loader(name: str, run: dict[str, Any], ranks: Ranks, job: Ranks) -> None:
@@ -73,11 +143,12 @@ def _check_loader(name: str, run: dict[str, Any], ranks: Ranks, job: Ranks) -> N
     seen.append(run)
 
 
-def _check_epoch(task: str, run: dict[str, Any], job: Ranks) -> None:
+def _check_epoch(task: str, run: dict[str, Any], job: Ranks) -> str:
     seen = _offers[f"{task}/epochs"]
     if seen[-1:] != [run]:
         _agree(f"{task}/epochs/{len(seen)}", run, job)
         seen.append(run)
+    return f"{task}/epochs/{len(seen) - 1}"
 
 
 def _agree(key: str, ours: dict[str, Any], job: Ranks) -> None:
@@ -98,15 +169,25 @@ def _agree(key: str, ours: dict[str, Any], job: Ranks) -> None:
 
 def _first_offer(key: str, value: Any) -> Any:
     """Stores `value` unless another rank was first, and returns the one that stands."""
+    stands = _ask(lambda store, key: store.compare_set(key, "", json.dumps(value)), key)
+    return value if stands is None else json.loads(stands)
+
+
+def _read(key: str) -> Any:
+    """The value, or None. It checks first, since `get` would wait."""
+    return _ask(lambda store, key: json.loads(store.get(key)) if store.check([key]) else None, key)
+
+
+def _ask(request: Callable[[Any, str], Any], key: str) -> Any:
+    """Calls `request` with the job's store and the whole key, or gives None if there is none."""
     # torchrun's store outlives the workers that it restarts.
     attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
     try:
-        if (store := _store()) is None:
-            return value
-        return json.loads(store.compare_set(f"pcrecords/{attempt}/{key}", "", json.dumps(value)))
+        store = _store()
+        return None if store is None else request(store, f"pcrecords/{attempt}/{key}")
     except RuntimeError as error:
         warn(f"cannot check that the ranks agree, since the job's store does not answer: {error}")
-        return value
+        return None
 
 
 def _store() -> Any:

@@ -24,7 +24,8 @@ class ImageDataset(torch.utils.data.Dataset[tuple[Any, Any]]):
         apply_orientation: Turn images as their EXIF says. ImageFolder does not.
         storage_options: How to reach a URL, as for `Dataset`.
         cache_dir: Keep what is read in this folder, which processes on one machine may share.
-        cache_size: The cache's limit, such as "10GB". Without `cache_dir` it is in memory.
+        cache_size: The cache's limit, such as "10GB". Without `cache_dir` it is in memory, and
+            each worker has a cache of that size.
 
     Attributes:
         classes: The class names, by label.

@@ -1,6 +1,7 @@
 """The loader that gives tensors."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 import torch
@@ -84,10 +85,11 @@ class Loader(BaseLoader):
         self._task = task
         self._check_ranks = check_ranks
         self._epoch_was_chosen = False
+        self._watch: _agreement.Watch | None = None
         self._peers = Peers(self._ranks) if peer_exchange and self.world_size > 1 else None
 
     def __iter__(self) -> Epoch[tuple[Any, torch.Tensor]]:
-        """Starts the next epoch, or goes on from a restored state."""
+        """Starts the next epoch, or goes on from a restored state or a batch that failed."""
         return self._iterate(self._tensors)
 
     def with_details(self) -> Epoch[tuple[Any, torch.Tensor, Batch]]:
@@ -104,14 +106,23 @@ class Loader(BaseLoader):
 
     def _iterate(self, convert: Callable[[Batch], Item]) -> Epoch[Item]:
         start = self.state_dict()
+        reached, is_retry = start["step"], self._native.is_retrying()
         if start["epoch"] != self.upcoming_epoch:
             start |= {"epoch": self.upcoming_epoch, "step": 0}
         native = self._next_epoch()
         chosen, self._epoch_was_chosen = self._epoch_was_chosen, False
-        check = exchange = None
-        if self._check_ranks:
-            check = _agreement.begin(self._task, self._ranks, start, chosen)
+        check: Callable[[], None] | None = None
+        exchange = None
+        if self._check_ranks and not is_retry:
+            self._watch = _agreement.begin(
+                self._task, self._ranks, start, chosen, self._watch, reached
+            )
+        if watch := self._watch:
+            end = start["step"] + native.remaining()
+            check = partial(watch.before_batch, end, native.remaining)
         if self._peers:
+            if is_retry:
+                self._peers.give_up()
             exchange = self._peers.begin(native, start["epoch"], start["step"])
         return Epoch(native, convert, check, exchange)
 

@@ -41,6 +41,10 @@ class Peers:
         self._courier.start()
         weakref.finalize(self, self._courier.close)
 
+    def give_up(self) -> None:
+        """Ends the exchange, since the other ranks will not send a step's parcels twice."""
+        self._courier.hang_up()
+
     def begin(self, native: _native.Epoch, epoch: int, first_step: int) -> Callable[[], None]:
         """Starts an epoch's exchange. Returns what to call before each batch."""
         exchange = native.exchange()
@@ -82,7 +86,7 @@ class _Courier(threading.Thread):
                         f"now reads moved samples from storage: {error}",
                         file=sys.stderr,
                     )
-                self._hang_up()
+                self.hang_up()
             exchange.deliver(step, parcels)
 
     def close(self) -> None:
@@ -93,7 +97,7 @@ class _Courier(threading.Thread):
         if threading.current_thread() is not self:
             self.join(_CLOSING_SECONDS)
             if self.is_alive():
-                self._hang_up()
+                self.hang_up()
                 self.join(_CLOSING_SECONDS)
 
     def _trade(self, sources: list[int], parcels: list[tuple[int, bytes]], tag: int) -> list[bytes]:
@@ -119,7 +123,7 @@ class _Courier(threading.Thread):
         self._group.recv([tensor], rank, tag).wait()
         return tensor
 
-    def _hang_up(self) -> None:
+    def hang_up(self) -> None:
         """Makes gloo close the group, by a time-out, so that no thread or peer waits on it."""
         self._is_broken = True
         for rank in set(range(self._ranks.world_size)) - {self._ranks.rank}:
