@@ -20,9 +20,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pcrecords
 from accuracy_models import MODELS, Model, Pixels, digest
 from accuracy_scores import Logits, Point, Score, plot, table
+
+import pcrecords
 
 TASKS = {"centre": "eval", "random": "train"}
 MIDPOINTS = {"off": [False], "on": [True], "both": [False, True]}
