@@ -94,7 +94,7 @@ fn fuzz(seconds: &str) -> Result {
         // Sanitizers need a nightly compiler.
         let mut command = cargo(&["fuzz", "run", "--sanitizer", "none", "--codegen-units", "16"]);
         command.arg(target).arg(corpus).arg(fuzz.join("seeds").join(target));
-        command.args(["--", "-verbosity=0", "-print_final_stats=1"]);
+        command.args(["--", "-verbosity=0", "-print_funcs=0", "-print_final_stats=1"]);
         run(command.arg(format!("-max_total_time={seconds}")))?;
     }
     Ok(())

@@ -172,8 +172,7 @@ fn earlier_images_leave_no_trace() {
 
 #[test]
 fn colours_out_of_gamut_are_clipped_before_they_are_averaged() {
-    let yellow_and_blue =
-        |index: u32| if index % 128 / 3 % 2 == 0 { [255, 255, 0] } else { [0, 0, 40] };
+    let yellow_and_blue = |index: u32| if index % 128 % 6 < 3 { [255, 255, 0] } else { [0, 0, 40] };
     let pixels: Vec<u8> = (0..128 * 128).flat_map(yellow_and_blue).collect();
     let mut source = Vec::new();
     let encoder = jpeg_encoder::Encoder::new(&mut source, 60);
