@@ -272,6 +272,7 @@ impl Builder {
             reads_ahead,
             dataset,
             counters: Default::default(),
+            head_turn: Mutex::default(),
             idle_workers: Default::default(),
             process: Process::current(),
         }))

@@ -5,14 +5,14 @@ use std::fmt;
 use std::num::NonZeroU64;
 use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use once_cell::race::OnceBox;
 use pcr_format::{Entry, Level, Manifest, Record, assemble_jpeg};
 use pcr_store::{Bytes, Cache, Cancel, Piece, RateLimited, Reader, Store};
 
 use crate::fetch::{Fetched, NO_PIECES};
-use crate::{Error, Result, StorageOptions};
+use crate::{Error, Result, StorageOptions, lock};
 
 /// An open dataset. Clones are cheap, and share the store and its statistics.
 ///
@@ -82,6 +82,16 @@ impl Dataset {
         self.read_heads([position], &Cancel::default())?;
         let head = self.heads[position].get().expect("the head was just read");
         self.sample_at(id, (position, slot), head)
+    }
+
+    /// As [`sample`](Self::sample), for threads that share `turn` so that a head is read once.
+    pub(crate) fn sample_in_turn(&self, id: u64, turn: &Mutex<()>) -> Result<Sample<'_>> {
+        let (position, slot) = self.manifest().locate(id)?;
+        if let Some(head) = self.heads[position].get() {
+            return self.sample_at(id, (position, slot), head);
+        }
+        let _turn = lock(turn);
+        self.sample(id)
     }
 
     /// The sample `id`, given the head of its record.

@@ -48,7 +48,9 @@ fn commands_work(site: &Site, remote: &Remote) {
         files(folder.path()).iter().map(|path| fs::read(path).unwrap()).collect::<Vec<_>>()
     };
     let extracted = extract(remote);
-    assert!(extracted.len() as u64 == SAMPLES && extracted == extract(&site.local()));
+    // The one more file lists the labels, which are not class folders here.
+    assert_eq!(extracted.len() as u64, SAMPLES + 1);
+    assert!(extracted == extract(&site.local()));
 
     let absent = Remote { url: format!("{}-not", remote.url), ..remote.clone() };
     let error = absent.open().unwrap_err().to_string();

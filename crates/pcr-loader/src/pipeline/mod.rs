@@ -47,6 +47,8 @@ pub(crate) struct Context {
     /// Replaced whole on each change, and looked at once for each batch.
     pub recipe: Mutex<Arc<Recipe>>,
     pub counters: Counters,
+    /// Held by a decoding thread while it reads a record's head for the first time.
+    pub head_turn: Mutex<()>,
     pub idle_workers: Mutex<Vec<Worker>>,
     pub process: Process,
 }

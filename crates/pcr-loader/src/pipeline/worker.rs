@@ -54,7 +54,7 @@ impl Worker {
         let unnamed = |cause| Error::Sample { id: draw.id, key: None, cause: Box::new(cause) };
         let sample = match job.fetched.get().and_then(|(fetched, _)| fetched.head(index)) {
             Some(head) => context.dataset.sample_in(draw.id, head),
-            None => context.dataset.sample(draw.id),
+            None => context.dataset.sample_in_turn(draw.id, &context.head_turn),
         };
         let sample = sample.map_err(unnamed)?;
         let (fetched, place) = match job.fetched.get() {
