@@ -3,29 +3,26 @@
 use std::io::Write;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::batch::normalize::Normalizer;
-use crate::pipeline::{Context, Share};
-use crate::plan::{Extent, Schedule, Selection, default_window};
-use crate::process::Process;
+use crate::control::{Agreement, Control};
+use crate::pipeline::{Context, Resources};
+use crate::policy::Rule;
 use crate::recipe::{Output, Recipe};
+use crate::sampling::Sampling;
 use crate::{
     Dataset, DecodeOptions, Dtype, Error, IMAGENET_MEAN, IMAGENET_STD, Isa, Layout, Level, Loader,
-    Order, Result, StorageOptions, Tail, Task, Transform, default_threads,
+    Order, Policy, Result, StorageOptions, Tail, Task, Transform, Vote, default_threads,
 };
 
-const MOST_BATCH_SIZE: usize = 1 << 20;
-pub(crate) const MOST_RANKS: usize = 1 << 20;
 const MOST_THREADS: usize = 1024;
 const MOST_PREFETCH: usize = 4096;
 /// Enough queued work that no thread runs dry while the caller wakes up to add more.
 const QUEUED_SAMPLES_PER_THREAD: usize = 32;
 /// A training loop holds one batch while it asks for the next.
 const HELD_BATCHES: usize = 2;
-/// Reads from a cache wait for a disk, and a miss waits for the storage.
-const CACHE_READS_AHEAD: usize = 4;
 
 /// The options of a [`Loader`]. [`build`](Self::build) checks them all.
 #[derive(Clone, Debug)]
@@ -36,18 +33,12 @@ pub struct Builder {
     storage_options: StorageOptions,
     cache_dir: Option<PathBuf>,
     cache_size: Option<u64>,
-    window: Option<u64>,
     peer_timeout: Option<Duration>,
-    task: Task,
-    batch_size: usize,
+    read_across_epochs: Option<bool>,
+    sampling: Sampling,
     level: Level,
-    seed: u64,
-    order: Option<Order>,
-    tail: Option<Tail>,
-    rank: (usize, usize),
-    subset: Option<Vec<u64>>,
-    weights: Option<Vec<f64>>,
-    epoch_size: Option<u64>,
+    policy: Option<Policy>,
+    agreement: Option<Agreement>,
     size: u32,
     transforms: Option<Vec<Transform>>,
     apply_orientation: bool,
@@ -79,18 +70,12 @@ impl Builder {
             storage_options: StorageOptions::default(),
             cache_dir: None,
             cache_size: None,
-            window: None,
             peer_timeout: None,
-            task: Task::Train,
-            batch_size: 64,
+            read_across_epochs: None,
+            sampling: Sampling::default(),
             level: Level::Full,
-            seed: 0,
-            order: None,
-            tail: None,
-            rank: (0, 1),
-            subset: None,
-            weights: None,
-            epoch_size: None,
+            policy: None,
+            agreement: None,
             size: 224,
             transforms: None,
             apply_orientation: true,
@@ -105,53 +90,81 @@ impl Builder {
     }
 
     /// Training, which is the default, or evaluation.
-    pub fn task(self, task: Task) -> Self {
-        Self { task, ..self }
+    pub fn task(mut self, task: Task) -> Self {
+        self.sampling.task = task;
+        self
     }
 
     /// The number of samples in each rank's batch. The default is 64.
-    pub fn batch_size(self, batch_size: usize) -> Self {
-        Self { batch_size, ..self }
+    pub fn batch_size(mut self, batch_size: usize) -> Self {
+        self.sampling.batch_size = batch_size;
+        self
     }
 
     /// How much of each image to read. The default is [`Level::Full`].
     pub fn level(self, level: Level) -> Self {
-        Self { level, ..self }
+        Self { level, policy: None, ..self }
+    }
+
+    /// Lets a policy choose the level.
+    pub fn policy(self, policy: impl Into<Policy>) -> Self {
+        Self { policy: Some(policy.into()), ..self }
+    }
+
+    /// How several ranks settle on one level under [`BySupply`](crate::BySupply).
+    ///
+    /// Every rank calls it at the same steps, on the thread that iterates. It must give them all the
+    /// same level, such as the lowest of their votes.
+    pub fn agreement(
+        self,
+        agree: impl Fn(Vote) -> Result<u8, Box<dyn std::error::Error + Send + Sync>>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        Self { agreement: Some(Agreement(Arc::new(agree))), ..self }
     }
 
     /// The source of all random choices, which must be equal on all ranks. The default is 0.
-    pub fn seed(self, seed: u64) -> Self {
-        Self { seed, ..self }
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.sampling.seed = seed;
+        self
     }
 
     /// Overrides the task's order.
-    pub fn order(self, order: Order) -> Self {
-        Self { order: Some(order), ..self }
+    pub fn order(mut self, order: Order) -> Self {
+        self.sampling.order = Some(order);
+        self
     }
 
     /// Overrides what the task does with a last, incomplete global batch.
-    pub fn tail(self, tail: Tail) -> Self {
-        Self { tail: Some(tail), ..self }
+    pub fn tail(mut self, tail: Tail) -> Self {
+        self.sampling.tail = Some(tail);
+        self
     }
 
     /// Takes this rank's share of each global batch. The default is rank 0 of 1.
-    pub fn rank(self, rank: usize, world_size: usize) -> Self {
-        Self { rank: (rank, world_size), ..self }
+    pub fn rank(mut self, rank: usize, world_size: usize) -> Self {
+        self.sampling.rank = (rank, world_size);
+        self
     }
 
     /// Loads only these samples. [`Dataset::ids`] turns keys into ids.
-    pub fn subset(self, ids: impl IntoIterator<Item = u64>) -> Self {
-        Self { subset: Some(ids.into_iter().collect()), ..self }
+    pub fn subset(mut self, ids: impl IntoIterator<Item = u64>) -> Self {
+        self.sampling.subset = Some(ids.into_iter().collect());
+        self
     }
 
     /// Draws samples in proportion to their weights: one for each id of the dataset.
-    pub fn weights(self, weights: impl IntoIterator<Item = f64>) -> Self {
-        Self { weights: Some(weights.into_iter().collect()), ..self }
+    pub fn weights(mut self, weights: impl IntoIterator<Item = f64>) -> Self {
+        self.sampling.weights = Some(weights.into_iter().collect());
+        self
     }
 
     /// The number of weighted draws in an epoch. The default is the number of samples.
-    pub fn epoch_size(self, draws: u64) -> Self {
-        Self { epoch_size: Some(draws), ..self }
+    pub fn epoch_size(mut self, draws: u64) -> Self {
+        self.sampling.epoch_size = Some(draws);
+        self
     }
 
     /// The output size of the task's own transform. The default is 224.
@@ -227,8 +240,17 @@ impl Builder {
     /// How much [`Order::Streaming`] mixes at a time, in bytes at full fidelity.
     ///
     /// The default is an eighth of the rank's share, from 16 to 256 MiB. Up to three are in memory.
-    pub fn window(self, bytes: u64) -> Self {
-        Self { window: Some(bytes), ..self }
+    pub fn window(mut self, bytes: u64) -> Self {
+        self.sampling.window = Some(bytes);
+        self
+    }
+
+    /// Whether [`Order::Streaming`] reads the next epoch's first window while this epoch ends.
+    ///
+    /// That hides the wait between epochs, and wastes a window after the last. The default is to do
+    /// so only under [`BySupply`](crate::BySupply).
+    pub fn read_across_epochs(self, read: bool) -> Self {
+        Self { read_across_epochs: Some(read), ..self }
     }
 
     /// Makes each step wait this long for what the caller delivers to its epoch's `exchange`.
@@ -239,21 +261,15 @@ impl Builder {
 
     /// Opens the dataset and checks the options. It reads no images.
     pub fn build(mut self) -> Result<Loader> {
-        let batch_size = within("batch size", self.batch_size, MOST_BATCH_SIZE)?;
         let threads = self.threads.unwrap_or_else(|| default_threads().min(MOST_THREADS));
         let threads = within("threads", threads, MOST_THREADS)?;
-        let enough = 1 + (threads * QUEUED_SAMPLES_PER_THREAD).div_ceil(batch_size);
+        let dataset = self.open()?;
+        self.sampling.is_remote = dataset.store().is_remote();
+        self.sampling.has_peers = self.peer_timeout.is_some();
+        let schedule = self.sampling.schedule(dataset.manifest())?;
+        let enough = 1 + (threads * QUEUED_SAMPLES_PER_THREAD).div_ceil(self.sampling.batch_size);
         let prefetch = self.prefetch.unwrap_or(enough.min(MOST_PREFETCH));
         let prefetch = within("prefetch", prefetch, MOST_PREFETCH)?;
-        let dataset = self.open()?;
-        let schedule = self.schedule(&dataset)?;
-        let reads_ahead = match schedule.order {
-            // Windows have readers of their own. This one takes each batch's bytes out of them.
-            Order::Streaming => 1,
-            _ if dataset.is_cached() => dataset.store().reads_ahead().max(CACHE_READS_AHEAD),
-            Order::Locality => dataset.store().reads_ahead().max(1),
-            _ => dataset.store().reads_ahead(),
-        };
         let is_local = schedule.order == Order::Locality;
         let is_scattered = is_local || schedule.order == Order::Global;
         if self.peer_timeout.is_some() && !(is_local && dataset.is_cached()) {
@@ -262,20 +278,14 @@ impl Builder {
         if is_scattered && dataset.store().is_remote() && !dataset.is_cached() {
             warn_of_small_reads(&dataset, schedule.order);
         }
-        Ok(Loader::new(Context {
-            share: is_local.then(|| Share::new(self.peer_timeout)),
-            schedule,
-            recipe: Mutex::new(Arc::new(self.recipe(&dataset, prefetch)?)),
-            decode_options: self.decode_options,
-            threads,
-            prefetch,
-            reads_ahead,
-            dataset,
-            counters: Default::default(),
-            head_turn: Mutex::default(),
-            idle_workers: Default::default(),
-            process: Process::current(),
-        }))
+        let rule =
+            self.policy.as_ref().map(|policy| Rule::new(policy, dataset.manifest())).transpose()?;
+        let control = Arc::new(Control::new(self.recipe(&dataset, prefetch)?, self.agreement));
+        let Self { decode_options, peer_timeout, read_across_epochs, .. } = self;
+        let resources =
+            Resources { decode_options, threads, prefetch, peer_timeout, read_across_epochs };
+        let context = Context::new(dataset, schedule, resources, control, Arc::default());
+        Loader::new(context, Some(self.sampling), rule)
     }
 
     fn open(&self) -> Result<Dataset> {
@@ -292,85 +302,10 @@ impl Builder {
         Ok(self.bandwidth.map_or_else(|| dataset.clone(), |rate| dataset.with_bandwidth(rate)))
     }
 
-    fn schedule(&mut self, dataset: &Dataset) -> Result<Schedule> {
-        let (rank, world_size) = self.rank;
-        if rank >= within("world size", world_size, MOST_RANKS)? {
-            return Err(Error::option(
-                "rank",
-                format!("{rank} is not below world size {world_size}"),
-            ));
-        }
-        let (order, tail) = match self.task {
-            Task::Train if dataset.store().is_remote() => (Order::Streaming, Tail::Drop),
-            Task::Train => (Order::Global, Tail::Drop),
-            Task::Eval => (Order::Sequential, Tail::Keep),
-        };
-        let (order, tail) = (self.order.unwrap_or(order), self.tail.unwrap_or(tail));
-        let (selection, records) =
-            (self.selection(dataset.len(), order)?, Extent::all(dataset.manifest()));
-        let window = match self.window {
-            Some(0) => return Err(Error::option("window", "give a size above 0")),
-            Some(bytes) => bytes,
-            None => default_window(&records, selection.slots() / world_size as u64),
-        };
-        let schedule = Schedule {
-            selection: Arc::new(selection),
-            records: records.into(),
-            window,
-            order,
-            tail,
-            seed: self.seed,
-            batch_size: self.batch_size as u64,
-            rank: rank as u64,
-            world_size: world_size as u64,
-        };
-        let (samples, global) = (schedule.selection.slots(), schedule.global_batch());
-        if samples == 0 {
-            return Err(Error::option("dataset or subset", "it has no samples"));
-        }
-        if schedule.global_steps() == 0 {
-            let remedy = "lower it, or pad the tail";
-            let problem =
-                format!("{samples} samples do not fill a global batch of {global}; {remedy}");
-            return Err(Error::option("batch size", problem));
-        }
-        let last_rank = Schedule { rank: schedule.world_size - 1, ..schedule.clone() };
-        let in_step = self.task == Task::Train || self.peer_timeout.is_some();
-        if in_step && last_rank.steps() != schedule.global_steps() {
-            let problem = "keeping it would give ranks unequal numbers of steps; drop or pad it";
-            return Err(Error::option("tail", problem));
-        }
-        Ok(schedule)
-    }
-
-    fn selection(&mut self, samples: u64, order: Order) -> Result<Selection> {
-        let selection = match self.subset.take() {
-            None => Selection::all(samples),
-            Some(mut ids) => {
-                // Ranks then agree even if each made its list from an unordered set.
-                if order != Order::Sequential {
-                    ids.sort_unstable();
-                }
-                Selection::subset(ids, samples)?
-            }
-        };
-        match self.weights.take() {
-            None if self.epoch_size.is_some() => {
-                Err(Error::option("epoch size", "it needs weights, which may all be equal"))
-            }
-            None => Ok(selection),
-            Some(weights) if weights.len() as u64 != samples => {
-                let problem =
-                    format!("{} given for the dataset's {samples} samples", weights.len());
-                Err(Error::option("weights", problem))
-            }
-            Some(weights) => selection.weighted(&weights, self.epoch_size),
-        }
-    }
-
     fn recipe(&mut self, dataset: &Dataset, prefetch: usize) -> Result<Recipe> {
-        let Self { decode, apply_orientation, dtype, layout, batch_size, size, .. } = *self;
-        let transforms = self.transforms.take().unwrap_or_else(|| match self.task {
+        let Self { decode, apply_orientation, dtype, layout, size, .. } = *self;
+        let Sampling { task, batch_size, .. } = self.sampling;
+        let transforms = self.transforms.take().unwrap_or_else(|| match task {
             Task::Train => vec![Transform::random_resized_crop(size)],
             Task::Eval => vec![Transform::center_crop(size)],
         });
@@ -399,7 +334,7 @@ fn warn_of_small_reads(dataset: &Dataset, order: Order) {
     );
 }
 
-fn within(name: &'static str, value: usize, most: usize) -> Result<usize> {
+pub(crate) fn within(name: &'static str, value: usize, most: usize) -> Result<usize> {
     match (1..=most).contains(&value) {
         true => Ok(value),
         false => Err(Error::option(name, format!("{value} is not from 1 to {most}"))),

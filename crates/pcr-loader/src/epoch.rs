@@ -5,7 +5,7 @@ use std::iter::FusedIterator;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::task::Poll;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::pipeline::{Context, Pipeline};
 use crate::plan::Split;
@@ -21,6 +21,10 @@ pub struct Epoch {
     number: u64,
     progress: Arc<Progress>,
     stage: Stage,
+    /// The last step before which the policy has had its say.
+    reviewed: Option<u64>,
+    /// When the caller got the batch that it is working on, and how large that is.
+    delivered: Option<(Instant, usize)>,
 }
 
 /// What an epoch tells its loader.
@@ -55,10 +59,11 @@ impl Epoch {
         let stage = match context.process.check() {
             Err(error) => Stage::Failed(error),
             Ok(()) if steps.is_empty() => Stage::Ended,
-            Ok(()) => Pipeline::start(context.clone(), number, steps, splits)
+            Ok(()) => (context.control.follow_plan((number, steps.start)))
+                .and_then(|()| Pipeline::start(context.clone(), number, steps, splits))
                 .map_or_else(Stage::Failed, |pipeline| Stage::Running(pipeline.into())),
         };
-        let epoch = Self { context, number, progress, stage };
+        let epoch = Self { context, number, progress, stage, reviewed: None, delivered: None };
         epoch.finish_with_other_ranks();
         epoch
     }
@@ -103,6 +108,9 @@ impl Epoch {
     #[doc(hidden)]
     pub fn next_uncounted(&mut self, timeout: Duration) -> Poll<Option<Result<Batch>>> {
         self.abandon_if_forked();
+        if let Err(error) = self.review() {
+            self.stage = Stage::Failed(error);
+        }
         let Stage::Running(pipeline) = &mut self.stage else {
             return Poll::Ready(match std::mem::replace(&mut self.stage, Stage::Ended) {
                 Stage::Failed(error) => Some(Err(error)),
@@ -110,6 +118,9 @@ impl Epoch {
             });
         };
         let batch = std::task::ready!(pipeline.next(timeout));
+        if batch.is_ok() && self.progress.step.load(Relaxed) + 1 == self.context.schedule.steps() {
+            pipeline.hand_over();
+        }
         if batch.is_err() || self.remaining() == 1 {
             self.stage = Stage::Ended;
         }
@@ -118,7 +129,8 @@ impl Epoch {
 
     /// Moves the loader's state past the batch that `next_uncounted` gave.
     #[doc(hidden)]
-    pub fn count_delivery(&self, images: usize) {
+    pub fn count_delivery(&mut self, images: usize) {
+        self.delivered = Some((Instant::now(), images));
         self.context.counters.delivered(images);
         self.progress.step.fetch_add(1, Relaxed);
         self.progress.failed.store(false, Relaxed);
@@ -129,6 +141,18 @@ impl Epoch {
     #[doc(hidden)]
     pub fn count_failure(&self) {
         self.progress.failed.store(true, Relaxed);
+    }
+
+    /// Notes how long the last batch kept the caller busy, and lets the policy act once for each step.
+    fn review(&mut self) -> Result<()> {
+        if let Some((time, images)) = self.delivered.take() {
+            self.context.counters.trained(time.elapsed(), images);
+        }
+        let step = self.progress.step.load(Relaxed);
+        if !matches!(self.stage, Stage::Running(_)) || self.reviewed.replace(step) == Some(step) {
+            return Ok(());
+        }
+        self.context.control.review(&self.context, (self.number, step))
     }
 
     /// A rank that a kept tail does not reach is done one step early, and its state must say so.

@@ -42,6 +42,9 @@ pub enum Error {
     /// A saved state does not belong to this loader.
     #[error("cannot resume from this state: {0}")]
     State(String),
+    /// The caller's [`agreement`](crate::Builder::agreement) failed.
+    #[error("the ranks could not agree on a level: {0}")]
+    Agreement(Box<dyn std::error::Error + Send + Sync>),
     /// The loader was built before this process was forked.
     #[error("a loader cannot be used after a fork; build it in the process that iterates over it")]
     Forked,

@@ -71,8 +71,8 @@ impl Exchange {
     }
 
     fn parcel(&self, ids: &[u64]) -> Result<Vec<u8>> {
-        let Context { dataset, recipe, share, .. } = &*self.context;
-        let (mut parcel, level) = (Vec::new(), lock(recipe).level);
+        let Context { dataset, control, share, .. } = &*self.context;
+        let (mut parcel, level) = (Vec::new(), control.recipe().level);
         for &id in ids.iter().filter(|_| share.as_ref().is_some_and(Share::has_been_filled)) {
             let pieces: Vec<_> = dataset.sample(id)?.pieces(level).collect();
             for (piece, bytes) in pieces.iter().zip(dataset.reader().cached(&pieces)?) {

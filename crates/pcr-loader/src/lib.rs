@@ -15,6 +15,7 @@
 
 mod batch;
 mod builder;
+mod control;
 mod dataset;
 mod epoch;
 mod error;
@@ -24,12 +25,15 @@ mod loader;
 mod options;
 mod pipeline;
 mod plan;
+mod policy;
 mod process;
 mod recipe;
+mod sampling;
 mod state;
 mod stats;
 mod threads;
 mod transform;
+mod tuning;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -45,9 +49,10 @@ pub use error::{Error, Result};
 #[doc(hidden)]
 pub use exchange::{Exchange, Post};
 pub use loader::Loader;
-pub use options::{Dtype, Order, Tail, Task};
+pub use options::{Dtype, Order, Per, Tail, Task};
 #[doc(hidden)]
 pub use plan::LocalitySimulation;
+pub use policy::{ByGradient, ByLoss, BySupply, Choice, Policy, Probe, Vote, cosine};
 pub use state::State;
 pub use stats::Stats;
 pub use threads::default_threads;

@@ -5,22 +5,25 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::control::Setting;
 use crate::epoch::Progress;
 use crate::pipeline::Context;
 use crate::plan::{Schedule, Split};
-use crate::recipe::Recipe;
+use crate::policy::{Place, Rule};
+use crate::sampling::Sampling;
 use crate::state::{Changes, Run};
-use crate::{Builder, Dataset, Epoch, Level, Order, Result, State, Stats, Transform, lock};
+use crate::{Builder, Dataset, Epoch, Level, Order, Result, State, Stats};
 
-/// Turns a dataset into batches. It runs no threads of its own: each [`Epoch`] does.
+/// Turns a dataset into batches. Each [`Epoch`] has the threads that do the work.
 pub struct Loader {
-    context: Arc<Context>,
-    /// The same as the context's, and readable without its lock.
-    recipe: Arc<Recipe>,
-    /// The level and transforms before any change.
-    built: (u8, Vec<Transform>),
+    pub(crate) context: Arc<Context>,
+    /// The probe's samples, so that they are fetched once.
+    pub(crate) probe_cache: Option<Dataset>,
+    /// For a state from before an append. A probe's loader has none.
+    sampling: Option<Sampling>,
+    /// The level, transforms and policy before any change.
+    built: Arc<Setting>,
     run: Run,
-    changes: Changes,
     cursor: Cursor,
 }
 
@@ -62,12 +65,19 @@ impl Loader {
         Builder::at(location.as_ref())
     }
 
-    pub(crate) fn new(context: Context) -> Self {
-        let recipe = lock(&context.recipe).clone();
+    pub(crate) fn new(
+        context: Context,
+        sampling: Option<Sampling>,
+        policy: Option<Rule>,
+    ) -> Result<Self> {
         let run = Run::new(context.dataset.manifest().id().to_string(), &context.schedule);
         let cursor = Cursor::new(&context.schedule, 0, Phase::Chosen);
-        let built = (recipe.level, recipe.transforms.clone());
-        Self { context: Arc::new(context), recipe, built, run, changes: Changes::default(), cursor }
+        let (built, context) = (context.control.setting(), Arc::new(context));
+        let loader = Self { context, probe_cache: None, sampling, built, run, cursor };
+        if let Some(rule) = policy {
+            loader.change(|setting| loader.begin(setting, rule, (0, 0)))?;
+        }
+        Ok(Self { built: loader.context.control.setting(), ..loader })
     }
 
     /// The dataset that it reads.
@@ -92,7 +102,7 @@ impl Loader {
 
     /// The number of decoding threads.
     pub fn threads(&self) -> usize {
-        self.context.threads
+        self.context.resources.threads
     }
 
     /// Starts the epoch `number`: [`set_epoch`](Self::set_epoch), then [`next_epoch`](Self::next_epoch).
@@ -134,59 +144,68 @@ impl Loader {
         self.cursor.phase = Phase::Chosen;
     }
 
-    /// The level of the next batch.
+    /// The level of the next batch, or the highest of a mixture.
     pub fn level(&self) -> u8 {
-        self.recipe.level
+        let setting = self.context.control.setting();
+        setting.planned(self.place()).map_or(setting.recipe.level, |(level, _)| level)
     }
 
-    /// Changes the level from the next batch delivered. What was prefetched is loaded again.
+    /// Changes the level from the next batch delivered, and ends any policy.
+    ///
+    /// What was prefetched is loaded again.
     pub fn set_level(&mut self, level: Level) -> Result<()> {
         let level = self.dataset().manifest().resolve(level)?;
-        self.follow(self.recipe.with_level(level))?;
-        self.changes.level = Some(level);
-        Ok(())
+        self.change(|setting| {
+            let is_news = setting.changes.policy.take().is_some() || level != setting.recipe.level;
+            match is_news && !setting.changes.choices.is_empty() {
+                true => setting.choose(self.place(), (level, "set by the caller".into())),
+                false => setting.set_level(level),
+            }
+            Ok(())
+        })
     }
 
     /// The output size of each transform.
     pub fn sizes(&self) -> Vec<u32> {
-        self.recipe.sizes()
+        self.context.control.recipe().sizes()
     }
 
     /// Changes each transform's output size from the next batch delivered.
     ///
     /// A centre crop keeps the ratio between its size and its resize.
     pub fn set_sizes(&mut self, sizes: &[u32]) -> Result<()> {
-        self.follow(self.recipe.with_sizes(sizes)?)?;
-        self.changes.sizes = Some(sizes.to_vec());
-        Ok(())
+        self.change(|setting| {
+            setting.changes.sizes = Some(sizes.to_vec());
+            setting.follow(setting.recipe.with_sizes(sizes)?);
+            Ok(())
+        })
     }
 
-    /// The position after the last batch delivered, with any change of level or size.
+    /// The position after the last batch delivered, with the policy and any change of level or size.
     pub fn state(&self) -> State {
         let Cursor { epoch, splits, .. } = &self.cursor;
-        State::new(
-            self.run.clone(),
-            *epoch,
-            self.cursor.step(),
-            self.changes.clone(),
-            splits.clone(),
-        )
+        let changes = self.context.control.setting().changes.clone();
+        State::new(self.run.clone(), *epoch, self.cursor.step(), changes, splits.clone())
     }
 
     /// Makes the next iteration go on from `state`. After an error the loader is as it was.
     ///
-    /// A level or size that had not been changed by then goes back to that of the builder.
-    /// The ranks and threads may differ from those of the saved run, but not the global batch size.
+    /// A level, policy or size that had not been chosen by then goes back to that of the builder,
+    /// and a loader that was built to replay goes on replaying. The ranks and threads may differ
+    /// from those of the saved run, but not the global batch size. If samples have been appended
+    /// since, the loader leaves them out from now on.
     pub fn load_state(&mut self, state: &State) -> Result<()> {
-        state.check(&self.run, self.context.schedule.global_steps())?;
-        let Changes { level, sizes } = &state.changes;
-        let level =
-            level.map(|level| self.dataset().manifest().resolve(level.into())).transpose()?;
-        let built_sizes: Vec<_> = self.built.1.iter().map(Transform::size).collect();
-        let recipe = self.recipe.with_sizes(sizes.as_ref().unwrap_or(&built_sizes))?;
-        self.follow(recipe.with_level(level.unwrap_or(self.built.0)))?;
-        self.changes = state.changes.clone();
-        self.cursor = Cursor::restored(&self.context.schedule, state);
+        let earlier = self.schedule_of(state)?;
+        let (schedule, run) = match &earlier {
+            Some(schedule) => (schedule, Run::new(state.dataset().into(), schedule)),
+            None => (&self.context.schedule, self.run.clone()),
+        };
+        state.check(&run, schedule.global_steps())?;
+        self.change(|setting| self.restore(setting, state))?;
+        if let Some(schedule) = earlier {
+            self.context = Arc::new(self.context.with_schedule(schedule));
+        }
+        (self.run, self.cursor) = (run, Cursor::restored(&self.context.schedule, state));
         Ok(())
     }
 
@@ -203,14 +222,41 @@ impl Loader {
         }
     }
 
-    fn follow(&mut self, recipe: Recipe) -> Result<()> {
-        self.context.process.check()?;
-        // Setting what is already set must not throw prefetched batches away.
-        if (recipe.level, &recipe.transforms) != (self.recipe.level, &self.recipe.transforms) {
-            self.recipe = Arc::new(recipe);
-            *lock(&self.context.recipe) = self.recipe.clone();
+    /// Where the next batch is, if the iteration or its successor goes on.
+    pub(crate) fn place(&self) -> Place {
+        match self.cursor.step() {
+            step if step < self.context.schedule.global_steps() => (self.cursor.epoch, step),
+            _ => (self.cursor.epoch.wrapping_add(1), 0),
         }
-        Ok(())
+    }
+
+    pub(crate) fn change(&self, change: impl FnOnce(&mut Setting) -> Result<()>) -> Result<()> {
+        self.context.process.check()?;
+        self.context.control.change(change)
+    }
+
+    /// The schedule for a state of this dataset at another length, if that is what it is.
+    fn schedule_of(&self, state: &State) -> Result<Option<Schedule>> {
+        let id = state.dataset().parse().ok().filter(|_| state.dataset() != self.run.dataset);
+        let then = id.and_then(|id| self.dataset().manifest().prefix_with_id(id));
+        let both = then.zip(self.sampling.as_ref());
+        both.map(|(then, sampling)| sampling.first(then.samples()).schedule(&then)).transpose()
+    }
+
+    fn restore(&self, setting: &mut Setting, state: &State) -> Result<()> {
+        let (Changes { level, sizes, policy, .. }, built) = (&state.changes, &self.built);
+        policy.iter().try_for_each(|rule| self.check_rule(rule))?;
+        let number =
+            level.map(|level| self.dataset().manifest().resolve(level.into())).transpose()?;
+        let recipe = setting.recipe.with_sizes(sizes.as_ref().unwrap_or(&built.recipe.sizes()))?;
+        setting.changes = state.changes.clone();
+        setting.follow(recipe.with_level(number.unwrap_or(built.recipe.level)));
+        match &built.changes.policy {
+            Some(rule) if level.is_none() || matches!(rule, Rule::Replay { .. }) => {
+                self.begin(setting, rule.clone(), (state.epoch, state.step))
+            }
+            _ => Ok(()),
+        }
     }
 }
 

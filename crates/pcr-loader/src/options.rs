@@ -76,6 +76,16 @@ named_choices! {
 }
 
 named_choices! {
+    /// What a [mixture](crate::Policy::mixture) draws a level for.
+    Per as "per" {
+        /// Each sample, which mixes every batch.
+        Sample = "sample",
+        /// Each record, which keeps the reads of the `streaming` order large.
+        Record = "record",
+    }
+}
+
+named_choices! {
     /// The type of each channel value. The floats are normalised.
     Dtype as "dtype" {
         /// From 0 to 255.

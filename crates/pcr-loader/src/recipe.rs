@@ -7,6 +7,7 @@ use pcr_jpeg::Layout;
 use crate::batch::buffer::{Buffer, Pool};
 use crate::batch::canvas::Canvas;
 use crate::batch::normalize::Normalizer;
+use crate::policy::Mixture;
 use crate::{Dtype, Error, Images, Result, Transform};
 
 /// More than any machine should pin for one view of one batch.
@@ -14,7 +15,9 @@ const MOST_BATCH_BYTES: u64 = 1 << 36;
 
 #[derive(Clone)]
 pub(crate) struct Recipe {
+    /// With a mixture, its highest level.
     pub level: u8,
+    pub mixture: Option<Mixture>,
     pub transforms: Vec<Transform>,
     pub output: Output,
     /// One for each transform, or none when the output is JPEG bytes.
@@ -54,11 +57,21 @@ impl Recipe {
             Ok(Pool::new(bytes, output.spare_buffers))
         };
         let pools = transforms.iter().filter(|_| output.decode).map(pool).collect::<Result<_>>()?;
-        Ok(Self { level, transforms, output, pools })
+        Ok(Self { level, mixture: None, transforms, output, pools })
     }
 
     pub fn sizes(&self) -> Vec<u32> {
         self.transforms.iter().map(Transform::size).collect()
+    }
+
+    pub fn gives_the_same_as(&self, other: &Self) -> bool {
+        (self.level, &self.mixture, &self.transforms)
+            == (other.level, &other.mixture, &other.transforms)
+    }
+
+    /// The level of sample `id`, which is in the record at position `record`.
+    pub fn level_of(&self, seed_and_epoch: (u64, u64), record: usize, id: u64) -> u8 {
+        self.mixture.as_ref().map_or(self.level, |mixture| mixture.draw(seed_and_epoch, record, id))
     }
 
     pub fn with_level(&self, level: u8) -> Self {

@@ -2,15 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::builder::MOST_RANKS;
 use crate::plan::random::GENERATOR_VERSION;
 use crate::plan::{Schedule, Split};
-use crate::{Error, Order, Result};
+use crate::policy::Rule;
+use crate::sampling::MOST_RANKS;
+use crate::{Choice, Error, Order, Result};
 
 const VERSION: u32 = 1;
 
 /// Where a loader is. It is the same on every rank that has taken as many steps.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct State {
     version: u32,
     pub(crate) epoch: u64,
@@ -27,7 +28,7 @@ pub struct State {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Run {
     generator: u32,
-    dataset: String,
+    pub dataset: String,
     seed: u64,
     order: String,
     tail: String,
@@ -38,10 +39,17 @@ pub(crate) struct Run {
 }
 
 /// What was changed after the loader was built, which a resumed run would otherwise lose.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Changes {
     pub level: Option<u8>,
     pub sizes: Option<Vec<u32>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policy: Option<Rule>,
+    /// The epoch of the last comparison of gradients.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probed: Option<u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<Choice>,
 }
 
 impl Run {
@@ -80,9 +88,10 @@ impl State {
         run: Run,
         epoch: u64,
         step: u64,
-        changes: Changes,
+        mut changes: Changes,
         splits: Vec<Split>,
     ) -> Self {
+        changes.choices.iter_mut().for_each(|choice| choice.reason.clear());
         Self { version: VERSION, epoch, step, run, changes, splits }
     }
 
@@ -96,9 +105,14 @@ impl State {
         self.step
     }
 
+    /// The id that the dataset had.
+    pub(crate) fn dataset(&self) -> &str {
+        &self.run.dataset
+    }
+
     /// One JSON object.
     pub fn to_json(&self) -> String {
-        serde_json::to_string(self).expect("a state holds only strings and integers")
+        serde_json::to_string(self).expect("a state holds only strings and numbers")
     }
 
     /// Reads what [`to_json`](Self::to_json) wrote.

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::policy::{Reading, Traffic};
+
 /// Totals so far.
 ///
 /// Storage and the cache belong to the [`Dataset`](crate::Dataset), so their figures count from
@@ -43,6 +45,29 @@ pub(crate) struct Counters {
     bytes_from_peers: AtomicU64,
     storage_wait_nanos: AtomicU64,
     decode_wait_nanos: AtomicU64,
+    trained: Work,
+    decoded: Work,
+}
+
+#[derive(Default)]
+struct Work {
+    nanos: AtomicU64,
+    samples: AtomicU64,
+}
+
+impl Work {
+    fn add(&self, time: Duration, samples: usize) {
+        self.nanos.fetch_add(time.as_nanos() as u64, Relaxed);
+        self.samples.fetch_add(samples as u64, Relaxed);
+    }
+
+    fn mean_of(&self, threads: usize) -> (f64, f64) {
+        (seconds(&self.nanos) / threads as f64, self.samples.load(Relaxed) as f64)
+    }
+}
+
+fn seconds(nanos: &AtomicU64) -> f64 {
+    Duration::from_nanos(nanos.load(Relaxed)).as_secs_f64()
 }
 
 impl Counters {
@@ -60,8 +85,29 @@ impl Counters {
         self.decode_wait_nanos.fetch_add(for_decoding.as_nanos() as u64, Relaxed);
     }
 
+    /// The caller held a batch for this long before it asked for the next.
+    pub fn trained(&self, time: Duration, samples: usize) {
+        self.trained.add(time, samples);
+    }
+
+    pub fn decoded(&self, time: Duration, samples: usize) {
+        self.decoded.add(time, samples);
+    }
+
+    pub fn reading(&self, store: pcr_store::Stats, threads: usize) -> Reading {
+        Reading {
+            trained: self.trained.mean_of(1),
+            decoded: self.decoded.mean_of(threads),
+            waited: seconds(&self.storage_wait_nanos) + seconds(&self.decode_wait_nanos),
+            storage: Traffic {
+                read: store.bytes_read as f64,
+                cached: (store.bytes_from_cache + self.bytes_from_peers.load(Relaxed)) as f64,
+                busy: store.busy.as_secs_f64(),
+            },
+        }
+    }
+
     pub fn stats(&self, store: pcr_store::Stats) -> Stats {
-        let seconds = |nanos: &AtomicU64| Duration::from_nanos(nanos.load(Relaxed)).as_secs_f64();
         Stats {
             batches: self.batches.load(Relaxed),
             images: self.images.load(Relaxed),

@@ -40,6 +40,10 @@ impl<T> OrRaise<T> for Result<T, LoaderError> {
                 LoaderError::Option { .. } | LoaderError::State(_) => {
                     PyValueError::new_err(message)
                 }
+                LoaderError::Agreement(cause) => match cause.downcast() {
+                    Ok(exception) => *exception,
+                    Err(_) => PyRuntimeError::new_err(message),
+                },
                 LoaderError::Memory { .. } => PyMemoryError::new_err(message),
                 _ => PyRuntimeError::new_err(message),
             }

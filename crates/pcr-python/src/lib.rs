@@ -13,6 +13,7 @@ mod loader;
 mod options;
 mod pack;
 mod pixels;
+mod policy;
 mod signals;
 
 use pyo3::prelude::*;
@@ -24,7 +25,10 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::{dataset::Dataset, epoch::Epoch, exchange::Exchange, loader::Loader, pack::pack};
+    use crate::{
+        dataset::Dataset, epoch::Epoch, exchange::Exchange, loader::Loader, pack::pack,
+        policy::Probe, policy::Tuner,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

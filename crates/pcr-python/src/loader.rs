@@ -11,6 +11,7 @@ use crate::dataset::Dataset;
 use crate::epoch::Epoch;
 use crate::error::OrRaise;
 use crate::options::{Options, With, convert, invalid, parse};
+use crate::policy::{Probe, Tuner, adopted, agreement, policy};
 use crate::signals::interruptible;
 
 #[pyclass(module = "pcrecords._native")]
@@ -57,6 +58,30 @@ impl Loader {
 
     fn set_level(&mut self, level: &Bound<'_, PyAny>) -> PyResult<()> {
         self.0.set_level(parse(level)?).or_raise()
+    }
+
+    fn set_policy(&mut self, options: Options<'_>) -> PyResult<()> {
+        self.0.set_policy(policy(&options)?).or_raise()
+    }
+
+    fn choices_from(&self, count: usize) -> Vec<(u64, u64, u8, String)> {
+        self.0
+            .choices_from(count)
+            .into_iter()
+            .map(|c| (c.epoch, c.step, c.level, c.reason))
+            .collect()
+    }
+
+    fn report_loss(&mut self, loss: f64) -> PyResult<()> {
+        self.0.report_loss(loss).or_raise()
+    }
+
+    fn probe(&mut self, tuner: &Tuner) -> PyResult<Option<Probe>> {
+        Ok(self.0.probe(&tuner.0).or_raise()?.map(|probe| Probe(Some(probe))))
+    }
+
+    fn adopt(&mut self, probe: &mut Probe) -> PyResult<()> {
+        self.0.adopt(probe.0.take().ok_or_else(adopted)?).or_raise()
     }
 
     fn sizes(&self) -> Vec<u32> {
@@ -111,6 +136,8 @@ fn with_output(builder: Builder, options: &Options<'_>) -> PyResult<Builder> {
         .layout(if channels_last { Layout::ChannelsLast } else { Layout::ChannelsFirst })
         .normalize(options.required("mean")?, options.required("std")?)
         .with(Builder::level, options.parsed("level")?)
+        .with(Builder::policy, options.get("policy")?.as_ref().map(policy).transpose()?)
+        .with(Builder::agreement, options.get("agreement")?.map(agreement))
         .with(Builder::dtype, options.parsed("dtype")?)
         .with(Builder::apply_orientation, options.get("apply_orientation")?)
         .with(Builder::decode, options.get("decode")?))
@@ -125,6 +152,7 @@ fn with_resources(builder: Builder, options: &Options<'_>) -> PyResult<Builder> 
     };
     Ok(builder
         .with(Builder::peer_exchange, options.get("peer_timeout")?.map(seconds).transpose()?)
+        .with(Builder::read_across_epochs, options.get("read_across_epochs")?)
         .with(Builder::threads, options.get("threads")?)
         .with(Builder::prefetch, options.get("prefetch")?)
         .with(Builder::bandwidth, options.bytes("bandwidth", "/s")?.map(above_zero).transpose()?))

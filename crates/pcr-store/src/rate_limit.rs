@@ -69,7 +69,11 @@ impl Store for RateLimited {
         self.inner.is_remote()
     }
 
+    /// Bytes count as read once they have crossed the link.
     fn stats(&self) -> Stats {
-        self.inner.stats()
+        let (stats, busy_until) = (self.inner.stats(), self.busy_until.load(Relaxed));
+        let ahead = busy_until.saturating_sub(self.now()) as f64 / 1e9;
+        let under_way = (ahead * self.bytes_per_second.get() as f64) as u64;
+        Stats { bytes_read: stats.bytes_read.saturating_sub(under_way), ..stats }
     }
 }

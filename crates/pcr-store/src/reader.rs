@@ -19,7 +19,8 @@ pub struct Reader {
     store: Arc<dyn Store>,
     shelf: Option<Arc<dyn Shelf>>,
     bytes_from_cache: AtomicU64,
-    busy: Busy,
+    /// Like the store's own totals, it is shared with the readers that are made from this one.
+    busy: Arc<Busy>,
 }
 
 /// What one level adds to one sample.
@@ -67,19 +68,23 @@ impl Wanted<'_> {
 impl Reader {
     /// Reads straight from `store`.
     pub fn new(store: Arc<dyn Store>) -> Self {
-        Self { store, shelf: None, bytes_from_cache: AtomicU64::new(0), busy: Busy::new() }
+        Self { store, shelf: None, bytes_from_cache: AtomicU64::new(0), busy: Busy::new().into() }
     }
 
     /// A reader of the same store through `cache`.
     pub fn with_cache(&self, cache: &Cache) -> Result<Self> {
         let shelf = Some(cache.open(self.store.manifest())?);
-        Ok(Self { shelf, ..Self::new(self.store.clone()) })
+        Ok(Self { shelf, busy: self.busy.clone(), ..Self::new(self.store.clone()) })
     }
 
     /// A reader with the same cache, whose store is wrapped in another, such as a rate limit.
     #[must_use]
     pub fn wrap_store(&self, wrap: impl FnOnce(Arc<dyn Store>) -> Arc<dyn Store>) -> Self {
-        Self { shelf: self.shelf.clone(), ..Self::new(wrap(self.store.clone())) }
+        Self {
+            shelf: self.shelf.clone(),
+            busy: self.busy.clone(),
+            ..Self::new(wrap(self.store.clone()))
+        }
     }
 
     /// The store behind the cache.

@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use crossbeam::channel::{Receiver, Sender, unbounded};
 
-use super::feed::Run;
 use super::job::Job;
+use super::run::Run;
 use super::worker::Worker;
 use super::{Context, contain_panic};
 use crate::exchange::Inbox;
@@ -41,7 +41,7 @@ impl Crew {
         // Declared first for the same reason as the fields' order: a spawn may fail.
         let mut threads = Threads::default();
         let (invitations, invited) = unbounded();
-        let decoders = Decoders { invitations, count: context.threads };
+        let decoders = Decoders { invitations, count: context.resources.threads };
         let (reads, to_read) = unbounded();
         let turn = Arc::new(Mutex::new(()));
         for _ in 0..context.reads_ahead {
@@ -51,7 +51,7 @@ impl Crew {
                 read(&context, to_read, inbox.as_deref(), &turn, &decoders)
             })?;
         }
-        for _ in 0..context.threads {
+        for _ in 0..context.resources.threads {
             let (context, invited) = (context.clone(), invited.clone());
             threads.spawn("pcr-decode", move || decode(&context, invited))?;
         }
@@ -104,7 +104,7 @@ fn read(
 ) {
     for (job, runs) in jobs.into_iter().filter(|(job, _)| job.cancel.check().is_ok()) {
         let read = || match (runs, &context.share) {
-            (Some(runs), _) => Run::gather(&job.draws, &runs),
+            (Some(runs), _) => Run::gather(&job, &runs),
             (None, Some(share)) => share.read_step(context, &job, inbox, turn),
             (None, None) => Fetched::read_step(&context.dataset, &job.draws, turn, &job.cancel),
         };
@@ -120,7 +120,7 @@ fn read(
 
 fn decode(context: &Context, jobs: Receiver<Arc<Job>>) {
     let idle = lock(&context.idle_workers).pop();
-    let mut worker = idle.unwrap_or_else(|| Worker::new(context.decode_options));
+    let mut worker = idle.unwrap_or_else(|| Worker::new(context.resources.decode_options));
     for job in jobs {
         worker.help_with(&job, context);
     }

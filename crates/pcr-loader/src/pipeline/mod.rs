@@ -3,55 +3,33 @@
 //! The caller's thread plans each step and hands it over. After that, the only thing that threads
 //! share for each sample is a counter from which they claim it.
 
+mod context;
 mod crew;
 mod feed;
 mod job;
 mod pace;
+mod run;
 mod share;
 mod worker;
 
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use crossbeam::channel::Receiver;
-use pcr_jpeg::DecodeOptions;
 
 use crate::exchange::Inbox;
-use crate::plan::{EpochPlan, Schedule, Split};
-use crate::process::Process;
+use crate::plan::{Draw, EpochPlan, Split};
 use crate::recipe::Recipe;
-use crate::stats::Counters;
-use crate::{Batch, Dataset, Error, Exchange, Result, lock};
+use crate::{Batch, Error, Exchange, Result};
+pub(crate) use context::{Context, Resources};
 use crew::Crew;
 use feed::Feed;
 use job::{Job, Outcome};
 pub(crate) use share::Share;
-use worker::Worker;
-
-/// What a loader shares with its epochs and their threads.
-pub(crate) struct Context {
-    pub dataset: Dataset,
-    pub schedule: Schedule,
-    /// Set in the `locality` order.
-    pub share: Option<Share>,
-    pub decode_options: DecodeOptions,
-    pub threads: usize,
-    /// How many batches are decoded ahead.
-    pub prefetch: usize,
-    /// How many more are being read. With 0, decoding threads read for themselves.
-    pub reads_ahead: usize,
-    /// Replaced whole on each change, and looked at once for each batch.
-    pub recipe: Mutex<Arc<Recipe>>,
-    pub counters: Counters,
-    /// Held by a decoding thread while it reads a record's head for the first time.
-    pub head_turn: Mutex<()>,
-    pub idle_workers: Mutex<Vec<Worker>>,
-    pub process: Process,
-}
 
 pub(crate) struct Pipeline {
     // These two come before the crew, so that they are cancelled before it is waited for.
@@ -87,7 +65,7 @@ impl Pipeline {
         let peer_timeout = context.share.as_ref().and_then(|share| share.peer_timeout);
         let inbox = peer_timeout.map(|timeout| Arc::new(Inbox::new(timeout)));
         let (crew, plan) = (Crew::start(&context, &inbox)?, context.schedule.epoch(epoch, splits));
-        let feed = plan.streaming().map(|plan| Feed::start(&context.dataset, plan, steps.start));
+        let feed = plan.streaming().map(|plan| Feed::start(&context, plan, (epoch, steps.start)));
         let (feed, pending) = (feed.transpose()?, VecDeque::new());
         let mut pipeline =
             Self { pending, feed, crew, inbox, context, epoch, plan, unplanned: steps };
@@ -115,10 +93,15 @@ impl Pipeline {
         Poll::Ready(batch)
     }
 
+    /// Leaves what has been read of the next epoch for its pipeline.
+    pub fn hand_over(&mut self) {
+        self.context.parking.leave(self.feed.take());
+    }
+
     /// Brings the jobs under way up to their limits, after dropping any that are out of date.
     fn top_up(&mut self) {
-        let Context { prefetch, reads_ahead, .. } = *self.context;
-        let recipe = lock(&self.context.recipe).clone();
+        let (prefetch, reads_ahead) = (self.context.resources.prefetch, self.context.reads_ahead);
+        let recipe = self.context.control.recipe();
         if let Some(Pending { job, .. }) = self.pending.front()
             && !Arc::ptr_eq(&job.recipe, &recipe)
         {
@@ -134,18 +117,25 @@ impl Pipeline {
         let mut stream = self.feed.as_mut().zip(self.plan.streaming());
         if let Some((feed, plan)) = &mut stream {
             feed.release(plan, next);
-            feed.set_level(recipe.level);
+            feed.follow(&recipe);
         }
         while self.pending.len() < most_jobs
             && let Some(step) = self.unplanned.next()
         {
-            let draws = self.plan.step(step, recipe.level);
+            let draws = draws(&self.context, &*self.plan, &recipe, (self.epoch, step));
             let (job, outcome) =
                 Job::new((self.epoch, step), draws, recipe.clone(), reads_ahead > 0);
             if reads_ahead > 0 {
                 self.crew.read(&job, stream.as_mut().map(|(feed, plan)| feed.runs(plan, step)));
             }
             self.pending.push_back(Pending { job, outcome });
+        }
+        if let Some(feed) = self.feed.as_mut().filter(|feed| feed.could_read_next_epoch())
+            && self.context.reads_across_epochs()
+        {
+            let schedule = &self.context.schedule;
+            let next = schedule.epoch(self.epoch.wrapping_add(1), &schedule.splits(&[], 0));
+            next.streaming().inspect(|plan| feed.read_next_epoch(plan));
         }
         let near = self.pending.iter().take(prefetch).map(|pending| &pending.job);
         for job in near.filter(|job| job.canvas.get().is_none()) {
@@ -168,6 +158,20 @@ impl Pipeline {
         };
         self.context.counters.waited(for_storage, waited - for_storage);
     }
+}
+
+fn draws(
+    context: &Context,
+    plan: &dyn EpochPlan,
+    recipe: &Recipe,
+    (epoch, step): (u64, u64),
+) -> Vec<Draw> {
+    let mut draws = plan.step(step, recipe.level);
+    for draw in draws.iter_mut().filter(|_| recipe.mixture.is_some()) {
+        let record = context.dataset.manifest().locate(draw.id).map_or(0, |(record, _)| record);
+        draw.level = recipe.level_of((context.schedule.seed, epoch), record, draw.id);
+    }
+    draws
 }
 
 /// A panic must end as an error, or the caller would wait for its batch for ever.

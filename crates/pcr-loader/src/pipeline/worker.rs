@@ -1,5 +1,7 @@
 //! Turning one sample's bytes into its part of a batch.
 
+use std::time::Instant;
+
 use pcr_format::assemble_jpeg;
 use pcr_jpeg::{DecodeOptions, Decoder, Orientation, View};
 
@@ -35,17 +37,20 @@ impl Worker {
     /// Loads samples of `job` until other threads have claimed the rest.
     pub fn help_with(&mut self, job: &Job, context: &Context) {
         let Some(canvas) = job.canvas.get() else { return };
+        let (start, mut samples) = (Instant::now(), 0);
         while job.cancel.check().is_ok()
             && let Some(mut slot) = canvas.claim()
         {
             if let Err(error) = contain_panic(|| self.load(job, &mut slot, context)) {
-                *self = Self::new(context.decode_options);
+                *self = Self::new(context.resources.decode_options);
                 job.fail_sample(slot.index(), error);
             }
             if let Some(buffers) = slot.finish() {
                 job.finish(Ok(buffers));
             }
+            samples += 1;
         }
+        context.counters.decoded(start.elapsed(), samples);
     }
 
     fn load(&mut self, job: &Job, slot: &mut Slot<'_>, context: &Context) -> Result<()> {

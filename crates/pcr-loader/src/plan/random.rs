@@ -14,6 +14,8 @@ pub(crate) enum Purpose {
     Digest = 4,
     Records = 5,
     Window = 6,
+    Level = 7,
+    Probe = 8,
 }
 
 /// The SplitMix64 generator of Steele, Lea and Flood.

@@ -9,7 +9,7 @@
 `pcrecords.torch` has the same for PyTorch. Nothing here imports it.
 """
 
-from . import _native
+from . import _native, policies
 from ._batch import Batch, View
 from ._dataset import Dataset
 from ._epoch import Epoch
@@ -33,8 +33,9 @@ __all__ = [
     "SampleError",
     "View",
     "pack",
+    "policies",
 ]
 
 # Pickles and tracebacks then use the public names, which do not move.
-for _name in __all__:
+for _name in set(__all__) - {"policies"}:
     globals()[_name].__module__ = __name__

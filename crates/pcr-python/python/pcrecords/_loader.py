@@ -1,18 +1,21 @@
 """The loader that gives numpy batches, and what the PyTorch loader shares with it."""
 
 import json
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NoReturn
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, NoReturn, SupportsFloat, TypeVar, cast
 
 import numpy as np
 
-from . import _native, _ranks, _selection, _transforms
+from . import _levels, _native, _ranks, _selection, _transforms
 from ._batch import Batch
 from ._dataset import Dataset, as_dataset
 from ._epoch import Epoch
 from ._errors import warn
 from ._transforms import Interpolation, Transform
 from ._types import Bytes, Level, Location, StorageOptions, Subset, Weights
+from .policies import Choice, Policy
+
+Item = TypeVar("Item")
 
 
 class BaseLoader:
@@ -29,7 +32,7 @@ class BaseLoader:
         *,
         task: Literal["train", "eval"] = "train",
         size: int | None = None,
-        level: Level = "full",
+        level: Level | Policy = "full",
         seed: int = 0,
         order: str | None = None,
         tail: Literal["drop", "pad", "keep"] | None = None,
@@ -52,6 +55,8 @@ class BaseLoader:
         prefetch: int | None = None,
         bandwidth: Bytes | None = None,
         window: Bytes | None = None,
+        read_across_epochs: bool | None = None,
+        agreement: Callable[[int, int, int], int] | None = None,
         storage_options: StorageOptions | None = None,
         cache_dir: Location | None = None,
         cache_size: Bytes | None = None,
@@ -64,7 +69,8 @@ class BaseLoader:
             task: "train" takes random crops and flips, shuffled, and drops the tail. "eval" takes
                 centre crops, and each sample exactly once over all ranks.
             size: The side of the square output. The default is 224.
-            level: How much of each image to read: "standard", "full" or a number from 1.
+            level: How much of each image to read: "standard", "full" or a number from 1. "auto" is
+                the highest that keeps the trainer fed, and `pcrecords.policies` has other ways.
             seed: The source of all random choices. It must be equal on all ranks.
             order: "global", "streaming", "locality" or "sequential". The default is the task's,
                 except that remote data is streamed for training.
@@ -91,6 +97,11 @@ class BaseLoader:
             prefetch: Batches decoded ahead. The default is 2, or more where batches are small.
             bandwidth: A limit on reads, in bytes a second or as text such as "20MB/s".
             window: How much "streaming" mixes at a time, in bytes at full fidelity.
+            read_across_epochs: Stream the next epoch's first window while this epoch ends, which
+                wastes a window after the last. The default is to do so only under "auto".
+            agreement: How ranks settle on one level under "auto". All call it at the same steps,
+                as `agreement(epoch, step, vote)`, and it must give them the same level, such as the
+                lowest vote. The PyTorch loader has one of its own.
             storage_options: How to reach a URL, as for `Dataset`.
             cache_dir: Keep what is read in this folder, which processes on one machine may share.
             cache_size: The cache's limit, such as "10GB". Without `cache_dir` it is in memory.
@@ -105,10 +116,14 @@ class BaseLoader:
         ids = None if subset is None else _selection.subset_ids(self._dataset, subset)
         if weights is not None:
             weights = _selection.weights_by_id(self._dataset, weights, ids)
+        policy = _levels.describe(level)
         options = {
             "batch_size": batch_size,
             "task": task,
-            "level": level,
+            "level": None if policy else level,
+            "policy": policy,
+            "agreement": agreement or self._own_agreement(),
+            "read_across_epochs": read_across_epochs,
             "seed": seed,
             "order": order,
             "window": window,
@@ -133,6 +148,8 @@ class BaseLoader:
             "peer_timeout": self._peer_timeout,
         }
         self._native = _native.Loader(self._dataset._native, options)
+        self._announced = 0
+        self._announce()
         self._warn_of_upscaling()
 
     def __len__(self) -> int:
@@ -175,13 +192,31 @@ class BaseLoader:
 
     @property
     def level(self) -> int:
-        """The level of the next batch, as a number. Set it to a number, "standard" or "full"."""
+        """The level of the next batch, as a number. Set it to a level, "auto" or a policy."""
         return self._native.level()
 
     @level.setter
-    def level(self, level: Level) -> None:
-        self._native.set_level(level)
+    def level(self, level: Level | Policy) -> None:
+        if policy := _levels.describe(level):
+            self._native.set_policy(policy)
+        else:
+            self._native.set_level(cast(Level, level))
+        self._announce()
         self._warn_of_upscaling()
+
+    @property
+    def choices(self) -> list[Choice]:
+        """What a policy or a tuner has chosen so far, and why. `policies.Replay` repeats it."""
+        return self._choices_from(0)
+
+    def report_loss(self, loss: SupportsFloat) -> None:
+        """Tells `policies.ByLoss` a loss, such as an epoch's mean. Other policies ignore it.
+
+        All ranks call it after the same step. The PyTorch loader takes the mean over its process
+        group; elsewhere all must give the same value.
+        """
+        self._native.report_loss(self._mean_over_ranks(float(loss)))
+        self._announce()
 
     @property
     def size(self) -> int | list[int]:
@@ -209,9 +244,10 @@ class BaseLoader:
         return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Makes the next iteration go on from `state`, with the level and size of that time.
+        """Makes the next iteration go on from `state`, with its level, policy and size.
 
-        The world size may differ from the saved run's, if the global batch size does not.
+        The world size may differ from the saved run's, if the global batch size does not. If
+        samples have been appended since, the loader leaves them out from now on.
 
         Raises:
             ValueError: The state is of another run. The message names the difference.
@@ -219,6 +255,7 @@ class BaseLoader:
         if not isinstance(state, Mapping):
             raise TypeError(f"give what `state_dict()` returned, not a {type(state).__name__}")
         self._native.load_state_json(json.dumps(dict(state)))
+        self._announced = len(self.choices)
         self._warn_of_upscaling()
 
     def stats(self) -> dict[str, Any]:
@@ -237,6 +274,36 @@ class BaseLoader:
                 "init_process_group, or pass rank and world_size"
             )
         return self._native.next_epoch()
+
+    def _epoch(
+        self,
+        native: _native.Epoch,
+        convert: Callable[[Batch], Item],
+        *before_batch: Callable[[], None] | None,
+    ) -> Epoch[Item]:
+        def announce_and_convert(batch: Batch) -> Item:
+            self._announce()
+            return convert(batch)
+
+        return Epoch(native, announce_and_convert, *before_batch)
+
+    def _own_agreement(self) -> Callable[[int, int, int], int] | None:
+        return None
+
+    def _mean_over_ranks(self, value: float) -> float:
+        return value
+
+    def _choices_from(self, count: int) -> list[Choice]:
+        return [
+            {"epoch": epoch, "step": step, "level": level, "reason": reason}
+            for epoch, step, level, reason in self._native.choices_from(count)
+        ]
+
+    def _announce(self) -> None:
+        for choice in self._choices_from(self._announced):
+            self._announced += 1
+            _levels.log(choice)
+            self._warn_of_upscaling()
 
     def _dtype_name(self, dtype: Any) -> str:
         name = str(np.dtype(dtype) if isinstance(dtype, type) else dtype).removeprefix("torch.")
@@ -268,4 +335,4 @@ class Loader(BaseLoader):
 
     def __iter__(self) -> Epoch[Batch]:
         """Starts the next epoch, or goes on from a restored state or a batch that failed."""
-        return Epoch(self._next_epoch(), lambda batch: batch)
+        return self._epoch(self._next_epoch(), lambda batch: batch)

@@ -2,6 +2,7 @@
 
 `Loader` replaces ImageFolder, its transforms and DataLoader together, and is the fast way.
 `ImageDataset` replaces ImageFolder alone, and takes any transform.
+`GradientTuner` chooses a loader's level from a model's gradient.
 """
 
 from importlib.util import find_spec
@@ -11,8 +12,9 @@ if find_spec("torch") is None:
 
 from ._image_dataset import ImageDataset
 from ._loader import Loader
+from ._tuner import GradientTuner
 
-__all__ = ["ImageDataset", "Loader"]
+__all__ = ["GradientTuner", "ImageDataset", "Loader"]
 
 # Pickles and tracebacks then use the public names, which do not move.
 for _name in __all__:

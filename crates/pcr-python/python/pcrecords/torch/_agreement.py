@@ -9,21 +9,16 @@ epoch, and look which epoch the next rank begins while they begin theirs.
 """
 
 import json
-import os
 from collections import defaultdict
 from collections.abc import Callable
-from datetime import timedelta
-from functools import cache
 from typing import Any
 
-import torch.distributed
-
 from .._errors import warn
-from .._ranks import Ranks, distributed, job_ranks
+from .._ranks import Ranks, job_ranks
+from . import _store
 
 # The fields of a state that decide which samples are in which global batch, apart from the epoch.
 _RUN = ("generator", "dataset", "seed", "order", "tail", "subset", "weights", "epoch_size")
-_CONNECT_TIMEOUT = timedelta(seconds=10)
 _REMEDY = (
     "Call set_epoch before each epoch, or give a rank that iterates alone a loader of its own, "
     "with rank=0 and world_size=1. check_ranks=False turns this check off"
@@ -31,8 +26,6 @@ _REMEDY = (
 
 # What this process has offered under each name, in order.
 _offers: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
-# A connection to the store does not survive a fork.
-_store_is_the_parents = False
 
 
 class Watch:
@@ -53,7 +46,7 @@ class Watch:
         # Only now is it certain that this rank has gone on.
         if self._left:
             key, step = self._left
-            other, theirs = _first_offer(f"{key}/left", [self._job.rank, step])
+            other, theirs = _store.first_offer(f"{key}/left", [self._job.rank, step])
             if theirs != step:
                 raise _left_early(other, theirs, self._job.rank, step)
 
@@ -69,7 +62,7 @@ class Watch:
         if self._asked <= 3:
             self._compare_epochs_in_progress()
         if self.key and (step == end or self._asked.bit_count() == 1):
-            other, theirs = _read(f"{self.key}/left") or (None, step)
+            other, theirs = _store.read(f"{self.key}/left") or (None, step)
             if theirs < step:
                 raise _left_early(other, theirs, self._job.rank, step)
 
@@ -80,11 +73,11 @@ class Watch:
         """
         prefix, epoch = f"{self._task}/entered", self._run["epoch"]
         if self._asked == 1:
-            self._its_entry = _read(f"{prefix}/{self._next_rank}")
+            self._its_entry = _store.read(f"{prefix}/{self._next_rank}")
         elif self._asked == 2:
             entry = json.dumps([self.key, epoch])
-            _ask(lambda store, key: store.set(key, entry), f"{prefix}/{self._job.rank}")
-        elif (entry := _read(f"{prefix}/{self._next_rank}")) and entry != self._its_entry:
+            _store.ask(lambda store, key: store.set(key, entry), f"{prefix}/{self._job.rank}")
+        elif (entry := _store.read(f"{prefix}/{self._next_rank}")) and entry != self._its_entry:
             if entry[1] != epoch:
                 warn(
                     f"rank {self._job.rank} began epoch {epoch} while rank {self._next_rank} began "
@@ -134,7 +127,7 @@ def _check_loader(name: str, run: dict[str, Any], ranks: Ranks, job: Ranks) -> N
         return
     key = f"{name}/{len(seen)}"
     _agree(key, run, job)
-    holder = _first_offer(f"{key}/share{ranks.rank}", job.rank)
+    holder = _store.first_offer(f"{key}/share{ranks.rank}", job.rank)
     if holder != job.rank:
         raise RuntimeError(
             f"processes {holder} and {job.rank} both load as rank {ranks.rank} of "
@@ -152,7 +145,7 @@ def _check_epoch(task: str, run: dict[str, Any], job: Ranks) -> str:
 
 
 def _agree(key: str, ours: dict[str, Any], job: Ranks) -> None:
-    other, theirs = _first_offer(key, [job.rank, ours])
+    other, theirs = _store.first_offer(key, [job.rank, ours])
     differences = [
         f"{name.replace('_', ' ')} is {value!r} on rank {job.rank} "
         f"and {theirs.get(name)!r} on rank {other}"
@@ -165,52 +158,3 @@ def _agree(key: str, ours: dict[str, Any], job: Ranks) -> None:
             "ranks the same options, epoch and state. A loader that one rank uses alone needs "
             "rank=0 and world_size=1, and check_ranks=False turns this check off"
         )
-
-
-def _first_offer(key: str, value: Any) -> Any:
-    """Stores `value` unless another rank was first, and returns the one that stands."""
-    stands = _ask(lambda store, key: store.compare_set(key, "", json.dumps(value)), key)
-    return value if stands is None else json.loads(stands)
-
-
-def _read(key: str) -> Any:
-    """The value, or None. It checks first, since `get` would wait."""
-    return _ask(lambda store, key: json.loads(store.get(key)) if store.check([key]) else None, key)
-
-
-def _ask(request: Callable[[Any, str], Any], key: str) -> Any:
-    """Calls `request` with the job's store and the whole key, or gives None if there is none."""
-    # torchrun's store outlives the workers that it restarts.
-    attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
-    try:
-        store = _store()
-        return None if store is None else request(store, f"pcrecords/{attempt}/{key}")
-    except RuntimeError as error:
-        warn(f"cannot check that the ranks agree, since the job's store does not answer: {error}")
-        return None
-
-
-def _store() -> Any:
-    if _store_is_the_parents:
-        return None
-    if distributed():
-        return torch.distributed.distributed_c10d._get_default_store()
-    if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") == "True":
-        return _torchrun_store(os.getpid())
-    return None
-
-
-@cache
-def _torchrun_store(process: int) -> Any:
-    """One connection for each process, for ranks that have joined no group."""
-    host, port = os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"])
-    return torch.distributed.TCPStore(host, port, is_master=False, timeout=_CONNECT_TIMEOUT)
-
-
-def _after_fork() -> None:
-    global _store_is_the_parents
-    _store_is_the_parents = distributed() is not None
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)

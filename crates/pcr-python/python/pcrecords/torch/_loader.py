@@ -12,8 +12,10 @@ from .._dataset import Dataset
 from .._epoch import Epoch
 from .._errors import warn
 from .._loader import BaseLoader
+from .._ranks import distributed, job_ranks
 from .._types import Location
-from . import _agreement
+from . import _agreement, _store
+from ._ballot import Ballot
 from ._peers import Peers
 
 Item = TypeVar("Item")
@@ -66,6 +68,7 @@ class Loader(BaseLoader):
             peer_timeout: The seconds that a batch waits for its peers before it reads storage.
             **options: The others of `pcrecords.Loader`, such as `level`, `size` and `seed`.
         """
+        self._task = task
         if peer_exchange:
             self._peer_timeout = float(peer_timeout)
         super().__init__(
@@ -82,7 +85,6 @@ class Loader(BaseLoader):
         self._device = None if device is None else torch.device(device)
         self._pin_memory = pin_memory and _can_pin()
         self._decode = decode
-        self._task = task
         self._check_ranks = check_ranks
         self._epoch_was_chosen = False
         self._watch: _agreement.Watch | None = None
@@ -124,7 +126,22 @@ class Loader(BaseLoader):
             if is_retry:
                 self._peers.give_up()
             exchange = self._peers.begin(native, start["epoch"], start["step"])
-        return Epoch(native, convert, check, exchange)
+        return self._epoch(native, convert, check, exchange)
+
+    def _own_agreement(self) -> Ballot | None:
+        if self.world_size > 1 and job_ranks() == self._ranks and _store.exists():
+            return Ballot(f"{self._task}/{self.dataset.id}/{self.batch_size}")
+        return None
+
+    def _spans_the_group(self) -> bool:
+        return self.world_size > 1 and distributed() is not None and job_ranks() == self._ranks
+
+    def _mean_over_ranks(self, value: float) -> float:
+        if not self._spans_the_group():
+            return value
+        values = [value] * self.world_size
+        torch.distributed.all_gather_object(values, value)
+        return sum(values) / len(values)
 
     def _tensors(self, batch: Batch) -> tuple[Any, torch.Tensor]:
         labels = self._send(torch.from_numpy(batch.labels))

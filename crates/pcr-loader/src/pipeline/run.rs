@@ -1,0 +1,114 @@
+//! Neighbouring samples of one record, which the `streaming` order reads together.
+
+use std::sync::{Arc, Mutex};
+
+use pcr_store::{Bytes, Piece};
+
+use super::contain_panic;
+use super::feed::{Head, Shared};
+use super::job::Job;
+use crate::fetch::Fetched;
+use crate::recipe::Recipe;
+use crate::{Error, Result, lock};
+
+pub(super) struct Run {
+    shared: Arc<Shared>,
+    epoch: u64,
+    record: usize,
+    ids: Vec<u64>,
+    head: Arc<Head>,
+    /// Locked while it is being read, so that whoever needs it waits.
+    contents: Mutex<Contents>,
+}
+
+#[derive(Default)]
+struct Contents {
+    /// The last recipe for which all has been read.
+    recipe: Option<Arc<Recipe>>,
+    head: Bytes,
+    /// How many levels each sample has so far.
+    depths: Vec<u8>,
+    /// For each level, each sample's piece.
+    levels: Vec<Vec<Bytes>>,
+    /// A failure of reading ahead, for the batch that needs the bytes.
+    failure: Option<Error>,
+}
+
+impl Run {
+    pub fn new(
+        shared: Arc<Shared>,
+        epoch: u64,
+        record: usize,
+        ids: Vec<u64>,
+        head: Arc<Head>,
+    ) -> Self {
+        Self { shared, epoch, record, ids, head, contents: Mutex::default() }
+    }
+
+    /// About how much it takes to read.
+    pub fn bytes(&self, recipe: &Recipe) -> u64 {
+        let record = &self.shared.dataset.manifest().records()[self.record];
+        let each = record.level_end(self.level(recipe, self.ids[0])) / u64::from(record.samples());
+        each * self.ids.len() as u64
+    }
+
+    pub fn read_ahead(&self, recipe: &Arc<Recipe>) {
+        let mut contents = lock(&self.contents);
+        contents.failure = contain_panic(|| self.read(&mut contents, recipe)).err();
+    }
+
+    /// Waits for the bytes of each draw in its run.
+    pub fn gather(job: &Job, runs: &[Arc<Self>]) -> Result<Fetched> {
+        let mut fetched = Fetched::default();
+        for (draw, run) in job.draws.iter().zip(runs) {
+            let mut contents = lock(&run.contents);
+            if let Some(error) = contents.failure.take() {
+                return Err(error);
+            }
+            run.read(&mut contents, &job.recipe)?;
+            let index = run.ids.partition_point(|&id| id < draw.id);
+            let pieces = contents.levels[..draw.level.into()].iter().map(|all| all[index].clone());
+            fetched.push(contents.head.clone(), pieces);
+        }
+        Ok(fetched)
+    }
+
+    fn level(&self, recipe: &Recipe, id: u64) -> u8 {
+        recipe.level_of((self.shared.seed, self.epoch), self.record, id)
+    }
+
+    /// Reads only the pieces that are missing.
+    fn read(&self, contents: &mut Contents, recipe: &Arc<Recipe>) -> Result<()> {
+        if contents.recipe.as_ref().is_some_and(|done| Arc::ptr_eq(done, recipe)) {
+            return Ok(());
+        }
+        let (Shared { dataset, cancel, .. }, record) = (&*self.shared, self.record);
+        cancel.check()?;
+        contents.head = match &mut *lock(&self.head) {
+            Some(head) => head.clone(),
+            none => none.insert(dataset.head_once(record, cancel)?).clone(),
+        };
+        let Contents { head, depths, levels, .. } = contents;
+        depths.resize(self.ids.len(), 0);
+        levels.resize(levels.len().max(recipe.level.into()), vec![Bytes::new(); self.ids.len()]);
+        let lacking = |(index, &id): (usize, _)| {
+            (depths[index]..self.level(recipe, id)).map(move |below| (index, below + 1))
+        };
+        let missing: Vec<_> = self.ids.iter().enumerate().flat_map(lacking).collect();
+        let first = dataset.manifest().ids(record).start;
+        let piece = |&(index, level): &(usize, u8)| Piece {
+            record,
+            head,
+            slot: (self.ids[index] - first) as u32,
+            level,
+        };
+        let pieces: Vec<_> = missing.iter().map(piece).collect();
+        for (&(index, level), bytes) in
+            missing.iter().zip(dataset.reader().pieces(&pieces, cancel)?)
+        {
+            (levels[usize::from(level) - 1][index], depths[index]) = (bytes, level);
+        }
+        contents.recipe = Some(recipe.clone());
+        Ok(())
+    }
+}

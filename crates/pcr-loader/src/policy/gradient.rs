@@ -1,0 +1,163 @@
+//! The paper's tuner: the lowest level whose gradient still points the way that of `full` does.
+
+use std::fmt::Write;
+
+use super::Verdict;
+use crate::plan::random::{Purpose, Random};
+use crate::plan::{Schedule, Selection};
+use crate::{Epoch, Error, Level, Loader, Order, Result, Tail};
+
+/// Packing shuffles, so neighbours are a fair sample, and take few reads. Several stretches of them
+/// also reach what was appended.
+const STRETCHES: u64 = 8;
+
+/// When to compare gradients, and how alike they must be. See [`Loader::probe`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ByGradient {
+    threshold: f64,
+    warm_up: u64,
+    every: u64,
+    samples: u64,
+    split: bool,
+}
+
+impl Default for ByGradient {
+    fn default() -> Self {
+        Self { threshold: 0.8, warm_up: 1, every: 5, samples: 128, split: false }
+    }
+}
+
+impl ByGradient {
+    /// The least cosine that a level must reach. The default is 0.8.
+    pub fn threshold(self, threshold: f64) -> Self {
+        Self { threshold, ..self }
+    }
+
+    /// The epochs before the first probe, in which the loader keeps its level. The default is 1.
+    pub fn warm_up(self, epochs: u64) -> Self {
+        Self { warm_up: epochs, ..self }
+    }
+
+    /// The epochs from one probe to the next. The default is 5.
+    pub fn every(self, epochs: u64) -> Self {
+        Self { every: epochs, ..self }
+    }
+
+    /// The size of the probe, which is rounded up to whole batches. The default is 128.
+    pub fn samples(self, samples: u64) -> Self {
+        Self { samples, ..self }
+    }
+
+    /// Gives each rank only its share of the probe. The caller must then add up the ranks' gradients.
+    pub fn split(self, split: bool) -> Self {
+        Self { split, ..self }
+    }
+
+    /// Refuses values that cannot be used, as [`Loader::probe`] does.
+    pub fn check(&self) -> Result<()> {
+        if !(-1.0..=1.0).contains(&self.threshold) {
+            return Err(Error::option("threshold", "give a cosine from -1 to 1"));
+        }
+        if self.every == 0 || self.samples == 0 {
+            return Err(Error::option("tuner", "`every` and `samples` must be 1 or more"));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn is_due(&self, epoch: u64, last: Option<u64>) -> bool {
+        epoch >= last.map_or(self.warm_up, |last| last.saturating_add(self.every))
+    }
+
+    /// The probe's own order, which depends on the run's samples and seed and not on its epoch.
+    pub(crate) fn schedule(&self, run: &Schedule) -> Result<Schedule> {
+        let (rank, world_size) = if self.split { (run.rank, run.world_size) } else { (0, 1) };
+        let (slots, batch) = (run.selection.slots(), run.batch_size * world_size);
+        let count = self.samples.min(slots).next_multiple_of(batch).min(slots);
+        let mut random = Random::new(Purpose::Probe, run.seed);
+        let (first, gap) = (random.below(slots), (slots - count) / STRETCHES);
+        let slot = |index| (first + index + index * STRETCHES / count * gap) % slots;
+        let mut ids: Vec<_> = (0..count).map(|i| run.selection.sample(slot(i), random).0).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        // Batch norm makes little sense of a last batch of a few samples.
+        let tail = if ids.len() as u64 >= batch { Tail::Drop } else { Tail::Keep };
+        let samples = run.records.last().map_or(0, |record| record.ids.end);
+        let selection = Selection::subset(ids, samples)?.into();
+        Ok(Schedule { selection, order: Order::Sequential, tail, rank, world_size, ..run.clone() })
+    }
+}
+
+/// One comparison of gradients, on samples and crops that are the same every time.
+///
+/// ```no_run
+/// use pcr_loader::{ByGradient, Epoch, Level, Loader, cosine};
+/// # fn gradient(_: Epoch) -> Vec<f32> { Vec::new() }
+/// # let mut loader = Loader::builder("train.pcr").build()?;
+///
+/// if let Some(mut probe) = loader.probe(&ByGradient::default())? {
+///     let full = gradient(probe.batches(Level::Full)?);
+///     while let Some(level) = probe.next_level() {
+///         let lower = gradient(probe.batches(level)?);
+///         probe.report(cosine(&full, &lower));
+///     }
+///     loader.adopt(probe)?;
+/// }
+/// # Ok::<(), pcr_loader::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Probe {
+    loader: Loader,
+    threshold: f64,
+    /// For each level from 1 that has been tried.
+    cosines: Vec<f64>,
+}
+
+impl Probe {
+    pub(crate) fn new(loader: Loader, options: &ByGradient) -> Self {
+        Self { loader, threshold: options.threshold, cosines: Vec::new() }
+    }
+
+    /// The probe's batches at `level`, in the form that the loader gives.
+    pub fn batches(&mut self, level: Level) -> Result<Epoch> {
+        self.loader.set_level(level)?;
+        Ok(self.loader.epoch(0))
+    }
+
+    /// The level to compare with `full` next, from the lowest up, until one has passed.
+    pub fn next_level(&self) -> Option<Level> {
+        let next = self.cosines.len() as u8 + 1;
+        (!self.has_passed() && next < self.loader.dataset().manifest().levels())
+            .then(|| next.into())
+    }
+
+    /// Gives the cosine for [`next_level`](Self::next_level). All ranks must give the same.
+    pub fn report(&mut self, cosine: f64) {
+        if self.next_level().is_some() {
+            self.cosines.push(cosine);
+        }
+    }
+
+    fn has_passed(&self) -> bool {
+        self.cosines.last().is_some_and(|&cosine| cosine >= self.threshold)
+    }
+
+    pub(crate) fn verdict(&self) -> Result<Verdict> {
+        if self.next_level().is_some() {
+            return Err(Error::option("probe", "report on each `next_level` before adopting it"));
+        }
+        let mut reason = format!("the gradient needs a cosine of {} with `full`", self.threshold);
+        for (level, cosine) in (1..).zip(&self.cosines) {
+            let _ = write!(reason, "; level {level} has {cosine:.3}");
+        }
+        Ok((self.cosines.len() as u8 + u8::from(!self.has_passed()), reason))
+    }
+}
+
+/// The cosine of the angle between two gradients. It is NaN if either is zero, which passes no threshold.
+pub fn cosine(a: &[f32], b: &[f32]) -> f64 {
+    let dot = |a: &[f32], b: &[f32]| -> f64 {
+        a.iter().zip(b).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum()
+    };
+    dot(a, b) / (dot(a, a) * dot(b, b)).sqrt()
+}

@@ -1,0 +1,41 @@
+"""A level or policy, in the form that the native loader takes."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from ._types import Level
+from .policies import BySupply, Choice, Mixture, Policy, Replay, Schedule
+
+_LOGGER = logging.getLogger("pcrecords")
+
+
+def describe(level: Level | Policy) -> dict[str, Any] | None:
+    """The options of a policy, or None for a plain level."""
+    if isinstance(level, str) and level == "auto":
+        level = BySupply()
+    if isinstance(level, Mapping | list | tuple):
+        raise TypeError(
+            "invalid level: give several in a Schedule or Mixture of pcrecords.policies"
+        )
+    kind = next((kind.__name__ for kind in get_args(Policy) if isinstance(level, kind)), None)
+    if kind is None:
+        return None
+    options = dict(vars(level), kind=kind)
+    if isinstance(level, Schedule):
+        if isinstance(level.levels, str):
+            raise TypeError(f"invalid schedule: give a list of levels, not {level.levels!r}")
+        levels = level.levels
+        by_epoch = levels.items() if isinstance(levels, Mapping) else enumerate(levels)
+        options["levels"] = [(level, epoch) for epoch, level in by_epoch]
+    elif isinstance(level, Mixture):
+        options["weights"] = list(dict(level.weights).items())
+    elif isinstance(level, Replay):
+        options["choices"] = [
+            (each["epoch"], each["step"], each["level"]) for each in level.choices
+        ]
+    return options
+
+
+def log(choice: Choice) -> None:
+    _LOGGER.info("level %(level)d from epoch %(epoch)d, step %(step)d: %(reason)s", choice)
