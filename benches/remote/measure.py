@@ -5,12 +5,9 @@ python benches/remote/measure.py IMAGE_FOLDER [link] [bytes] [cache] [faults] [m
 """
 
 import argparse
-import io
 import itertools
-import random
 import shutil
 import statistics
-import tarfile
 import tempfile
 import time
 from collections.abc import Callable
@@ -20,11 +17,11 @@ from typing import Any
 
 import numpy as np
 from link import Link, Nginx, nginx
+from shards import SHARDS, write_shards
 
 import pcrecords
 
 BATCH = 50
-SHARDS = 16
 # With the packer's default record size, and with enough records for several ranks.
 DATASETS = {"default.pcr": "64MiB", "small.pcr": "5MiB"}
 
@@ -47,17 +44,7 @@ def prepare(images: Path, work: Path) -> None:
     for name, record_size in DATASETS.items():
         if not (work / name / "manifest.pcr").exists():
             pcrecords.pack(images, work / name, record_size=record_size)
-    data = pcrecords.Dataset(work / "default.pcr")
-    samples = list(zip(data.keys(), data.labels().tolist(), strict=True))
-    random.Random(0).shuffle(samples)
-    for shard in range(SHARDS):
-        with tarfile.open(work / f"{shard}.tar", "w", format=tarfile.USTAR_FORMAT) as tar:
-            for index in range(shard, len(samples), SHARDS):
-                key, label = samples[index]
-                for suffix, content in ("jpg", (images / key).read_bytes()), ("cls", b"%d" % label):
-                    member = tarfile.TarInfo(f"{index}.{suffix}")
-                    member.size = len(content)
-                    tar.addfile(member, io.BytesIO(content))
+    write_shards(images, pcrecords.Dataset(work / "default.pcr"), work)
 
 
 def webdataset_epoch(port: int, workers: int) -> Callable[[], int]:

@@ -14,7 +14,7 @@ use crate::recipe::{Output, Recipe};
 use crate::sampling::Sampling;
 use crate::{
     Dataset, DecodeOptions, Dtype, Error, IMAGENET_MEAN, IMAGENET_STD, Isa, Layout, Level, Loader,
-    Order, Policy, Result, StorageOptions, Tail, Task, Transform, Vote, default_threads,
+    OnDamage, Order, Policy, Result, StorageOptions, Tail, Task, Transform, Vote, default_threads,
 };
 
 const MOST_THREADS: usize = 1024;
@@ -39,6 +39,8 @@ pub struct Builder {
     level: Level,
     policy: Option<Policy>,
     agreement: Option<Agreement>,
+    fields: Vec<String>,
+    on_damage: OnDamage,
     size: u32,
     transforms: Option<Vec<Transform>>,
     apply_orientation: bool,
@@ -76,6 +78,8 @@ impl Builder {
             level: Level::Full,
             policy: None,
             agreement: None,
+            fields: Vec::new(),
+            on_damage: OnDamage::Fail,
             size: 224,
             transforms: None,
             apply_orientation: true,
@@ -165,6 +169,16 @@ impl Builder {
     pub fn epoch_size(mut self, draws: u64) -> Self {
         self.sampling.epoch_size = Some(draws);
         self
+    }
+
+    /// The fields that batches carry, by name. A large field that is not named costs no reads.
+    pub fn fields(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { fields: names.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// What becomes of a sample whose bytes are damaged or missing. The default is to fail.
+    pub fn on_damage(self, on_damage: OnDamage) -> Self {
+        Self { on_damage, ..self }
     }
 
     /// The output size of the task's own transform. The default is 224.
@@ -312,7 +326,10 @@ impl Builder {
         let (mean, std) = self.normalization;
         let normalizer = Normalizer::new(mean, std, dtype, layout, Isa::best())?;
         let spare_buffers = prefetch + HELD_BATCHES;
+        let field = |name: &String| dataset.manifest().field(name).cloned();
         let output = Output {
+            fields: self.fields.iter().map(field).collect::<Result<_, _>>()?,
+            on_damage: self.on_damage,
             decode,
             apply_orientation,
             dtype,

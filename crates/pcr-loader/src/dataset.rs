@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use once_cell::race::OnceBox;
-use pcr_format::{Entry, Level, Manifest, Record, assemble_jpeg};
+use pcr_format::{Entry, Level, Manifest, Record, Section, Value, assemble_jpeg};
 use pcr_store::{Bytes, Cache, Cancel, Piece, RateLimited, Reader, Store};
 
 use crate::fetch::{Fetched, NO_PIECES};
@@ -85,12 +85,18 @@ impl Dataset {
     }
 
     /// As [`sample`](Self::sample), for threads that share `turn` so that a head is read once.
-    pub(crate) fn sample_in_turn(&self, id: u64, turn: &Mutex<()>) -> Result<Sample<'_>> {
+    pub(crate) fn sample_in_turn(
+        &self,
+        id: u64,
+        turn: &Mutex<()>,
+        cancel: &Cancel,
+    ) -> Result<Sample<'_>> {
         let (position, slot) = self.manifest().locate(id)?;
         if let Some(head) = self.heads[position].get() {
             return self.sample_at(id, (position, slot), head);
         }
         let _turn = lock(turn);
+        self.read_heads([position], cancel)?;
         self.sample(id)
     }
 
@@ -210,7 +216,7 @@ pub struct Sample<'a> {
     /// Its record's place in the manifest.
     pub(crate) position: usize,
     slot: u32,
-    head: &'a [u8],
+    pub(crate) head: &'a [u8],
     entry: Entry<'a>,
 }
 
@@ -237,13 +243,25 @@ impl<'a> Sample<'a> {
     pub fn jpeg(&self, level: Level) -> Result<Vec<u8>> {
         let level = self.dataset.manifest().resolve(level)?;
         let (mut fetched, mut pieces) = (Fetched::default(), NO_PIECES);
-        fetched.read_one(self, level, &Cancel::default())?;
+        fetched.read_one(self, (1..=level).map(Section::Level), &Cancel::default())?;
         Ok(assemble_jpeg(fetched.checked_pieces(0, self, level, &mut pieces)?, &[]))
     }
 
-    pub(crate) fn pieces(&self, level: u8) -> impl Iterator<Item = Piece<'a>> + use<'a> {
-        let Self { position: record, head, slot, .. } = *self;
-        (1..=level).map(move |level| Piece { record, head, slot, level })
+    /// The sample's value of the field `name`, if it has one.
+    pub fn field(&self, name: &str) -> Result<Option<Value>> {
+        let (field, mut fetched) = (self.dataset.manifest().field(name)?, Fetched::default());
+        fetched.read_one(self, [field.section()], &Cancel::default())?;
+        Ok(fetched.values(0, self, 0, std::slice::from_ref(field))?.remove(0))
+    }
+
+    pub(crate) fn piece_of(&self, section: Section) -> Piece<'a> {
+        Piece { record: self.position, head: self.head, slot: self.slot, section }
+    }
+
+    /// Whether its piece of `section` has bytes outside the head.
+    pub(crate) fn needs_a_read(&self, section: Section) -> bool {
+        let range = self.range(section);
+        !range.is_empty() && range.end > self.head.len() as u64
     }
 
     pub(crate) fn record(&self) -> &'a Record {

@@ -68,6 +68,17 @@ impl Error {
     pub(crate) fn option(name: &'static str, problem: impl Into<String>) -> Self {
         Self::Option { name, problem: problem.into() }
     }
+
+    /// Whether the dataset itself is at fault, so that trying again would not help.
+    pub(crate) fn is_damage(&self) -> bool {
+        match self {
+            Self::Sample { cause, .. } => cause.is_damage(),
+            Self::Format(error) => matches!(error, pcr_format::Error::Damaged { .. }),
+            Self::Store(error) => matches!(error, pcr_store::Error::Lost { .. }),
+            Self::Decode { .. } => true,
+            _ => false,
+        }
+    }
 }
 
 impl From<pcr_store::Error> for Error {

@@ -8,6 +8,7 @@ use std::io::Write;
 use std::sync::{Arc, Condvar, Mutex, Once, PoisonError};
 use std::time::{Duration, Instant};
 
+use pcr_format::Section;
 use pcr_store::{Bytes, Cancel};
 
 use crate::pipeline::{Context, Share};
@@ -19,7 +20,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 static WARNING: Once = Once::new();
 
 /// Pieces by sample and level.
-type Pieces = HashMap<(u64, u8), Bytes>;
+type Pieces = HashMap<(u64, Section), Bytes>;
 
 /// One epoch's exchange. It may be used from any thread, and after the epoch has been dropped.
 #[doc(hidden)]
@@ -74,10 +75,12 @@ impl Exchange {
         let Context { dataset, control, share, .. } = &*self.context;
         let (mut parcel, level) = (Vec::new(), control.recipe().level);
         for &id in ids.iter().filter(|_| share.as_ref().is_some_and(Share::has_been_filled)) {
-            let pieces: Vec<_> = dataset.sample(id)?.pieces(level).collect();
-            for (piece, bytes) in pieces.iter().zip(dataset.reader().cached(&pieces)?) {
+            let sample = dataset.sample(id)?;
+            let pieces: Vec<_> =
+                (1..=level).map(|level| sample.piece_of(Section::Level(level))).collect();
+            for (level, bytes) in (1..=level).zip(dataset.reader().cached(&pieces)?) {
                 parcel.extend(id.to_le_bytes());
-                parcel.push(piece.level);
+                parcel.push(level);
                 parcel.extend((bytes.len() as u32).to_le_bytes());
                 parcel.extend_from_slice(&bytes);
             }
@@ -87,13 +90,13 @@ impl Exchange {
 }
 
 /// Reads pieces until the parcel ends, or stops making sense.
-fn unpack(mut parcel: Bytes) -> impl Iterator<Item = ((u64, u8), Bytes)> {
+fn unpack(mut parcel: Bytes) -> impl Iterator<Item = ((u64, Section), Bytes)> {
     std::iter::from_fn(move || {
         let (id, rest) = parcel.split_first_chunk()?;
         let (&level, rest) = rest.split_first()?;
         let (len, rest) = rest.split_first_chunk()?;
         let (piece, rest) = rest.split_at_checked(u32::from_le_bytes(*len) as usize)?;
-        let item = ((u64::from_le_bytes(*id), level), parcel.slice_ref(piece));
+        let item = ((u64::from_le_bytes(*id), Section::Level(level)), parcel.slice_ref(piece));
         parcel = parcel.slice_ref(rest);
         Some(item)
     })

@@ -2,10 +2,11 @@
 
 use std::sync::Mutex;
 
-use pcr_format::Section;
+use pcr_format::{Entry, Field, Section, Value};
 use pcr_store::{Bytes, Cancel, Request};
 
 use crate::plan::Draw;
+use crate::recipe::Output;
 use crate::{Dataset, Result, Sample, lock};
 
 /// Room for one sample's pieces at any level, on the stack.
@@ -18,8 +19,8 @@ pub(crate) struct Fetched {
     requests: Vec<Request>,
     /// One for each piece that is not empty, sample by sample.
     buffers: Vec<Bytes>,
-    /// Where each sample's buffers start.
-    starts: Vec<usize>,
+    /// Where each sample's buffers start, unless its read met damage.
+    starts: Vec<Option<usize>>,
     /// The head of each sample's record, unless the dataset keeps them.
     heads: Vec<Bytes>,
 }
@@ -31,6 +32,7 @@ impl Fetched {
     pub fn read_step(
         dataset: &Dataset,
         draws: &[Draw],
+        output: &Output,
         turn: &Mutex<()>,
         cancel: &Cancel,
     ) -> Result<Self> {
@@ -40,28 +42,41 @@ impl Fetched {
         drop(turn);
         let mut pieces = Vec::new();
         for draw in draws {
-            pieces.extend(dataset.sample(draw.id)?.pieces(draw.level));
+            let sample = dataset.sample(draw.id)?;
+            pieces.extend(output.sections(draw.level).map(|section| sample.piece_of(section)));
         }
-        Ok(Self::of_step(draws, dataset.reader().pieces(&pieces, cancel)?))
+        Ok(Self::of_step(draws, output, dataset.reader().pieces(&pieces, cancel)?))
     }
 
-    /// Takes one buffer for each level of each draw.
-    pub fn of_step(draws: &[Draw], buffers: impl IntoIterator<Item = Bytes>) -> Self {
+    /// Takes one buffer for each section of each draw.
+    pub fn of_step(
+        draws: &[Draw],
+        output: &Output,
+        buffers: impl IntoIterator<Item = Bytes>,
+    ) -> Self {
         let (mut fetched, mut buffers) = (Self::default(), buffers.into_iter());
-        draws.iter().for_each(|draw| fetched.add(buffers.by_ref().take(draw.level.into())));
+        for draw in draws {
+            fetched.add(buffers.by_ref().take(output.sections(draw.level).count()));
+        }
         fetched
     }
 
     /// Replaces the contents with one sample.
-    pub fn read_one(&mut self, sample: &Sample<'_>, level: u8, cancel: &Cancel) -> Result<()> {
+    pub fn read_one(
+        &mut self,
+        sample: &Sample<'_>,
+        sections: impl IntoIterator<Item = Section>,
+        cancel: &Cancel,
+    ) -> Result<()> {
         self.requests.clear();
         self.buffers.clear();
         self.starts.clear();
         let read = if sample.dataset.is_cached() {
-            let pieces: Vec<_> = sample.pieces(level).collect();
+            let pieces: Vec<_> =
+                sections.into_iter().map(|section| sample.piece_of(section)).collect();
             sample.dataset.reader().pieces(&pieces, cancel).map(|buffers| self.add(buffers))
         } else {
-            self.ask_for(sample, level);
+            self.ask_for(sample, sections);
             sample.dataset.store().read(&self.requests, &mut self.buffers, cancel)
         };
         read.map_err(|error| sample.blame(error))
@@ -71,6 +86,17 @@ impl Fetched {
     pub fn push(&mut self, head: Bytes, pieces: impl IntoIterator<Item = Bytes>) {
         self.heads.push(head);
         self.add(pieces);
+    }
+
+    /// Adds a sample that could not be read.
+    pub fn push_gap(&mut self) {
+        self.heads.push(Bytes::new());
+        self.starts.push(None);
+    }
+
+    /// Whether the sample at `index` was read.
+    pub fn has(&self, index: usize) -> bool {
+        self.starts.get(index).is_some_and(Option::is_some)
     }
 
     /// The head that came with the sample at `index`.
@@ -86,9 +112,9 @@ impl Fetched {
         level: u8,
         room: &'p mut Pieces<'a>,
     ) -> Result<&'p [&'a [u8]]> {
-        let mut buffers = self.buffers.iter().skip(self.starts[index]);
+        let mut buffers = self.buffers_from(index);
         for (piece, section) in room.iter_mut().zip((1..=level).map(Section::Level)) {
-            let buffer = if sample.range(section).is_empty() { None } else { buffers.next() };
+            let buffer = if sample.needs_a_read(section) { buffers.next() } else { None };
             *piece = buffer.map_or(&[], |buffer| buffer);
             sample
                 .check(section, piece)
@@ -97,15 +123,44 @@ impl Fetched {
         Ok(&room[..level.into()])
     }
 
+    /// The values of `fields`, which were read after the sample's pieces up to `level`.
+    pub fn values(
+        &self,
+        index: usize,
+        sample: &Sample<'_>,
+        level: u8,
+        fields: &[Field],
+    ) -> Result<Vec<Option<Value>>> {
+        if fields.is_empty() {
+            return Ok(Vec::new());
+        }
+        let pieces = (1..=level).filter(|&level| sample.needs_a_read(Section::Level(level)));
+        let mut buffers = self.buffers_from(index).skip(pieces.count());
+        let value = |field: &Field| {
+            let value = match sample.needs_a_read(field.section()).then(|| buffers.next()).flatten()
+            {
+                Some(bytes) => {
+                    Entry::field(sample, field, bytes, sample.range(field.section()).start)
+                }
+                None => Entry::field(sample, field, sample.head, 0),
+            };
+            value.map_err(|error| sample.blame(sample.dataset.blame(error)))
+        };
+        fields.iter().map(value).collect()
+    }
+
+    fn buffers_from(&self, index: usize) -> impl Iterator<Item = &Bytes> {
+        self.starts[index].map_or(&[][..], |start| &self.buffers[start..]).iter()
+    }
+
     fn add(&mut self, pieces: impl IntoIterator<Item = Bytes>) {
-        self.starts.push(self.buffers.len());
+        self.starts.push(Some(self.buffers.len()));
         self.buffers.extend(pieces.into_iter().filter(|piece| !piece.is_empty()));
     }
 
-    fn ask_for(&mut self, sample: &Sample<'_>, level: u8) {
-        self.starts.push(self.requests.len());
-        let ranges = (1..=level).map(|level| sample.range(Section::Level(level)));
-        let request = |range| Request { record: sample.position, range };
-        self.requests.extend(ranges.filter(|range| !range.is_empty()).map(request));
+    fn ask_for(&mut self, sample: &Sample<'_>, sections: impl IntoIterator<Item = Section>) {
+        self.starts.push(Some(self.requests.len()));
+        let request = |section| Request { record: sample.position, range: sample.range(section) };
+        self.requests.extend(sections.into_iter().filter(|&s| sample.needs_a_read(s)).map(request));
     }
 }

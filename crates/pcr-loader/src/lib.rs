@@ -37,7 +37,7 @@ mod tuning;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use pcr_format::Level;
+pub use pcr_format::{Field, Level, Value};
 pub use pcr_jpeg::{DecodeOptions, Filter, Isa, Layout, Orientation, Rect};
 pub use pcr_store::{Cancel, Options as StorageOptions};
 
@@ -49,7 +49,7 @@ pub use error::{Error, Result};
 #[doc(hidden)]
 pub use exchange::{Exchange, Post};
 pub use loader::Loader;
-pub use options::{Dtype, Order, Per, Tail, Task};
+pub use options::{Dtype, OnDamage, Order, Per, Tail, Task};
 #[doc(hidden)]
 pub use plan::LocalitySimulation;
 pub use policy::{ByGradient, ByLoss, BySupply, Choice, Policy, Probe, Vote, cosine};

@@ -76,6 +76,17 @@ named_choices! {
 }
 
 named_choices! {
+    /// What becomes of a sample whose bytes are damaged or missing.
+    OnDamage as "on damage" {
+        /// The epoch ends with an error that names it.
+        Fail = "fail",
+        /// Another sample takes its place, so that batches keep their size and ranks stay in step.
+        /// See [`Batch::skipped`](crate::Batch::skipped).
+        Skip = "skip",
+    }
+}
+
+named_choices! {
     /// What a [mixture](crate::Policy::mixture) draws a level for.
     Per as "per" {
         /// Each sample, which mixes every batch.

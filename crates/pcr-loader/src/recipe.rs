@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use pcr_format::{Field, Section};
 use pcr_jpeg::Layout;
 
 use crate::batch::buffer::{Buffer, Pool};
 use crate::batch::canvas::Canvas;
 use crate::batch::normalize::Normalizer;
 use crate::policy::Mixture;
-use crate::{Dtype, Error, Images, Result, Transform};
+use crate::{Dtype, Error, Images, OnDamage, Result, Transform};
 
 /// More than any machine should pin for one view of one batch.
 const MOST_BATCH_BYTES: u64 = 1 << 36;
@@ -27,6 +28,8 @@ pub(crate) struct Recipe {
 /// What stays the same for the life of a loader.
 #[derive(Clone)]
 pub(crate) struct Output {
+    pub fields: Arc<[Field]>,
+    pub on_damage: OnDamage,
     pub decode: bool,
     pub apply_orientation: bool,
     pub dtype: Dtype,
@@ -37,6 +40,15 @@ pub(crate) struct Output {
 }
 
 impl Output {
+    /// What is read of a sample at `level`, in the order in which its pieces are passed on.
+    pub fn sections(&self, level: u8) -> impl Iterator<Item = Section> + Clone {
+        (1..=level).map(Section::Level).chain(self.fields.iter().map(Field::section))
+    }
+
+    pub fn skips(&self, error: &Error) -> bool {
+        self.on_damage == OnDamage::Skip && error.is_damage()
+    }
+
     fn sample_bytes(&self, transform: &Transform) -> usize {
         (transform.size() as usize).pow(2) * 3 * self.dtype.bytes()
     }

@@ -18,6 +18,8 @@ pub struct Stats {
     pub batches: u64,
     /// Samples in those batches.
     pub images: u64,
+    /// Damaged samples that were left out of those batches.
+    pub skipped: u64,
     /// Bytes read from storage, including those of batches that were prefetched.
     pub bytes_read: u64,
     /// Bytes that came from the cache instead.
@@ -42,6 +44,7 @@ pub struct Stats {
 pub(crate) struct Counters {
     batches: AtomicU64,
     images: AtomicU64,
+    skipped: AtomicU64,
     bytes_from_peers: AtomicU64,
     storage_wait_nanos: AtomicU64,
     decode_wait_nanos: AtomicU64,
@@ -74,6 +77,11 @@ impl Counters {
     pub fn delivered(&self, images: usize) {
         self.batches.fetch_add(1, Relaxed);
         self.images.fetch_add(images as u64, Relaxed);
+    }
+
+    /// Returns whether these are the first.
+    pub fn skipped(&self, samples: usize) -> bool {
+        samples > 0 && self.skipped.fetch_add(samples as u64, Relaxed) == 0
     }
 
     pub fn received(&self, bytes: usize) {
@@ -111,6 +119,7 @@ impl Counters {
         Stats {
             batches: self.batches.load(Relaxed),
             images: self.images.load(Relaxed),
+            skipped: self.skipped.load(Relaxed),
             bytes_read: store.bytes_read,
             bytes_from_cache: store.bytes_from_cache,
             bytes_from_peers: self.bytes_from_peers.load(Relaxed),

@@ -1,13 +1,13 @@
-//! A batch as the fields of `pcrecords.Batch`.
+//! A batch as the attributes of `pcrecords.Batch`.
 
 use numpy::{Element, PyArray1, PyArray2, PyArrayMethods};
 use pcr_loader::{Batch, Crop};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList};
 
-use crate::pixels;
+use crate::{pixels, values};
 
-pub fn into_fields(py: Python<'_>, mut batch: Batch) -> PyResult<Bound<'_, PyDict>> {
+pub fn into_attributes(py: Python<'_>, mut batch: Batch) -> PyResult<Bound<'_, PyDict>> {
     let mut images = batch.take_views().into_iter();
     let views = PyList::empty(py);
     for crops in batch.crops() {
@@ -20,20 +20,33 @@ pub fn into_fields(py: Python<'_>, mut batch: Batch) -> PyResult<Bound<'_, PyDic
     let orientations = batch.orientations().iter().map(|orientation| orientation.to_exif());
     let sizes = batch.source_sizes().iter().map(|&size| <[u32; 2]>::from(size).map(i64::from));
     let jpegs = batch.jpegs().iter().map(|jpeg| PyBytes::new(py, jpeg));
+    let columns = PyDict::new(py);
+    for (field, column) in batch.fields() {
+        let column = column.iter().map(|value| values::to_python(py, value.as_ref()));
+        columns.set_item(
+            field.name(),
+            (field.kind().to_string(), column.collect::<PyResult<Vec<_>>>()?),
+        )?;
+    }
 
-    let fields = PyDict::new(py);
-    fields.set_item("views", views)?;
-    fields.set_item("labels", PyArray1::from_slice(py, batch.labels()))?;
-    fields.set_item("ids", PyArray1::from_iter(py, ids))?;
-    fields.set_item("level", batch.level())?;
-    fields.set_item("levels", PyArray1::from_slice(py, batch.levels()))?;
-    fields.set_item("padding", PyArray1::from_slice(py, batch.padding()))?;
-    fields.set_item("orientations", PyArray1::from_iter(py, orientations))?;
-    fields.set_item("source_sizes", rows(py, sizes)?)?;
-    fields.set_item("jpegs", PyList::new(py, jpegs)?)?;
-    fields.set_item("epoch", batch.epoch())?;
-    fields.set_item("step", batch.step())?;
-    Ok(fields)
+    let attributes = PyDict::new(py);
+    attributes.set_item("fields", columns)?;
+    attributes.set_item(
+        "skipped",
+        PyArray1::from_iter(py, batch.skipped().iter().map(|id| id.cast_signed())),
+    )?;
+    attributes.set_item("views", views)?;
+    attributes.set_item("labels", PyArray1::from_slice(py, batch.labels()))?;
+    attributes.set_item("ids", PyArray1::from_iter(py, ids))?;
+    attributes.set_item("level", batch.level())?;
+    attributes.set_item("levels", PyArray1::from_slice(py, batch.levels()))?;
+    attributes.set_item("padding", PyArray1::from_slice(py, batch.padding()))?;
+    attributes.set_item("orientations", PyArray1::from_iter(py, orientations))?;
+    attributes.set_item("source_sizes", rows(py, sizes)?)?;
+    attributes.set_item("jpegs", PyList::new(py, jpegs)?)?;
+    attributes.set_item("epoch", batch.epoch())?;
+    attributes.set_item("step", batch.step())?;
+    Ok(attributes)
 }
 
 fn rows<T: Element, const COLUMNS: usize>(

@@ -12,6 +12,7 @@ use pyo3::types::{PyBytes, PyDict};
 use crate::error::OrRaise;
 use crate::options::{Options, parse};
 use crate::signals::interruptible;
+use crate::values;
 
 thread_local! {
     /// Its scratch memory is used again for each image.
@@ -44,6 +45,8 @@ impl Dataset {
         facts.set_item("id", manifest.id().to_string())?;
         facts.set_item("samples", manifest.samples())?;
         facts.set_item("classes", manifest.classes())?;
+        let fields = manifest.fields().iter().map(|f| (f.name(), f.kind().to_string()));
+        facts.set_item("fields", fields.collect::<Vec<_>>())?;
         facts.set_item("levels", manifest.levels())?;
         facts.set_item("standard_level", manifest.standard_level())?;
         facts.set_item("train_size", manifest.packing().train_size)?;
@@ -68,6 +71,10 @@ impl Dataset {
 
     fn orientation(&self, py: Python<'_>, id: u64) -> PyResult<u8> {
         self.read_one(py, id, |sample| Ok(sample.orientation()))
+    }
+
+    fn field<'py>(&self, py: Python<'py>, id: u64, name: String) -> PyResult<Bound<'py, PyAny>> {
+        values::to_python(py, self.read_one(py, id, move |sample| sample.field(&name))?.as_ref())
     }
 
     fn jpeg<'py>(&self, id: u64, level: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>> {

@@ -14,7 +14,7 @@ use crate::signals::SIGNAL_INTERVAL;
 #[pyclass(module = "pcrecords._native")]
 pub struct Epoch {
     inner: Option<pcr_loader::Epoch>,
-    /// The fields and length of a batch that has not reached the caller yet.
+    /// The attributes and length of a batch that has not reached the caller yet.
     held: Option<(Py<PyDict>, usize)>,
 }
 
@@ -29,8 +29,8 @@ impl Epoch {
         let (py, Some(epoch)) = (convert.py(), &mut self.inner) else { return Ok(None) };
         loop {
             py.check_signals()?;
-            if let Some((fields, images)) = &self.held {
-                let item = convert.call1((fields,))?;
+            if let Some((attributes, images)) = &self.held {
+                let item = convert.call1((attributes,))?;
                 py.check_signals()?;
                 epoch.count_delivery(*images);
                 self.held = None;
@@ -39,9 +39,10 @@ impl Epoch {
             if let Poll::Ready(next) = py.detach(|| epoch.next_uncounted(SIGNAL_INTERVAL)) {
                 let Some(batch) = next.transpose().or_raise()? else { return Ok(None) };
                 let images = batch.len();
-                let fields = batch::into_fields(py, batch).inspect_err(|_| epoch.count_failure());
-                match fields {
-                    Ok(fields) => self.held = Some((fields.unbind(), images)),
+                let attributes =
+                    batch::into_attributes(py, batch).inspect_err(|_| epoch.count_failure());
+                match attributes {
+                    Ok(attributes) => self.held = Some((attributes.unbind(), images)),
                     Err(error) => {
                         self.close(py);
                         return Err(error);
@@ -54,7 +55,7 @@ impl Epoch {
 
 #[pymethods]
 impl Epoch {
-    /// What `convert` makes of the next batch's fields. The step is counted last of all, so that
+    /// What `convert` makes of the next batch's attributes. The step is counted last of all, so that
     /// neither a signal nor an error in `convert` loses the batch.
     fn next_batch<'py>(
         &mut self,

@@ -15,6 +15,8 @@ mod pack;
 mod pixels;
 mod policy;
 mod signals;
+mod values;
+mod writer;
 
 use pyo3::prelude::*;
 
@@ -27,7 +29,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         dataset::Dataset, epoch::Epoch, exchange::Exchange, loader::Loader, pack::pack,
-        policy::Probe, policy::Tuner,
+        policy::Probe, policy::Tuner, writer::Writer,
     };
 
     #[pymodule_export]

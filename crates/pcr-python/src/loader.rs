@@ -138,6 +138,8 @@ fn with_output(builder: Builder, options: &Options<'_>) -> PyResult<Builder> {
         .with(Builder::level, options.parsed("level")?)
         .with(Builder::policy, options.get("policy")?.as_ref().map(policy).transpose()?)
         .with(Builder::agreement, options.get("agreement")?.map(agreement))
+        .with(Builder::fields, options.get::<Vec<String>>("fields")?)
+        .with(Builder::on_damage, options.parsed("on_damage")?)
         .with(Builder::dtype, options.parsed("dtype")?)
         .with(Builder::apply_orientation, options.get("apply_orientation")?)
         .with(Builder::decode, options.get("decode")?))

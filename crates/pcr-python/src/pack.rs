@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use pcr_pack::{OnError, Packer, Rejection, source};
+use pcr_pack::{OnError, Packer, Rejection, Summary, Watcher, source};
 use pyo3::prelude::*;
 
 use crate::error::OrRaise;
@@ -20,6 +20,14 @@ pub fn pack<'py>(
     options: Options<'py>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (packer, reading) = (packer(output, &options)?, reading(&options)?);
+    summarise(py, |watcher| packer.pack_source(&reading.open(&sources)?, watcher))
+}
+
+/// Runs a packing job without the GIL, and gives what `pcr pack --json` prints.
+pub fn summarise<'py>(
+    py: Python<'py>,
+    job: impl FnOnce(&mut dyn Watcher) -> pcr_pack::Result<Vec<Summary>> + Send,
+) -> PyResult<Bound<'py, PyAny>> {
     let (mut interruption, mut checked) = (None, Instant::now());
     let mut watch_signals = |_| {
         if interruption.is_none() && checked.elapsed() >= SIGNAL_INTERVAL {
@@ -28,7 +36,7 @@ pub fn pack<'py>(
         }
         if interruption.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
-    let summaries = py.detach(|| packer.pack_source(&reading.open(&sources)?, &mut watch_signals));
+    let summaries = py.detach(|| job(&mut watch_signals));
     match interruption {
         Some(exception) => Err(exception),
         None => {
@@ -38,7 +46,7 @@ pub fn pack<'py>(
     }
 }
 
-fn packer(output: PathBuf, options: &Options<'_>) -> PyResult<Packer> {
+pub fn packer(output: PathBuf, options: &Options<'_>) -> PyResult<Packer> {
     let train_size = options.get("train_size")?;
     let find_ladder = |name: PathBuf| pcr_pack::find_ladder(name, train_size.unwrap_or(224));
     let ladder = options.get("ladder")?.map(find_ladder).transpose();
@@ -58,6 +66,7 @@ fn packer(output: PathBuf, options: &Options<'_>) -> PyResult<Packer> {
         .with(Packer::ladder, ladder.or_raise()?)
         .with(Packer::train_size, train_size)
         .with(Packer::classes, classes.or_raise()?)
+        .with(Packer::classes, options.get("classes")?)
         .with(Packer::max_side, options.get("max_side")?)
         .with(Packer::part, options.parsed("part")?)
         .with(Packer::append, options.get("append")?)

@@ -21,6 +21,14 @@ pub enum Error {
         /// What happened, and what to do about it.
         cause: String,
     },
+    /// A server lacks a record, or has it at another length.
+    #[error("{url}: {cause}")]
+    Lost {
+        /// The record's URL, without any password or query.
+        url: String,
+        /// Which of the two, and what to do about it.
+        cause: String,
+    },
     /// An option has a value that cannot be used.
     #[error("invalid storage option: {0}")]
     Option(String),

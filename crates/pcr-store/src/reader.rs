@@ -23,7 +23,7 @@ pub struct Reader {
     busy: Arc<Busy>,
 }
 
-/// What one level adds to one sample.
+/// What one level adds to one sample, or its value of one field.
 #[derive(Clone, Copy, Debug)]
 pub struct Piece<'a> {
     /// The record's position in the manifest.
@@ -32,8 +32,8 @@ pub struct Piece<'a> {
     pub head: &'a [u8],
     /// The sample's place in the record.
     pub slot: u32,
-    /// The level, counted from 1.
-    pub level: u8,
+    /// Only levels are cached. A piece that lies in the head is not read again, and comes back empty.
+    pub section: Section,
 }
 
 /// A piece that is not empty, with its place in the record and, once found, its bytes.
@@ -48,10 +48,14 @@ pub(crate) struct Wanted<'a> {
 }
 
 impl Wanted<'_> {
+    /// The level, or 0 for any other section.
+    pub fn level(&self) -> u8 {
+        if let Section::Level(level) = self.piece.section { level } else { 0 }
+    }
+
     /// A gap in a cache's file reads as zeros, and must not pass by a coincidence of checksums.
     pub fn accepts(&self, bytes: &[u8]) -> bool {
-        bytes.iter().any(|&byte| byte != 0)
-            && self.entry.check(Section::Level(self.piece.level), bytes).is_ok()
+        bytes.iter().any(|&byte| byte != 0) && self.entry.check(self.piece.section, bytes).is_ok()
     }
 
     /// Whether one read gives both this piece and the next, and nothing else.
@@ -150,9 +154,7 @@ impl Reader {
     /// What the cache holds of each piece, which is all of it or nothing. It reads no storage.
     pub fn cached(&self, pieces: &[Piece<'_>]) -> Result<Vec<Bytes>> {
         let (mut wanted, mut out) = (self.locate(pieces)?, vec![Bytes::new(); pieces.len()]);
-        if let Some(shelf) = &self.shelf {
-            shelf.find(&mut wanted);
-        }
+        self.find(&mut wanted);
         wanted.into_iter().for_each(|wanted| out[wanted.place] = wanted.bytes.unwrap_or_default());
         Ok(out)
     }
@@ -179,8 +181,14 @@ impl Reader {
             let at_once = (FILL_BYTES * u64::from(whole.samples()) / whole.level_end(level)).max(1);
             for slots in slots.chunks(at_once as usize) {
                 cancel.check()?;
-                let prefix =
-                    |&slot| (1..=level).map(move |level| Piece { record, head, slot, level });
+                let prefix = |&slot| {
+                    (1..=level).map(Section::Level).map(move |section| Piece {
+                        record,
+                        head,
+                        slot,
+                        section,
+                    })
+                };
                 let pieces: Vec<_> = slots.iter().flat_map(prefix).collect();
                 if !self.pieces_kept(&pieces, &|_| true, cancel)?.1 {
                     return Ok(false);
@@ -198,9 +206,7 @@ impl Reader {
         cancel: &Cancel,
     ) -> Result<(Vec<Bytes>, bool)> {
         let mut wanted = self.locate(pieces)?;
-        if let Some(shelf) = &self.shelf {
-            shelf.find(&mut wanted);
-        }
+        self.find(&mut wanted);
         let mut out = vec![Bytes::new(); pieces.len()];
         wanted.retain_mut(|wanted| {
             let Some(bytes) = wanted.bytes.take() else { return true };
@@ -221,8 +227,15 @@ impl Reader {
             }
         }
         let Some(shelf) = &self.shelf else { return Ok((out, false)) };
-        wanted.retain(|wanted| keep(wanted.place) && wanted.accepts(&out[wanted.place]));
+        wanted.retain(|wanted| {
+            wanted.level() > 0 && keep(wanted.place) && wanted.accepts(&out[wanted.place])
+        });
         Ok((out, shelf.keep(&wanted)))
+    }
+
+    fn find(&self, wanted: &mut [Wanted<'_>]) {
+        let Some(shelf) = &self.shelf else { return };
+        wanted.split_mut(|wanted| wanted.level() == 0).for_each(|levels| shelf.find(levels));
     }
 
     /// Sorted as they lie in storage.
@@ -232,8 +245,8 @@ impl Reader {
             let record = self.record(piece.record)?;
             let entry = record.entry(piece.slot, piece.head, 0);
             let entry = entry.map_err(|error| error.within(self.store.location()))?;
-            let range = entry.range(Section::Level(piece.level));
-            if !range.is_empty() {
+            let range = entry.range(piece.section);
+            if !range.is_empty() && range.end > piece.head.len() as u64 {
                 wanted.push(Wanted { piece, record, range, bytes: None, entry, place });
             }
         }

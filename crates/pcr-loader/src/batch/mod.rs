@@ -5,11 +5,13 @@ pub(crate) mod canvas;
 pub(crate) mod normalize;
 
 use std::fmt;
+use std::sync::Arc;
 
 use half::{bf16, f16};
+use pcr_format::Field;
 use pcr_jpeg::{Layout, Orientation};
 
-use crate::{Crop, Dtype};
+use crate::{Crop, Dtype, Value};
 use buffer::Buffer;
 
 /// One step's samples. It owns its memory, which the loader uses again only after it is dropped.
@@ -26,6 +28,10 @@ pub struct Batch {
     pub(crate) crops: Vec<Vec<Crop>>,
     pub(crate) views: Vec<Images>,
     pub(crate) jpegs: Vec<Vec<u8>>,
+    pub(crate) fields: Arc<[Field]>,
+    /// Field by field.
+    pub(crate) values: Vec<Vec<Option<Value>>>,
+    pub(crate) skipped: Vec<u64>,
 }
 
 impl Batch {
@@ -63,6 +69,23 @@ impl Batch {
         &self.labels
     }
 
+    /// Each sample's value of a field that the loader was [asked for](crate::Builder::fields).
+    pub fn field(&self, name: &str) -> Option<&[Option<Value>]> {
+        let is_like = |field: &Field| field.name().to_lowercase() == name.to_lowercase();
+        let exact = self.fields.iter().position(|field| field.name() == name);
+        Some(&self.values[exact.or_else(|| self.fields.iter().position(is_like))?])
+    }
+
+    /// Each field that was asked for, with each sample's value.
+    pub fn fields(&self) -> impl Iterator<Item = (&Field, &[Option<Value>])> {
+        self.fields.iter().zip(self.values.iter().map(Vec::as_slice))
+    }
+
+    /// The ids that [`OnDamage::Skip`](crate::OnDamage::Skip) left out. Their stand-ins are flagged as padding.
+    pub fn skipped(&self) -> &[u64] {
+        &self.skipped
+    }
+
     /// Each sample's index in the dataset.
     pub fn ids(&self) -> &[u64] {
         &self.ids
@@ -78,7 +101,7 @@ impl Batch {
         &self.levels
     }
 
-    /// Which samples are repeats that only fill the last batch.
+    /// Which samples are repeats that only fill the last batch, or the place of a damaged sample.
     pub fn padding(&self) -> &[bool] {
         &self.padding
     }

@@ -106,9 +106,19 @@ fn read(
         let read = || match (runs, &context.share) {
             (Some(runs), _) => Run::gather(&job, &runs),
             (None, Some(share)) => share.read_step(context, &job, inbox, turn),
-            (None, None) => Fetched::read_step(&context.dataset, &job.draws, turn, &job.cancel),
+            (None, None) => Fetched::read_step(
+                &context.dataset,
+                &job.draws,
+                &job.recipe.output,
+                turn,
+                &job.cancel,
+            ),
         };
-        match contain_panic(read) {
+        // Decoding threads then read each sample alone, and so find out which are damaged.
+        let leave = |error| {
+            if job.recipe.output.skips(&error) { Ok(Fetched::default()) } else { Err(error) }
+        };
+        match contain_panic(read).or_else(leave) {
             Ok(fetched) => {
                 job.fetched.get_or_init(|| (fetched, Instant::now()));
                 decoders.invite_if_ready(&job);

@@ -1,5 +1,6 @@
 //! One batch on its way through the threads.
 
+use std::mem::take;
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
@@ -13,7 +14,7 @@ use crate::batch::canvas::Canvas;
 use crate::fetch::Fetched;
 use crate::plan::Draw;
 use crate::recipe::Recipe;
-use crate::{Batch, Crop, Error, Result, lock};
+use crate::{Batch, Crop, Error, Result, Value, lock};
 
 /// The filled buffers, or why there are none.
 pub(crate) type Outcome = Result<Vec<Buffer>>;
@@ -30,21 +31,25 @@ pub(crate) struct Job {
     pub canvas: OnceLock<Canvas>,
     /// How many of those two must still be set before decoding starts.
     missing: AtomicU8,
-    pub facts: Vec<OnceLock<Facts>>,
+    /// Each is touched by one decoding thread, and then by the caller's.
+    pub facts: Vec<Mutex<Facts>>,
     /// Sample by sample, one for each transform.
-    pub crops: Vec<OnceLock<Crop>>,
-    pub jpegs: Vec<Mutex<Vec<u8>>>,
+    pub crops: Vec<Mutex<Option<Crop>>>,
     /// The failure of the earliest sample, which does not depend on the threads' timing.
     failure: Mutex<Option<(usize, Error)>>,
     outcome: Sender<Outcome>,
 }
 
 /// What a batch tells about each sample, apart from its plan.
-#[derive(Clone, Copy)]
+#[derive(Default)]
 pub(crate) struct Facts {
     pub label: i64,
     pub size: (u32, u32),
     pub orientation: Orientation,
+    pub jpeg: Vec<u8>,
+    pub values: Vec<Option<Value>>,
+    /// What was loaded in place of the planned sample, and what is wrong with that one.
+    pub stand_in: Option<Box<(Draw, Error)>>,
 }
 
 impl Job {
@@ -64,7 +69,6 @@ impl Job {
             missing: AtomicU8::new(1 + u8::from(is_read_ahead)),
             facts: blanks(draws.len()),
             crops: blanks(draws.len() * recipe.transforms.len()),
-            jpegs: blanks(if recipe.output.decode { 0 } else { draws.len() }),
             failure: Mutex::new(None),
             outcome,
             draws,
@@ -91,27 +95,39 @@ impl Job {
         let _ = self.outcome.try_send(outcome);
     }
 
-    /// Puts a job that finished without an error together.
-    pub fn batch(&self, buffers: Vec<Buffer>) -> Batch {
+    /// Puts a job that finished without an error together. It also gives the first damage skipped.
+    pub fn batch(&self, buffers: Vec<Buffer>) -> (Batch, Option<Error>) {
         const FINISHED: &str = "every sample of a finished job has been loaded";
-        let draws = || self.draws.iter();
-        let facts = || self.facts.iter().map(|facts| facts.get().expect(FINISHED));
-        let views = self.recipe.transforms.len();
+        let mut facts: Vec<_> = self.facts.iter().map(|facts| take(&mut *lock(facts))).collect();
+        let (mut draws, mut skipped, mut damage) = (self.draws.clone(), Vec::new(), None);
+        for (draw, facts) in draws.iter_mut().zip(&mut facts) {
+            if let Some((stand_in, error)) = facts.stand_in.take().map(|both| *both) {
+                skipped.push(std::mem::replace(draw, stand_in).id);
+                damage.get_or_insert(error);
+            }
+        }
+        let (views, output) = (self.recipe.transforms.len(), &self.recipe.output);
         let crops =
-            |view| self.crops[view..].iter().step_by(views).map(|c| *c.get().expect(FINISHED));
-        Batch {
+            |view| self.crops[view..].iter().step_by(views).map(|c| lock(c).expect(FINISHED));
+        let values =
+            |field: usize| facts.iter_mut().map(|facts| facts.values[field].take()).collect();
+        let batch = Batch {
             epoch: self.epoch,
             step: self.step,
-            ids: draws().map(|draw| draw.id).collect(),
-            levels: draws().map(|draw| draw.level).collect(),
-            padding: draws().map(|draw| draw.padding).collect(),
-            labels: facts().map(|facts| facts.label).collect(),
-            sizes: facts().map(|facts| facts.size).collect(),
-            orientations: facts().map(|facts| facts.orientation).collect(),
+            values: (0..output.fields.len()).map(values).collect(),
+            fields: output.fields.clone(),
+            skipped,
+            ids: draws.iter().map(|draw| draw.id).collect(),
+            levels: draws.iter().map(|draw| draw.level).collect(),
+            padding: draws.iter().map(|draw| draw.padding).collect(),
+            labels: facts.iter().map(|facts| facts.label).collect(),
+            sizes: facts.iter().map(|facts| facts.size).collect(),
+            orientations: facts.iter().map(|facts| facts.orientation).collect(),
             crops: (0..views).map(|view| crops(view).collect()).collect(),
-            views: self.recipe.images(self.draws.len(), buffers),
-            jpegs: self.jpegs.iter().map(|jpeg| std::mem::take(&mut *lock(jpeg))).collect(),
-        }
+            views: self.recipe.images(draws.len(), buffers),
+            jpegs: facts.into_iter().filter(|_| !output.decode).map(|facts| facts.jpeg).collect(),
+        };
+        (batch, damage)
     }
 }
 

@@ -13,6 +13,7 @@ mod share;
 mod worker;
 
 use std::collections::VecDeque;
+use std::io::Write;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -85,7 +86,15 @@ impl Pipeline {
         let outcome = outcome.recv_timeout(timeout);
         self.count_wait(job, start);
         let Ok(outcome) = outcome else { return Poll::Pending };
-        let batch = outcome.map(|buffers| job.batch(buffers));
+        let batch = outcome.map(|buffers| {
+            let (batch, damage) = job.batch(buffers);
+            if let (true, Some(error)) =
+                (self.context.counters.skipped(batch.skipped.len()), damage)
+            {
+                warn_of_skipping(&error);
+            }
+            batch
+        });
         if batch.is_ok() {
             self.pending.pop_front();
             self.top_up();
@@ -172,6 +181,13 @@ fn draws(
         draw.level = recipe.level_of((context.schedule.seed, epoch), record, draw.id);
     }
     draws
+}
+
+fn warn_of_skipping(error: &Error) {
+    let _ = writeln!(
+        std::io::stderr(),
+        "pcr: warning: skipping damaged samples, which the loader's stats count. The first is {error}"
+    );
 }
 
 /// A panic must end as an error, or the caller would wait for its batch for ever.

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use pcr_format::Section;
 use pcr_store::{Bytes, Piece};
 
 use super::contain_panic;
@@ -30,6 +31,8 @@ struct Contents {
     depths: Vec<u8>,
     /// For each level, each sample's piece.
     levels: Vec<Vec<Bytes>>,
+    /// For each field that was asked for, each sample's piece unless the head has it.
+    fields: Vec<Vec<Bytes>>,
     /// A failure of reading ahead, for the batch that needs the bytes.
     failure: Option<Error>,
 }
@@ -62,13 +65,19 @@ impl Run {
         let mut fetched = Fetched::default();
         for (draw, run) in job.draws.iter().zip(runs) {
             let mut contents = lock(&run.contents);
-            if let Some(error) = contents.failure.take() {
+            if contents.failure.is_none() {
+                contents.failure = run.read(&mut contents, &job.recipe).err();
+            }
+            if let Some(error) = contents.failure.take_if(|error| !job.recipe.output.skips(error)) {
                 return Err(error);
             }
-            run.read(&mut contents, &job.recipe)?;
+            if contents.failure.is_some() {
+                fetched.push_gap();
+                continue;
+            }
             let index = run.ids.partition_point(|&id| id < draw.id);
-            let pieces = contents.levels[..draw.level.into()].iter().map(|all| all[index].clone());
-            fetched.push(contents.head.clone(), pieces);
+            let sections = contents.levels[..draw.level.into()].iter().chain(&contents.fields);
+            fetched.push(contents.head.clone(), sections.map(|all| all[index].clone()));
         }
         Ok(fetched)
     }
@@ -88,7 +97,7 @@ impl Run {
             Some(head) => head.clone(),
             none => none.insert(dataset.head_once(record, cancel)?).clone(),
         };
-        let Contents { head, depths, levels, .. } = contents;
+        let Contents { head, depths, levels, fields, .. } = contents;
         depths.resize(self.ids.len(), 0);
         levels.resize(levels.len().max(recipe.level.into()), vec![Bytes::new(); self.ids.len()]);
         let lacking = |(index, &id): (usize, _)| {
@@ -96,16 +105,20 @@ impl Run {
         };
         let missing: Vec<_> = self.ids.iter().enumerate().flat_map(lacking).collect();
         let first = dataset.manifest().ids(record).start;
-        let piece = |&(index, level): &(usize, u8)| Piece {
+        let piece = |index: usize, section| Piece {
             record,
             head,
             slot: (self.ids[index] - first) as u32,
-            level,
+            section,
         };
-        let pieces: Vec<_> = missing.iter().map(piece).collect();
-        for (&(index, level), bytes) in
-            missing.iter().zip(dataset.reader().pieces(&pieces, cancel)?)
-        {
+        let mut pieces: Vec<_> =
+            missing.iter().map(|&(index, level)| piece(index, Section::Level(level))).collect();
+        for field in &recipe.output.fields[fields.len()..] {
+            pieces.extend((0..self.ids.len()).map(|index| piece(index, field.section())));
+        }
+        let mut buffers = dataset.reader().pieces(&pieces, cancel)?;
+        fields.extend(buffers.split_off(missing.len()).chunks(self.ids.len()).map(<[_]>::to_vec));
+        for (&(index, level), bytes) in missing.iter().zip(buffers) {
             (levels[usize::from(level) - 1][index], depths[index]) = (bytes, level);
         }
         contents.recipe = Some(recipe.clone());

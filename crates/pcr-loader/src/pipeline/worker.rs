@@ -9,11 +9,14 @@ use super::job::{Facts, Job};
 use super::{Context, contain_panic};
 use crate::batch::canvas::Slot;
 use crate::fetch::{Fetched, NO_PIECES};
+use crate::plan::Draw;
 use crate::plan::random::{Purpose, Random};
 use crate::recipe::Output;
 use crate::{Dtype, Error, Result, lock};
 
 const NO_LABEL: i64 = -1;
+/// If this many in a row are damaged too, the dataset is beyond skipping.
+const MOST_STAND_INS: usize = 64;
 
 /// One decoding thread's memory. It outlives the thread, so that a new epoch allocates nothing.
 pub(crate) struct Worker {
@@ -54,18 +57,52 @@ impl Worker {
     }
 
     fn load(&mut self, job: &Job, slot: &mut Slot<'_>, context: &Context) -> Result<()> {
+        let (index, output) = (slot.index(), &job.recipe.output);
+        let (planned, fetched) = (job.draws[index], job.fetched.get().map(|(fetched, _)| fetched));
+        let damage =
+            match self.load_draw(job, planned, fetched.filter(|f| f.has(index)), slot, context) {
+                Err(error) if output.skips(&error) => error,
+                result => return result,
+            };
+        let schedule = &context.schedule;
+        let mut random = Random::new(Purpose::StandIn, schedule.seed)
+            .with(job.epoch)
+            .with(planned.id)
+            .with(planned.occurrence);
+        for _ in 0..MOST_STAND_INS {
+            let id = schedule.selection.sample(random.below(schedule.selection.slots()), random).0;
+            let draw = Draw { id, occurrence: random.next_u64(), padding: true, ..planned };
+            match self.load_draw(job, draw, None, slot, context) {
+                Err(error) if output.skips(&error) => {}
+                result => {
+                    return result
+                        .map(|()| lock(&job.facts[index]).stand_in = Some((draw, damage).into()));
+                }
+            }
+        }
+        Err(damage)
+    }
+
+    /// `fetched` has the draw's bytes at the slot's index. Without it, this thread reads them.
+    fn load_draw(
+        &mut self,
+        job: &Job,
+        draw: Draw,
+        fetched: Option<&Fetched>,
+        slot: &mut Slot<'_>,
+        context: &Context,
+    ) -> Result<()> {
         let (index, recipe) = (slot.index(), &*job.recipe);
-        let draw = job.draws[index];
         let unnamed = |cause| Error::Sample { id: draw.id, key: None, cause: Box::new(cause) };
-        let sample = match job.fetched.get().and_then(|(fetched, _)| fetched.head(index)) {
+        let sample = match fetched.and_then(|fetched| fetched.head(index)) {
             Some(head) => context.dataset.sample_in(draw.id, head),
-            None => context.dataset.sample_in_turn(draw.id, &context.head_turn),
+            None => context.dataset.sample_in_turn(draw.id, &context.head_turn, &job.cancel),
         };
         let sample = sample.map_err(unnamed)?;
-        let (fetched, place) = match job.fetched.get() {
-            Some((fetched, _)) => (fetched, index),
+        let (fetched, place) = match fetched {
+            Some(fetched) => (fetched, index),
             None => {
-                self.own_read.read_one(&sample, draw.level, &job.cancel)?;
+                self.own_read.read_one(&sample, recipe.output.sections(draw.level), &job.cancel)?;
                 (&self.own_read, 0)
             }
         };
@@ -77,11 +114,14 @@ impl Worker {
             false => Orientation::default(),
         };
         let size = orientation.upright_size(sample.size());
-        job.facts[index].get_or_init(|| Facts {
+        *lock(&job.facts[index]) = Facts {
             label: sample.label().unwrap_or(NO_LABEL),
             size,
             orientation,
-        });
+            jpeg: if recipe.output.decode { Vec::new() } else { assemble_jpeg(pieces, &[]) },
+            values: fetched.values(place, &sample, draw.level, &recipe.output.fields)?,
+            stand_in: None,
+        };
 
         let random = Random::new(Purpose::Crop, context.schedule.seed).with(job.epoch);
         let random = random.with(draw.id).with(draw.occurrence);
@@ -89,11 +129,10 @@ impl Worker {
         for (number, transform) in recipe.transforms.iter().enumerate() {
             let (view, crop) = transform.view(size, random.with(number as u64));
             self.painter.views.push(view.orientation(orientation));
-            job.crops[index * recipe.transforms.len() + number].get_or_init(|| crop);
+            *lock(&job.crops[index * recipe.transforms.len() + number]) = Some(crop);
         }
 
         if !recipe.output.decode {
-            *lock(&job.jpegs[index]) = assemble_jpeg(pieces, &[]);
             return Ok(());
         }
         self.painter.paint(pieces, &recipe.output, slot).map_err(|cause| {

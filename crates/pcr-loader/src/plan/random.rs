@@ -16,6 +16,7 @@ pub(crate) enum Purpose {
     Window = 6,
     Level = 7,
     Probe = 8,
+    StandIn = 9,
 }
 
 /// The SplitMix64 generator of Steele, Lea and Flood.

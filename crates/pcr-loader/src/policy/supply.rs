@@ -12,18 +12,20 @@ use crate::Level;
 /// The level falls if the trainer waited for more than this share of its time ...
 const WAITING: f64 = 0.05;
 /// ... at a load above this.
-const HEAVY: f64 = 0.95;
+const HEAVY: f64 = 1.0;
 /// A level is only moved to if its load is up to this.
 const LIGHT: f64 = 0.9;
 /// The reviews in a row that must allow a rise. Each rise that does not last doubles it.
 const LEAST_PATIENCE: u32 = 3;
 const MOST_PATIENCE: u32 = 384;
 /// A rise has lasted once it has held for this many reviews, and for the patience.
-const LASTING: u32 = 32;
+const LASTING: u32 = 256;
 /// A link that has become this much faster is not the one on which those rises failed.
 const RECOVERED: f64 = 1.5;
 /// A link that has not been used for this many reviews may have changed, so it is tried again.
 const MEMORY: usize = 64;
+/// The trainer is judged by this many reviews, so that neither a checkpoint nor a hiccup counts.
+const RECENT: usize = 5;
 
 /// Takes the highest level that storage and decoding can supply as fast as batches are used.
 ///
@@ -99,6 +101,8 @@ pub(crate) struct Gauge {
     last: Reading,
     /// Between one review and the next, newest first.
     traffic: VecDeque<Traffic>,
+    /// The trainer's time at work and waiting, for each sample, likewise.
+    paces: VecDeque<(f64, f64)>,
     /// Decoding time for each byte.
     decode_cost: f64,
     /// The level at the last review.
@@ -124,8 +128,8 @@ impl Gauge {
         }
         self.traffic.truncate(MEMORY - 1);
         self.traffic.push_front(now.storage.plus(self.last.storage, -1.0));
-        let waited = now.waited - self.last.waited;
-        let waiting = waited / (waited + trained);
+        self.paces.truncate(RECENT - 1);
+        self.paces.push_front((trained / samples, (now.waited - self.last.waited) / samples));
         self.last = now;
 
         let enough = samples * size(level);
@@ -138,7 +142,7 @@ impl Gauge {
 
         // What a higher level adds is not in any cache yet.
         let fetched = |other| size(other) - (1.0 - missed) * size(other.min(level));
-        let (each, decode_cost) = ((trained / samples).max(f64::MIN_POSITIVE), self.decode_cost);
+        let ((each, waiting), decode_cost) = (self.trainer(), self.decode_cost);
         let loads = |other| (fetched(other) / rate / each, size(other) * decode_cost / each);
         let load = |other| loads(other).0.max(loads(other).1);
         let light =
@@ -157,6 +161,14 @@ impl Gauge {
         } else {
             (level, String::new())
         }
+    }
+
+    /// The trainer's median time for a sample, and the share of its time that it has waited.
+    fn trainer(&self) -> (f64, f64) {
+        let (mut working, waiting): (Vec<f64>, Vec<f64>) = self.paces.iter().copied().unzip();
+        working.sort_by(f64::total_cmp);
+        let (worked, waited): (f64, f64) = (working.iter().sum(), waiting.iter().sum());
+        (working[(working.len() - 1) / 2].max(f64::MIN_POSITIVE), waited / (worked + waited))
     }
 
     /// The sum of the newest traffic, back to where it is enough to judge by.

@@ -3,15 +3,24 @@
 use std::fs;
 use std::path::Path;
 
-use pcr_format::{MANIFEST_NAME, Manifest, NewSample, Packing, RecordWriter};
+use pcr_format::{MANIFEST_NAME, Manifest, NewSample, Packing, RecordWriter, Value};
 use pcr_jpeg::{Ladder, PixelFormat, Transcoder};
-use pcr_loader::{Batch, Builder, Crop, Loader};
+use pcr_loader::{Batch, Builder, Crop, Loader, Order};
 use tempfile::TempDir;
 
 const SAMPLES_PER_RECORD: usize = 16;
 
 /// Packs JPEGs in their order. A sample's label is its id modulo 5.
 pub fn pack(sources: &[(String, Vec<u8>)], ladder: &Ladder) -> TempDir {
+    pack_with_fields(sources, ladder, |_| vec![])
+}
+
+/// The fields are called `f0` and so on. The first sample must have them all.
+pub fn pack_with_fields(
+    sources: &[(String, Vec<u8>)],
+    ladder: &Ladder,
+    fields: fn(u64) -> Vec<Option<Value>>,
+) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     let levels = ladder.levels() as u8;
     let (mut transcoder, mut records, mut id) = (Transcoder::default(), vec![], 0);
@@ -22,6 +31,8 @@ pub fn pack(sources: &[(String, Vec<u8>)], ladder: &Ladder) -> TempDir {
             let mut sample = NewSample::new(key, (image.width, image.height), &image.pieces);
             sample.label = Some(id % 5);
             sample.orientation = image.orientation.to_exif();
+            let values = fields(id as u64);
+            sample.fields = &values;
             writer.push(&sample).unwrap();
             id += 1;
         }
@@ -31,6 +42,9 @@ pub fn pack(sources: &[(String, Vec<u8>)], ladder: &Ladder) -> TempDir {
     }
     let packing = Packing::new(ladder.name(), levels, ladder.standard_level() as u8);
     let manifest = Manifest::new(packing, vec![], records).unwrap();
+    let types =
+        fields(0).into_iter().enumerate().map(|(n, v)| (format!("f{n}"), v.unwrap().kind()));
+    let manifest = manifest.with_fields(types).unwrap();
     fs::write(folder.path().join(MANIFEST_NAME), manifest.to_bytes()).unwrap();
     folder
 }
@@ -54,10 +68,27 @@ pub fn key(id: u64) -> String {
     format!("pictures/{id}.jpg")
 }
 
-pub fn dataset(samples: u32) -> TempDir {
+pub fn sources(samples: u32) -> Vec<(String, Vec<u8>)> {
     let source =
         |id: u32| (key(id.into()), picture(id, (128 + id % 7 * 9, 120 + id % 5 * 11), None));
-    pack(&(0..samples).map(source).collect::<Vec<_>>(), &Ladder::libjpeg())
+    (0..samples).map(source).collect()
+}
+
+pub fn dataset(samples: u32) -> TempDir {
+    pack(&sources(samples), &Ladder::libjpeg())
+}
+
+/// A builder for each of the ways in which bytes reach a decoding thread.
+pub fn every_route(builder: Builder) -> [Builder; 6] {
+    let streaming = builder.clone().order(Order::Streaming).window(300_000);
+    [
+        builder.clone(),
+        builder.clone().bandwidth(u64::MAX.try_into().unwrap()),
+        builder.clone().cache_size(1 << 30),
+        builder.order(Order::Locality).cache_size(1 << 30),
+        streaming.clone().cache_size(1 << 30),
+        streaming,
+    ]
 }
 
 pub fn builder(folder: impl AsRef<Path>) -> Builder {

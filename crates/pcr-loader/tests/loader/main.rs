@@ -2,10 +2,15 @@
 
 mod batches;
 mod damage;
+mod fields;
 mod fixture;
 mod locality;
 mod pillow;
+mod policies;
 #[cfg(target_os = "linux")]
 mod resources;
 mod resume;
+mod skipping;
 mod storage;
+mod supply;
+mod tuning;

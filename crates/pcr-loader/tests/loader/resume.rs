@@ -123,3 +123,31 @@ fn the_first_version_of_the_state_stays_readable() {
         (2, 1, 3, 20)
     );
 }
+
+#[test]
+fn a_job_saved_before_an_append_goes_on_with_the_samples_that_it_began_with() {
+    // The first two records of both are the same.
+    let (before, after) = (dataset(32), dataset(56));
+    let variants: [fn(Builder, u64) -> Builder; 5] = [
+        |builder, _| builder,
+        |builder, _| builder.order(Order::Streaming).window(100_000),
+        |builder, _| builder.order(Order::Locality).cache_size(1 << 30).rank(1, 2),
+        |builder, samples| builder.subset((0..samples).filter(|id| id % 4 > 0)),
+        |builder, samples| builder.weights((0..samples).map(|id| (id % 3) as f64)),
+    ];
+    for variant in variants {
+        let mut old = variant(builder(&before), 32).build().unwrap();
+        let mut new = variant(builder(&after), 56).build().unwrap();
+        let (fresh, whole) = (new.state(), steps(new.epoch(0)));
+        let mut epoch = old.epoch(1);
+        epoch.nth(1);
+        new.load_state(&old.state()).unwrap();
+        assert_eq!((new.len(), steps(new.next_epoch())), (old.len(), steps(epoch)));
+        assert_eq!(steps(new.next_epoch()), steps(old.next_epoch()));
+        assert_eq!(new.state(), old.state());
+
+        assert!(old.load_state(&fresh).unwrap_err().to_string().contains("dataset was"));
+        new.load_state(&fresh).unwrap();
+        assert_eq!(steps(new.next_epoch()), whole);
+    }
+}

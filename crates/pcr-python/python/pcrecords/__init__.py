@@ -17,6 +17,7 @@ from ._errors import DatasetError, PackError, SampleError
 from ._loader import Loader
 from ._pack import PackSummary, pack
 from ._transforms import CenterCrop, RandomResizedCrop
+from ._writer import Writer
 
 __version__: str = _native.VERSION
 
@@ -32,6 +33,7 @@ __all__ = [
     "RandomResizedCrop",
     "SampleError",
     "View",
+    "Writer",
     "pack",
     "policies",
 ]

@@ -35,10 +35,13 @@ class Batch:
     Attributes:
         views: One for each transform. `images`, `boxes` and `flips` are those of the first.
         labels: Each sample's class index, or -1 if it has none.
+        fields: Each field that was asked for. Integers and floats are an array, which is masked if
+            some samples have no value. Other types are a list, with None for no value.
         ids: Each sample's index in the dataset.
         level: The highest level in the batch, as a number.
         levels: The level at which each sample was read.
-        padding: Which samples are repeats that only fill the last batch.
+        padding: Which samples are repeats that only fill the last batch, or a damaged one's place.
+        skipped: The ids of the damaged samples that `on_damage="skip"` left out.
         orientations: The EXIF orientation, from 1 to 8, that was applied before cropping.
         source_sizes: N×2: each image's width and height after orientation.
         jpegs: With `decode=False`, each sample as a JPEG file without EXIF.
@@ -48,10 +51,12 @@ class Batch:
 
     views: list[View]
     labels: NDArray[np.int64]
+    fields: dict[str, Any]
     ids: NDArray[np.int64]
     level: int
     levels: NDArray[np.uint8]
     padding: NDArray[np.bool_]
+    skipped: NDArray[np.int64]
     orientations: NDArray[np.uint8]
     source_sizes: NDArray[np.int64]
     jpegs: list[bytes]

@@ -30,6 +30,8 @@ class Dataset:
         location: The absolute path, or the URL without its user, password and query.
         id: A digest of the content, which copies share.
         classes: The class names, by label.
+        fields: The type of each field, by name: "int", "float", "ints", "floats", "text", "json" or
+            "bytes".
         levels: The number of levels. The last is "full".
         standard_level: The number of the level "standard".
         train_size: The side of the crops that the levels were fitted to.
@@ -61,6 +63,7 @@ class Dataset:
         manifest = self._native.manifest()
         self.id: str = manifest["id"]
         self.classes: list[str] = manifest["classes"]
+        self.fields: dict[str, str] = dict(manifest["fields"])
         self.levels: int = manifest["levels"]
         self.standard_level: int = manifest["standard_level"]
         self.train_size: int = manifest["train_size"]
@@ -91,6 +94,10 @@ class Dataset:
     def orientation(self, id: int) -> int:
         """The sample's EXIF orientation, from 1 to 8. 1 is upright."""
         return self._native.orientation(self._checked(id))
+
+    def field(self, id: int, name: str) -> Any:
+        """The sample's value of a field, or None. Number lists are arrays, and JSON is parsed."""
+        return self._native.field(self._checked(id), name)
 
     def jpeg(self, id: int, level: Level = "full") -> bytes:
         """The sample as a JPEG file that any decoder opens, without EXIF or other metadata."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from . import _native
+from . import _fields, _native
 from ._batch import Batch, View
 
 Item = TypeVar("Item")
@@ -34,9 +34,11 @@ class Epoch(Iterator[Item]):
             raise StopIteration
         return item
 
-    def _item(self, fields: dict[str, Any]) -> Item:
-        fields = dict(fields, views=[View(*view) for view in fields["views"]])
-        return self._convert(Batch(**fields))
+    def _item(self, parts: dict[str, Any]) -> Item:
+        views = [View(*view) for view in parts["views"]]
+        fields = {name: _fields.column(*column) for name, column in parts["fields"].items()}
+        parts = dict(parts, views=views, fields=fields)
+        return self._convert(Batch(**parts))
 
     def __len__(self) -> int:
         """The number of batches still to come."""

@@ -1,7 +1,7 @@
 """The loader that gives numpy batches, and what the PyTorch loader shares with it."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, NoReturn, SupportsFloat, TypeVar, cast
 
 import numpy as np
@@ -41,6 +41,8 @@ class BaseLoader:
         subset: Subset | None = None,
         weights: Weights | None = None,
         epoch_size: int | None = None,
+        fields: str | Iterable[str] = (),
+        on_damage: Literal["fail", "skip"] = "fail",
         transform: Transform | Sequence[Transform] | None = None,
         interpolation: Interpolation = "bilinear",
         apply_orientation: bool = True,
@@ -82,6 +84,10 @@ class BaseLoader:
             weights: Draw samples in proportion to these: a mapping from keys or ids, or an array
                 by id.
             epoch_size: The number of weighted draws in an epoch. The default is the sample count.
+            fields: The names of the fields that batches carry. Large ones that are not named cost
+                no reads.
+            on_damage: With "skip", another sample takes the place of a damaged or missing one, and
+                is flagged as padding. `batch.skipped` and `stats()` count them.
             transform: A `RandomResizedCrop` or `CenterCrop` in place of the task's, or a list of
                 them, which all come from one decode.
             interpolation: "bilinear" or "bicubic", for transforms that name none.
@@ -133,6 +139,8 @@ class BaseLoader:
             "subset": ids,
             "weights": weights,
             "epoch_size": epoch_size,
+            "fields": [fields] if isinstance(fields, str) else list(fields),
+            "on_damage": on_damage,
             "transforms": _transforms.describe(transform, task, size, interpolation),
             "apply_orientation": apply_orientation,
             "decode": decode,

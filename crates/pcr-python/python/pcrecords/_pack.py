@@ -119,6 +119,11 @@ def pack(
         "exact_labels": exact_labels,
     }
     summary = _native.pack(_paths(source), os.fsdecode(output), options)
+    warn_of_losses(summary)
+    return summary
+
+
+def warn_of_losses(summary: PackSummary) -> None:
     if rejected := summary["rejected"]:
         first = f"{rejected[0]['key']!r}: {rejected[0]['reason']!r}"
         warn(f"{len(rejected)} of the files could not be packed, such as {first}")
@@ -126,4 +131,3 @@ def pack(
         warn(f"{shrunk} of the images were shrunk to max_side, which is lossy")
     if empty := summary["empty_classes"]:
         warn(f"these classes have no samples, but keep their indexes: {empty}")
-    return summary

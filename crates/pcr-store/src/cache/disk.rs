@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bytes::Bytes;
-use pcr_format::{Manifest, Record, Section};
+use pcr_format::{Manifest, Record};
 
 use super::Shelf;
 use super::ledger::Ledger;
@@ -127,7 +127,7 @@ fn slots_of(wanted: &Wanted<'_>) -> Range<u32> {
 }
 
 fn share_a_file(a: &Wanted<'_>, b: &Wanted<'_>) -> bool {
-    (a.piece.record, a.piece.level) == (b.piece.record, b.piece.level)
+    (a.piece.record, a.piece.section) == (b.piece.record, b.piece.section)
         && slots_of(a).contains(&b.piece.slot)
 }
 
@@ -136,7 +136,7 @@ fn stretch_of(group: &[Wanted<'_>]) -> Option<Range<u64>> {
     let (Wanted { record, piece, .. }, slots) = (&group[0], slots_of(&group[0]));
     let entry = |slot| record.entry(slot, piece.head, 0).ok();
     let last = entry(slots.end - 1)?;
-    let stretch = entry(slots.start)?.range_through(&last, Section::Level(piece.level));
+    let stretch = entry(slots.start)?.range_through(&last, piece.section);
     let pieces = extent(group);
     (stretch.start <= pieces.start && pieces.end <= stretch.end).then_some(stretch)
 }

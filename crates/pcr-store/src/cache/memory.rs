@@ -29,7 +29,7 @@ impl Memory {
     }
 
     fn index(&self, wanted: &Wanted<'_>) -> usize {
-        wanted.piece.slot as usize * self.levels + usize::from(wanted.piece.level) - 1
+        wanted.piece.slot as usize * self.levels + usize::from(wanted.level()) - 1
     }
 
     /// Sets `cell` if there is room for `cost`.

@@ -162,6 +162,10 @@ impl Link {
 
     /// Waits before the next try, or gives the error if there will be none.
     async fn back_off(&self, name: &str, fault: Fault, failures: u32, retries: u32) -> Result<()> {
+        if matches!(fault, Fault::Missing | Fault::Changed) {
+            let url = format!("{}/{name}", self.address.shown().trim_end_matches('/'));
+            return Err(crate::Error::Lost { url, cause: fault.to_string() });
+        }
         if !fault.may_pass() {
             return Err(self.address.error(name, fault.to_string()));
         }

@@ -95,7 +95,7 @@ class Loader(BaseLoader):
         return self._iterate(self._tensors)
 
     def with_details(self) -> Epoch[tuple[Any, torch.Tensor, Batch]]:
-        """As iterating, but gives `(images, labels, batch)`, for ids, crop boxes and the rest."""
+        """As iterating, but gives `(images, labels, batch)`, for fields, ids and the rest."""
         return self._iterate(lambda batch: (*self._tensors(batch), batch))
 
     def set_epoch(self, epoch: int) -> None:

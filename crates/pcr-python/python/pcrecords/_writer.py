@@ -1,0 +1,129 @@
+"""Making a dataset from any loop."""
+
+import io
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from . import _fields, _native
+from ._pack import PackSummary, warn_of_losses
+from ._types import Bytes, Location
+
+
+class Writer:
+    """Packs samples that you hand over one at a time.
+
+        with pcrecords.Writer("train.pcr") as writer:
+            for row in rows:
+                writer.add(row.name, row.jpeg, row.species, fields={"boxes": row.boxes})
+
+    Samples wait on the output's disk. `finish`, or the end of the `with` block, shuffles and
+    transcodes them. After an exception in the block, the output is as it was.
+
+    Args:
+        output: The folder to write.
+        classes: The class names, in the order of their labels. The default is to sort the names.
+
+    The other options are those of `pack`.
+
+    Attributes:
+        summary: What `finish` returned, or None until then.
+    """
+
+    def __init__(
+        self,
+        output: Location,
+        *,
+        classes: Sequence[str] | None = None,
+        ladder: Location | None = None,
+        train_size: int | None = None,
+        on_error: Literal["skip", "fail"] | None = None,
+        record_size: Bytes = "64MiB",
+        threads: int | None = None,
+        seed: int | None = None,
+        overwrite: bool = False,
+        allow_16_bit: bool = False,
+        max_side: int | None = None,
+        classes_from: Location | None = None,
+        part: str | None = None,
+        append: bool = False,
+    ) -> None:
+        options = {name: value for name, value in locals().items() if name != "self"}
+        if classes is not None and classes_from is not None:
+            raise ValueError("give `classes` or `classes_from`, and not both")
+        self._native = _native.Writer(os.path.abspath(os.fsdecode(output)), options)
+        self._is_open = True
+        self.summary: PackSummary | None = None
+
+    def __enter__(self) -> "Writer":
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        if error is None and self._is_open:
+            self.finish()
+        self.abort()
+
+    def add(
+        self,
+        key: str,
+        image: Any,
+        label: int | str | None = None,
+        *,
+        fields: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Adds a sample. A bad image or a repeated key is rejected later, by `finish`.
+
+        Args:
+            key: Its name, which is unique in the dataset.
+            image: An image file's bytes; its path, which is read by `finish`; or a PIL image or an
+                H×W or H×W×3 uint8 array, which are encoded as JPEG and so flagged as lossy.
+            label: A class name or an integer.
+            fields: Numbers, lists or arrays of numbers (flat, or in rows), text, bytes, or anything
+                that JSON holds. None is no value.
+
+        Raises:
+            TypeError, ValueError: This sample cannot be added. The writer can go on.
+        """
+        typed = []
+        for name, value in (fields or {}).items():
+            try:
+                typed += [] if value is None else [(name, *_fields.typed(value))]
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"sample {key!r}, field {name!r}: {error}") from None
+        self._native.add(key, _file_or_pixels(key, image), label, typed)
+
+    def finish(self) -> PackSummary:
+        """Writes the dataset. It warns of rejected samples, and raises as `pack` does."""
+        self._is_open = False
+        self.summary = self._native.finish()
+        warn_of_losses(self.summary)
+        return self.summary
+
+    def abort(self) -> None:
+        """Leaves the output as it was, unless the writer has finished."""
+        self._is_open = False
+        self._native.abort()
+
+
+def _file_or_pixels(key: str, image: Any) -> Any:
+    if isinstance(image, bytes | bytearray | memoryview):
+        return bytes(image)
+    if isinstance(image, str | os.PathLike):
+        return os.path.abspath(os.fsdecode(image))
+    # An array of a PIL image would lose its palette, its colour space and its orientation.
+    if hasattr(image, "getexif"):
+        if image.mode in ("CMYK", "YCbCr", "LAB", "HSV"):
+            image = image.convert("RGB")
+            image.info.pop("icc_profile", None)
+        file = io.BytesIO()
+        image.save(file, "PNG", compress_level=1, exif=image.getexif() or b"")
+        return file.getvalue()
+    pixels = np.asarray(image)
+    if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in ((), (1,), (3,)):
+        raise TypeError(
+            f"sample {key!r}: give an image file's bytes or path, a PIL image, or an H×W or H×W×3 "
+            f"uint8 array, not a {type(image).__name__} of {pixels.dtype} {pixels.shape}"
+        )
+    return np.ascontiguousarray(np.atleast_3d(pixels))
