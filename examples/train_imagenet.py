@@ -27,7 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("train", help="the training dataset")
     parser.add_argument("val", help="the validation dataset")
     parser.add_argument("--arch", default="resnet50", help="a torchvision model")
-    parser.add_argument("--level", default="standard", help="the level to train at")
+    parser.add_argument("--level", default="standard", help="the level to train at, or auto")
     parser.add_argument("--size", type=int, default=224)
     parser.add_argument("--batch-size", type=int, default=256, help="for each process")
     parser.add_argument("--epochs", type=int, default=90)

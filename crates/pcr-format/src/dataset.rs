@@ -31,6 +31,7 @@ pub struct Dataset {
 }
 
 /// Where the records of a [`Dataset`] come from, if not from its folder.
+#[doc(hidden)]
 pub trait RecordFiles: Send + Sync {
     /// A file with the record's bytes, which nothing may change afterwards.
     fn open(&self, record: &Record) -> io::Result<File>;
@@ -59,6 +60,7 @@ impl Dataset {
     }
 
     /// A dataset whose records the caller supplies, such as by download. `location` is for messages.
+    #[doc(hidden)]
     pub fn from_files(
         location: impl Into<PathBuf>,
         manifest: Manifest,

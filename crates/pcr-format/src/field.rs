@@ -172,6 +172,7 @@ impl Value {
     }
 
     /// The size that [`MAX_FIELD_BYTES`] limits.
+    #[doc(hidden)]
     pub fn stored_len(&self) -> usize {
         match self {
             Self::Int(_) | Self::Float(_) => 8,
@@ -183,6 +184,7 @@ impl Value {
     }
 
     /// The value as a record stores it. That is never empty, since an empty piece is no value.
+    #[doc(hidden)]
     pub fn to_piece(&self) -> Vec<u8> {
         let mut out = Vec::with_capacity(1 + self.stored_len());
         out.push(self.kind() as u8);
@@ -198,6 +200,7 @@ impl Value {
     }
 
     /// The value in a piece, if it holds one.
+    #[doc(hidden)]
     pub fn from_piece(piece: &[u8]) -> Option<Self> {
         let (&code, body) = piece.split_first()?;
         Some(match FieldType::from_code(code)? {

@@ -45,6 +45,7 @@ impl Packing {
 
 /// Which share of its source a dataset holds, when several packers divided the work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Part {
     /// This share, counted from 0.
     pub index: u32,
@@ -127,11 +128,13 @@ impl Manifest {
     ///
     /// Whoever rewrites a manifest passes them on this way.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_unknown_sections_of(self, earlier: &Self) -> Self {
         Self { unknown: earlier.unknown.clone(), ..self }
     }
 
     /// The same dataset, marked as one share of its source.
+    #[doc(hidden)]
     pub fn with_part(self, part: Part) -> Result<Self> {
         let Part { index, count, .. } = part;
         if index >= count {
@@ -211,6 +214,7 @@ impl Manifest {
     }
 
     /// Which share of its source this is, unless it is the whole.
+    #[doc(hidden)]
     pub fn part(&self) -> Option<Part> {
         self.part
     }

@@ -29,6 +29,7 @@ impl Record {
     /// Describes and checks a whole record file without its manifest.
     ///
     /// Only the manifest knows [`source_bytes`](Self::source_bytes) and [`run`](Self::run), so they are 0 here.
+    #[doc(hidden)]
     pub fn from_file(name: &str, bytes: &[u8]) -> Result<Self> {
         let header = Header::parse(&mut Reader { file: name, rest: bytes })?;
         let mut record = Self { name: name.into(), ..Self::new(header, Digest::of(bytes), 0, 0) };
@@ -70,6 +71,7 @@ impl Record {
 
     /// The same record, as added by another run of the packer.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_run(self, run: u32) -> Self {
         Self { run, ..self }
     }

@@ -30,6 +30,7 @@ pub enum PixelFormat {
 ///
 /// `exif` is the TIFF structure, with or without its `Exif` prefix. EXIF data or an ICC profile
 /// that is too large for JPEG's segments is left out.
+#[doc(hidden)]
 pub fn encode_pixels(
     pixels: &[u8],
     width: u32,
@@ -70,6 +71,7 @@ pub fn encode_pixels(
 
 /// Decodes an arithmetic-coded JPEG, which few decoders open, and encodes it again as
 /// [`encode_pixels`] does. Its metadata is kept.
+#[doc(hidden)]
 pub fn reencode_arithmetic(jpeg: &[u8]) -> Result<Vec<u8>> {
     let (mut frame, mut metadata) = (Frame::default(), Metadata::default());
     let mut segments = Segments::after_soi(jpeg)?;

@@ -90,6 +90,7 @@ impl Transcoder {
     }
 
     /// Whether two JPEGs have the same size, colours, sampling, quantisers and coefficients.
+    #[doc(hidden)]
     pub fn same_coefficients(&mut self, a: &[u8], b: &[u8]) -> Result<bool> {
         self.read(a)?;
         let frame = self.stream.frame.clone();

@@ -66,7 +66,7 @@ impl Control {
             return self.follow_plan(place);
         };
         let ((epoch, step), manifest) = (place, context.dataset.manifest());
-        if !step.is_multiple_of(interval) {
+        if !step.is_multiple_of(interval) || step >= context.schedule.common_steps() {
             return Ok(());
         }
         let (level, reading) = (self.recipe().level, context.reading());
@@ -125,14 +125,15 @@ impl Setting {
 
     /// Sets the level from `place` on, and keeps a note of that.
     pub fn choose(&mut self, place: Place, (level, reason): Verdict) {
-        let choices = &mut self.changes.choices;
+        let (choices, mixed) =
+            (&mut self.changes.choices, matches!(self.changes.policy, Some(Rule::Mixture(_))));
         // A replay must also know what came before the first choice.
         if choices.is_empty() && place != (0, 0) {
             let reason = "the level before the first choice".into();
             choices.push(Choice { reason, ..Choice::new(0, 0, self.recipe.level) });
         }
         log::info!("level {level} from epoch {}, step {}: {reason}", place.0, place.1);
-        choices.push(Choice { reason, ..Choice::new(place.0, place.1, level) });
+        choices.push(Choice { mixed, reason, ..Choice::new(place.0, place.1, level) });
         self.set_level(level);
     }
 }

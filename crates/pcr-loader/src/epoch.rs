@@ -21,8 +21,6 @@ pub struct Epoch {
     number: u64,
     progress: Arc<Progress>,
     stage: Stage,
-    /// The last step before which the policy has had its say.
-    reviewed: Option<u64>,
     /// When the caller got the batch that it is working on, and how large that is.
     delivered: Option<(Instant, usize)>,
 }
@@ -34,11 +32,20 @@ pub(crate) struct Progress {
     pub step: AtomicU64,
     /// Whether the caller got an error in place of that step's batch.
     pub failed: AtomicBool,
+    /// Whether the policy has had its say before that step, which it must have once on every rank.
+    reviewed: AtomicBool,
 }
 
 impl Progress {
     pub fn at(step: u64) -> Arc<Self> {
-        Arc::new(Self { step: step.into(), failed: false.into() })
+        Arc::new(Self { step: step.into(), failed: false.into(), reviewed: false.into() })
+    }
+
+    /// For a new iteration from the same step, which the old one can no longer move.
+    pub fn again(&self) -> Arc<Self> {
+        let again = Self::at(self.step.load(Relaxed));
+        again.reviewed.store(self.reviewed.load(Relaxed), Relaxed);
+        again
     }
 }
 
@@ -63,7 +70,7 @@ impl Epoch {
                 .and_then(|()| Pipeline::start(context.clone(), number, steps, splits))
                 .map_or_else(Stage::Failed, |pipeline| Stage::Running(pipeline.into())),
         };
-        let epoch = Self { context, number, progress, stage, reviewed: None, delivered: None };
+        let epoch = Self { context, number, progress, stage, delivered: None };
         epoch.finish_with_other_ranks();
         epoch
     }
@@ -134,6 +141,7 @@ impl Epoch {
         self.context.counters.delivered(images);
         self.progress.step.fetch_add(1, Relaxed);
         self.progress.failed.store(false, Relaxed);
+        self.progress.reviewed.store(false, Relaxed);
         self.finish_with_other_ranks();
     }
 
@@ -148,11 +156,12 @@ impl Epoch {
         if let Some((time, images)) = self.delivered.take() {
             self.context.counters.trained(time.elapsed(), images);
         }
-        let step = self.progress.step.load(Relaxed);
-        if !matches!(self.stage, Stage::Running(_)) || self.reviewed.replace(step) == Some(step) {
-            return Ok(());
+        let Progress { step, reviewed, .. } = &*self.progress;
+        if matches!(self.stage, Stage::Running(_)) && !reviewed.load(Relaxed) {
+            self.context.control.review(&self.context, (self.number, step.load(Relaxed)))?;
+            reviewed.store(true, Relaxed);
         }
-        self.context.control.review(&self.context, (self.number, step))
+        Ok(())
     }
 
     /// A rank that a kept tail does not reach is done one step early, and its state must say so.

@@ -37,6 +37,7 @@ mod tuning;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use half::{bf16, f16};
 pub use pcr_format::{Field, Level, Value};
 pub use pcr_jpeg::{DecodeOptions, Filter, Isa, Layout, Orientation, Rect};
 pub use pcr_store::{Cancel, Options as StorageOptions};

@@ -119,7 +119,7 @@ impl Loader {
             self.cursor = Cursor::new(&self.context.schedule, self.upcoming_epoch(), Phase::Begun);
         }
         self.cursor.phase = Phase::Begun;
-        self.cursor.progress = Progress::at(self.cursor.step());
+        self.cursor.progress = self.cursor.progress.again();
         let Cursor { epoch, progress, splits, .. } = &self.cursor;
         Epoch::start(self.context.clone(), *epoch, progress.clone(), splits)
     }
@@ -157,7 +157,7 @@ impl Loader {
         let level = self.dataset().manifest().resolve(level)?;
         self.change(|setting| {
             let is_news = setting.changes.policy.take().is_some() || level != setting.recipe.level;
-            match is_news && !setting.changes.choices.is_empty() {
+            match is_news && (self.place() != (0, 0) || !setting.changes.choices.is_empty()) {
                 true => setting.choose(self.place(), (level, "set by the caller".into())),
                 false => setting.set_level(level),
             }
@@ -222,10 +222,13 @@ impl Loader {
         }
     }
 
-    /// Where the next batch is, if the iteration or its successor goes on.
+    /// Where the next batch is: in the iteration that is still under way, or else in the next.
     pub(crate) fn place(&self) -> Place {
+        let was_left = self.moves_on() && Arc::strong_count(&self.cursor.progress) == 1;
         match self.cursor.step() {
-            step if step < self.context.schedule.global_steps() => (self.cursor.epoch, step),
+            step if step < self.context.schedule.global_steps() && !was_left => {
+                (self.cursor.epoch, step)
+            }
             _ => (self.cursor.epoch.wrapping_add(1), 0),
         }
     }
@@ -252,6 +255,7 @@ impl Loader {
         setting.changes = state.changes.clone();
         setting.follow(recipe.with_level(number.unwrap_or(built.recipe.level)));
         match &built.changes.policy {
+            Some(rule) if policy.as_ref() == Some(rule) => Ok(()),
             Some(rule) if level.is_none() || matches!(rule, Rule::Replay { .. }) => {
                 self.begin(setting, rule.clone(), (state.epoch, state.step))
             }

@@ -94,14 +94,13 @@ impl Sampling {
             return Err(Error::option("dataset or subset", "it has no samples"));
         }
         if schedule.global_steps() == 0 {
-            let remedy = "lower it, or pad the tail";
+            let remedy = "lower it, or set the option `tail` to pad";
             let problem =
                 format!("{samples} samples do not fill a global batch of {global}; {remedy}");
             return Err(Error::option("batch size", problem));
         }
-        let last_rank = Schedule { rank: schedule.world_size - 1, ..schedule.clone() };
         let in_step = self.task == Task::Train || self.has_peers;
-        if in_step && last_rank.steps() != schedule.global_steps() {
+        if in_step && schedule.common_steps() != schedule.global_steps() {
             let problem = "keeping it would give ranks unequal numbers of steps; drop or pad it";
             return Err(Error::option("tail", problem));
         }
@@ -125,8 +124,10 @@ impl Sampling {
             }
             None => Ok(selection),
             Some(weights) if weights.len() as u64 != samples => {
-                let problem =
-                    format!("{} given for the dataset's {samples} samples", weights.len());
+                let problem = format!(
+                    "{} given for the dataset's {samples} samples; if some were appended, give those 0",
+                    weights.len()
+                );
                 Err(Error::option("weights", problem))
             }
             Some(weights) => selection.weighted(weights, self.epoch_size),

@@ -14,7 +14,7 @@ impl Loader {
         self.change(|setting| self.begin(setting, rule, self.place()))
     }
 
-    /// What has been chosen so far, in order. It is empty until a policy or a tuner has acted.
+    /// What has been chosen so far, in order. It is empty while the level has never changed.
     ///
     /// Each choice also goes to the `log` crate, at the level `Info`.
     pub fn choices(&self) -> Vec<Choice> {

@@ -274,6 +274,7 @@ fn named(name: &str, train_size: u32) -> Option<Ladder> {
 }
 
 /// The ladder `adaptive`, `spectral` or `libjpeg`, or else the one in this file of jpegtran's `-scans` syntax.
+#[doc(hidden)]
 pub fn find_ladder(name_or_file: impl AsRef<Path>, train_size: u32) -> Result<Ladder> {
     let path = name_or_file.as_ref();
     let refuse = |cause| Error::Source { path: path.into(), cause };

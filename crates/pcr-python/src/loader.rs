@@ -64,11 +64,11 @@ impl Loader {
         self.0.set_policy(policy(&options)?).or_raise()
     }
 
-    fn choices_from(&self, count: usize) -> Vec<(u64, u64, u8, String)> {
+    fn choices_from(&self, count: usize) -> Vec<(u64, u64, u8, bool, String)> {
         self.0
             .choices_from(count)
             .into_iter()
-            .map(|c| (c.epoch, c.step, c.level, c.reason))
+            .map(|c| (c.epoch, c.step, c.level, c.mixed, c.reason))
             .collect()
     }
 

@@ -29,8 +29,12 @@ pub fn policy(options: &Options<'_>) -> PyResult<Policy> {
             .with(ByLoss::min_improvement, options.get("min_improvement")?)
             .into(),
         "Replay" => {
-            let choices: Vec<(u64, u64, u8)> = options.required("choices")?;
-            Policy::replay(choices.into_iter().map(|(e, step, level)| Choice::new(e, step, level)))
+            let choices: Vec<(u64, u64, u8, bool)> = options.required("choices")?;
+            Policy::replay(choices.into_iter().map(|(epoch, step, level, mixed)| {
+                let mut choice = Choice::new(epoch, step, level);
+                choice.mixed = mixed;
+                choice
+            }))
         }
         kind => return Err(invalid("level", format!("there is no policy {kind}"))),
     })

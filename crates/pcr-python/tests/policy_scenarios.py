@@ -26,6 +26,8 @@ def main(location, output):
     def loader(batch_size=4, **options):
         return pcrecords.torch.Loader(location, batch_size, size=32, threads=1, **options)
 
+    if rank == 0:
+        len(loader(2, level="auto"))
     # Only the second rank is starved.
     auto = loader(2, level="auto", prefetch=1, bandwidth="200kB/s" if rank else None)
     while auto.level > 4 and len(seen["auto"]) < 1000:

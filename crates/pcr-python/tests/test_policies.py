@@ -47,6 +47,9 @@ def test_a_schedule_is_followed_logged_and_saved(data, plan, caplog):
     resumed.load_state_dict(json.loads(json.dumps(loader.state_dict())))
     resumed.set_epoch(1)
     assert levels(resumed) == {2}
+    other = pcrecords.Loader(data, 8, size=8, level=policies.Schedule([1]))
+    other.load_state_dict(loader.state_dict())
+    assert caplog.records[-1].levelname == "WARNING" and other.level == 4
 
 
 def test_a_mixture_and_the_loss_can_be_set_later(data):
@@ -59,6 +62,8 @@ def test_a_mixture_and_the_loss_can_be_set_later(data):
         seen.append(levels(loader))
         loader.report_loss(loss)
     assert seen == [{3}, {3}, {3}, {4}]
+    with pytest.raises(ValueError, match="mixture cannot be replayed"):
+        loader.level = policies.Replay(loader.state_dict()["choices"])
 
 
 def test_auto_falls_to_its_floor_and_can_be_replayed(location):

@@ -61,6 +61,30 @@ def test_fields_of_every_type_come_back_exactly(tmp_path):
             assert [plain(data.field(id, name)) for id in batch.ids] == expected
 
 
+def test_a_missing_number_cannot_pass_for_one(tmp_path):
+    write(tmp_path / "a", range(2))
+    [batch] = pcrecords.Loader(tmp_path / "a", 2, size=8, fields=["AGE", "Weight", "n"])
+    lacking = batch.fields["n"].tolist().index(0)
+    assert torch.as_tensor(batch.fields["Weight"])[lacking].isnan()
+    assert torch.as_tensor(batch.fields["AGE"])[lacking] == -(2**63)
+    with pcrecords.Writer(tmp_path / "b") as writer:
+        writer.add("a", jpeg(0), fields={"weight": batch.fields["Weight"][lacking]})
+    assert pcrecords.Dataset(tmp_path / "b").fields == {}
+
+
+def test_the_tuner_can_take_its_targets_from_fields(tmp_path):
+    def loss(model, images, _, batch):
+        return (
+            (model(images.flatten(1))[:, 0] - torch.from_numpy(batch.fields["n"])).square().mean()
+        )
+
+    write(tmp_path, range(8))
+    loader = pcrecords.torch.Loader(tmp_path, 4, size=8, fields="n")
+    options = {"with_details": True, "warm_up": 0, "threshold": -1}
+    assert pcrecords.torch.GradientTuner(loader, torch.nn.Linear(192, 1), loss, **options).step()
+    assert loader.level == 1
+
+
 def test_a_large_field_costs_reads_only_when_asked_for(tmp_path):
     write(tmp_path, range(8))
     for fields, more in ((), 0), ("caption", 0), (["mask"], 4 * 10241):
@@ -99,12 +123,13 @@ def test_images_may_be_files_paths_arrays_or_pil_images(tmp_path):
         "gray": (np.asarray(picture.convert("L")), picture.convert("L")),
         "palette": (picture.quantize(), picture.quantize()),
         "cmyk": (picture.convert("CMYK"), picture),
+        "padded": (picture.convert("RGBX"), picture),
         "turned": (turned, ImageOps.exif_transpose(turned)),
     }
     with pcrecords.Writer(tmp_path / "out") as writer:
         for key, (image, _) in images.items():
             writer.add(key, image)
-    assert writer.summary["reencoded"] == 5
+    assert writer.summary["reencoded"] == 6
     data = pcrecords.Dataset(tmp_path / "out")
     for id, (key, (_, expected)) in zip(data.ids(images), images.items(), strict=True):
         ours = data.image(id, apply_orientation=True)
@@ -139,7 +164,7 @@ def test_an_exception_in_the_block_leaves_no_dataset(tmp_path):
     assert write(tmp_path / "out", range(2))["samples"] == 2
 
 
-def test_a_job_saved_before_an_append_resumes_on_its_own_samples(tmp_path):
+def test_a_job_saved_before_an_append_resumes_on_its_own_samples(tmp_path, caplog):
     write(tmp_path, range(8, 16))
     old = pcrecords.Loader(tmp_path, 2, size=8)
     batches = iter(old)
@@ -150,6 +175,7 @@ def test_a_job_saved_before_an_append_resumes_on_its_own_samples(tmp_path):
     assert (len(new), new.dataset.classes) == (8, ["class 1", "class 0"])
     new.load_state_dict(state)
     assert len(new) == 4 and contents(new) + contents(new) == rest
+    assert "appended since" in caplog.text
 
 
 def test_damage_is_skipped_and_counted_on_request(damaged, capfd):

@@ -9,8 +9,10 @@ use crate::quality::{mean_squared_error, ms_ssim, psnr, scales};
 use crate::{Error, Example, ExampleLevel, LevelFigures, Report, Result, page};
 
 /// The largest side of the crops that a survey compares.
+#[doc(hidden)]
 pub const LARGEST_SIZE: u32 = 4096;
 /// The most examples of each kind that a report holds.
+#[doc(hidden)]
 pub const MOST_EXAMPLES: usize = 50;
 
 /// What to measure in a dataset. The report never depends on the threads.

@@ -21,6 +21,7 @@ impl Cancel {
     }
 
     /// Waits for `deadline`, unless cancelled first.
+    #[doc(hidden)]
     pub fn sleep_until(&self, deadline: Instant) -> Result<()> {
         while let Some(left) = deadline.checked_duration_since(Instant::now()) {
             self.check()?;

@@ -1,7 +1,7 @@
 //! The one interface through which a dataset is read: a batch of ranges in, shared buffers out.
 //!
 //! [`open`] gives the [`Store`] for a folder or, with the feature `remote`, a URL. [`RateLimited`]
-//! wraps any other store. A [`Reader`] reads samples from one, through a [`Cache`] if it has one.
+//! wraps any other store.
 
 mod busy;
 mod cache;
@@ -27,7 +27,7 @@ use pcr_format::Manifest;
 pub use cache::Cache;
 pub use cancel::Cancel;
 pub use error::{Error, Result};
-pub use mapped::MappedStore;
+use mapped::MappedStore;
 pub use options::Options;
 use positioned::PositionedStore;
 pub use rate_limit::RateLimited;
@@ -65,6 +65,7 @@ pub fn open_with(location: impl AsRef<Path>, options: &Options) -> Result<Arc<dy
 }
 
 /// Whether `location` starts with a scheme and `://`, and so names no folder.
+#[doc(hidden)]
 pub fn is_url(location: impl AsRef<Path>) -> bool {
     let scheme = location.as_ref().to_str().and_then(|text| text.split_once("://"));
     scheme
@@ -120,6 +121,7 @@ impl Request {
     }
 
     /// The record, if the manifest has it and the range lies inside it.
+    #[doc(hidden)]
     pub fn record_in<'a>(&self, manifest: &'a Manifest) -> Result<&'a pcr_format::Record> {
         let Range { start, end } = self.range;
         let record = manifest.records().get(self.record);
@@ -139,8 +141,8 @@ pub struct Stats {
     pub requests: u64,
     /// The requests that failed and were sent again.
     pub retries: u64,
-    /// The bytes that a [`Reader`] found in its cache.
+    /// The bytes that a loader found in its cache.
     pub bytes_from_cache: u64,
-    /// For how long a [`Reader`] had at least one read of storage under way.
+    /// For how long a loader had at least one read of storage under way.
     pub busy: Duration,
 }

@@ -17,7 +17,7 @@ const LARGE_READ: usize = 512 << 10;
 /// A local folder. Each record is mapped on first use, and reads copy nothing.
 ///
 /// It takes no lock, so it keeps working in a forked process.
-pub struct MappedStore {
+pub(crate) struct MappedStore {
     folder: PathBuf,
     location: String,
     manifest: Manifest,

@@ -15,6 +15,7 @@ use crate::{Cache, Cancel, Request, Result, Stats, Store};
 const FILL_BYTES: u64 = 32 << 20;
 
 /// A store, and perhaps a cache in front of it. It holds no lock, so it survives a fork.
+#[doc(hidden)]
 pub struct Reader {
     store: Arc<dyn Store>,
     shelf: Option<Arc<dyn Shelf>>,
@@ -25,6 +26,7 @@ pub struct Reader {
 
 /// What one level adds to one sample, or its value of one field.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Piece<'a> {
     /// The record's position in the manifest.
     pub record: usize,

@@ -152,3 +152,16 @@ fn json_lines_keep_their_types_and_a_split_column_can_be_chosen() {
     assert_eq!(fields["box"], Value::Floats(List::rows(vec![1.0, 2.5], 2).unwrap()));
     assert_eq!(fields["Id"], Value::Text("12".into()));
 }
+
+#[test]
+fn a_column_that_is_not_what_it_seems_gets_a_note() {
+    let scratch = Scratch::with_pets(3);
+    let table = "path;label;kg\ncat/0.jpg;;1,5\ndog/1.jpg;;2,25\ncat/2.jpg;;1.234,5\n;;-\n";
+    let summary = pack(&scratch, table, " --on-error skip").json();
+    let notes = summary["notes"].to_string();
+    assert!(
+        notes.contains("is text, since row 4") && notes.contains("no row has a label"),
+        "{notes}"
+    );
+    assert!(rejections(&summary)["list.csv:5"].contains("names no image"));
+}

@@ -108,6 +108,11 @@ impl Schedule {
         steps - u64::from(steps > 0 && self.positions(steps - 1).is_empty())
     }
 
+    /// The number of batches that every rank gets.
+    pub fn common_steps(&self) -> u64 {
+        Self { rank: self.world_size - 1, ..self.clone() }.steps()
+    }
+
     /// This rank's part of the epoch's sequence at `step`. Padding lies past the last slot.
     fn positions(&self, step: u64) -> std::ops::Range<u64> {
         self.positions_of(self.rank, step)

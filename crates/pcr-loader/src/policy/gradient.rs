@@ -18,18 +18,18 @@ pub struct ByGradient {
     threshold: f64,
     warm_up: u64,
     every: u64,
-    samples: u64,
+    samples: Option<u64>,
     split: bool,
 }
 
 impl Default for ByGradient {
     fn default() -> Self {
-        Self { threshold: 0.8, warm_up: 1, every: 5, samples: 128, split: false }
+        Self { threshold: 0.9, warm_up: 1, every: 5, samples: None, split: false }
     }
 }
 
 impl ByGradient {
-    /// The least cosine that a level must reach. The default is 0.8.
+    /// The least cosine that a level must reach. The default is 0.9.
     pub fn threshold(self, threshold: f64) -> Self {
         Self { threshold, ..self }
     }
@@ -44,9 +44,11 @@ impl ByGradient {
         Self { every: epochs, ..self }
     }
 
-    /// The size of the probe, which is rounded up to whole batches. The default is 128.
+    /// The size of the probe, which is rounded up to whole batches.
+    ///
+    /// The default is a sixteenth of an epoch, from 64 to 1,280.
     pub fn samples(self, samples: u64) -> Self {
-        Self { samples, ..self }
+        Self { samples: Some(samples), ..self }
     }
 
     /// Gives each rank only its share of the probe. The caller must then add up the ranks' gradients.
@@ -54,12 +56,13 @@ impl ByGradient {
         Self { split, ..self }
     }
 
-    /// Refuses values that cannot be used, as [`Loader::probe`] does.
+    /// Lets bindings refuse unusable values before the first probe.
+    #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
         if !(-1.0..=1.0).contains(&self.threshold) {
             return Err(Error::option("threshold", "give a cosine from -1 to 1"));
         }
-        if self.every == 0 || self.samples == 0 {
+        if self.every == 0 || self.samples == Some(0) {
             return Err(Error::option("tuner", "`every` and `samples` must be 1 or more"));
         }
         Ok(())
@@ -73,7 +76,8 @@ impl ByGradient {
     pub(crate) fn schedule(&self, run: &Schedule) -> Result<Schedule> {
         let (rank, world_size) = if self.split { (run.rank, run.world_size) } else { (0, 1) };
         let (slots, batch) = (run.selection.slots(), run.batch_size * world_size);
-        let count = self.samples.min(slots).next_multiple_of(batch).min(slots);
+        let wanted = self.samples.unwrap_or((slots / 16).clamp(64, 1280));
+        let count = wanted.min(slots).next_multiple_of(batch).min(slots);
         let mut random = Random::new(Purpose::Probe, run.seed);
         let (first, gap) = (random.below(slots), (slots - count) / STRETCHES);
         let slot = |index| (first + index + index * STRETCHES / count * gap) % slots;

@@ -14,7 +14,8 @@ const WHOLE: u64 = 1 << 32;
 pub(crate) struct Mixture {
     /// Each level, with its share and those of the levels before it.
     bounds: Vec<(u8, u64)>,
-    per_record: bool,
+    #[serde(with = "by_name")]
+    per: Per,
 }
 
 impl Mixture {
@@ -30,7 +31,7 @@ impl Mixture {
             (level, (sum / total * WHOLE as f64).round() as u64)
         };
         let bounds = weights.into_iter().filter(|&(_, weight)| weight > 0.0).map(bound).collect();
-        Ok(Self { bounds, per_record: per == Per::Record })
+        Ok(Self { bounds, per })
     }
 
     pub fn checked_levels(&self) -> Result<impl Iterator<Item = u8>> {
@@ -47,7 +48,7 @@ impl Mixture {
 
     /// The level of sample `id`, which is in the record at position `record`.
     pub fn draw(&self, (seed, epoch): (u64, u64), record: usize, id: u64) -> u8 {
-        let unit = if self.per_record { record as u64 } else { id };
+        let unit = if self.per == Per::Record { record as u64 } else { id };
         let point = Random::new(Purpose::Level, seed).with(epoch).with(unit).below(WHOLE);
         self.bounds[self.bounds.partition_point(|&(_, end)| end <= point)].0
     }
@@ -61,7 +62,22 @@ impl fmt::Display for Mixture {
             write!(f, "{percent:.0}% at level {level}, ")?;
             start = end;
         }
-        write!(f, "drawn for each {}", if self.per_record { Per::Record } else { Per::Sample })
+        write!(f, "drawn for each {}", self.per)
+    }
+}
+
+mod by_name {
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::Per;
+
+    pub fn serialize<S: Serializer>(per: &Per, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(per)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Per, D::Error> {
+        String::deserialize(input)?.parse().map_err(D::Error::custom)
     }
 }
 

@@ -78,6 +78,9 @@ pub struct Choice {
     pub step: u64,
     /// The level chosen, or the highest of a mixture.
     pub level: u8,
+    /// Whether a mixture was chosen, which cannot be replayed from its choice.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub mixed: bool,
     /// Why, for people to read. It may differ between ranks, so saved states leave it out.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub reason: String,
@@ -86,7 +89,7 @@ pub struct Choice {
 impl Choice {
     /// A choice to [replay](Policy::replay).
     pub fn new(epoch: u64, step: u64, level: u8) -> Self {
-        Self { epoch, step, level, reason: String::new() }
+        Self { epoch, step, level, mixed: false, reason: String::new() }
     }
 
     pub(crate) fn place(&self) -> Place {

@@ -29,6 +29,10 @@ impl Rule {
                 let choice = |&(epoch, level): &_| Ok(Choice::new(epoch, 0, number(level)?));
                 Self::Schedule { levels: sorted(levels.iter().map(choice).collect::<Result<_>>()?) }
             }
+            Kind::Replay(choices) if choices.iter().any(|choice| choice.mixed) => {
+                let problem = "a mixture cannot be replayed; give it again, with the same seed";
+                return Err(Error::option("policy", problem));
+            }
             Kind::Replay(choices) => {
                 let bare = choices.iter().map(|c| Choice::new(c.epoch, c.step, c.level));
                 Self::Replay { levels: sorted(bare.collect()) }

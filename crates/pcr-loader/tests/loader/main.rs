@@ -7,6 +7,7 @@ mod fixture;
 mod locality;
 mod pillow;
 mod policies;
+mod released;
 #[cfg(target_os = "linux")]
 mod resources;
 mod resume;

@@ -40,6 +40,18 @@ fn a_schedule_gives_each_epoch_its_level_and_is_saved() {
 }
 
 #[test]
+fn after_an_epoch_is_left_the_next_batch_is_the_next_epochs() {
+    let data = dataset(20);
+    let schedule = Policy::schedule((0..3).map(|epoch| (epoch, Level::Number(epoch as u8 + 1))));
+    let mut loader = builder(&data).policy(schedule).build().unwrap();
+    for level in 1..=3 {
+        assert_eq!(loader.level(), level);
+        let mut epoch = loader.next_epoch();
+        assert_eq!((epoch.next().unwrap().unwrap().level(), loader.level()), (level, level));
+    }
+}
+
+#[test]
 fn a_mixture_reads_each_sample_at_its_own_level_and_no_further() {
     let data = dataset(40);
     let pure = |level: u8| first_epoch(builder(&data).level(level.into())).concat();
@@ -114,19 +126,20 @@ fn the_level_rises_when_the_loss_stalls_and_a_resumed_run_does_the_same() {
 
 #[test]
 fn a_replay_repeats_changes_in_the_middle_of_an_epoch() {
-    let data = dataset(20);
+    let data = dataset(24);
     let mut loader = builder(&data).level(3.into()).build().unwrap();
     let mut original = Vec::new();
     for batch in loader.epoch(0) {
         original.extend(steps([batch].into_iter()));
         match original.len() {
-            1 => loader.set_policy(ByLoss::default().patience(1)).unwrap(),
-            2 | 3 => loader.report_loss(1.0).unwrap(),
-            4 => loader.set_level(Level::Full).unwrap(),
+            1 => loader.set_level(4.into()).unwrap(),
+            2 => loader.set_policy(ByLoss::default().patience(1)).unwrap(),
+            3 | 4 => loader.report_loss(1.0).unwrap(),
+            5 => loader.set_level(Level::Full).unwrap(),
             _ => {}
         }
     }
-    assert_eq!(original.iter().map(|step| step[0].level).collect::<Vec<_>>(), [3, 2, 2, 3, 10]);
+    assert_eq!(original.iter().map(|step| step[0].level).collect::<Vec<_>>(), [3, 4, 2, 2, 3, 10]);
     assert_eq!(first_epoch(builder(&data).policy(Policy::replay(loader.choices()))), original);
 }
 

@@ -8,9 +8,9 @@ use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use pcr_loader::{Dtype, Error, Level};
+use pcr_loader::{Dtype, Error, Level, StorageOptions};
 
-use crate::fixture::{builder, dataset, first_epoch, seen, steps};
+use crate::fixture::{builder, dataset, every_route, first_epoch, seen, steps};
 
 struct Counting;
 
@@ -47,6 +47,21 @@ fn alone(body: impl FnOnce()) {
 
 fn threads() -> usize {
     std::fs::read_dir("/proc/self/task").unwrap().count()
+}
+
+#[test]
+fn no_record_stays_open() {
+    alone(|| {
+        let files = || std::fs::read_dir("/proc/self/fd").unwrap().count();
+        let (data, before) = (dataset(64), files());
+        for builder in every_route(builder(&data)) {
+            for mmap in ["true", "false"] {
+                let options = StorageOptions::default().set("mmap", mmap);
+                let mut loader = builder.clone().storage_options(options).build().unwrap();
+                assert_eq!((loader.epoch(0).flatten().count(), files()), (16, before));
+            }
+        }
+    });
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use pcr_loader::{BySupply, Error, Order, Policy};
+use pcr_loader::{BySupply, Dataset, Error, Order, Policy, Task};
 
 use crate::fixture::{builder, dataset, first_epoch, steps};
 use crate::policies::{levels, places, through_json};
@@ -50,6 +50,27 @@ fn ranks_take_what_they_agree_on_within_the_floor() {
     let mut resumed = builder.batch_size(8).build().unwrap();
     resumed.load_state(&through_json(&ranks[0])).unwrap();
     assert_eq!((resumed.level(), places(&resumed)), (7, vec![(0, 0, 10), (0, 2, 5), (0, 4, 7)]));
+}
+
+#[test]
+fn every_rank_votes_once_at_the_same_steps() {
+    let data = dataset(33);
+    let record = Dataset::open(&data).unwrap().manifest().records()[1].name().to_owned();
+    let (file, away) = (data.path().join(record), data.path().join("away"));
+    for rank in 0..2 {
+        let steps = Arc::new(Mutex::new(Vec::new()));
+        let (votes, auto) = (steps.clone(), builder(&data).policy(BySupply::default().interval(2)));
+        let agreed = auto.task(Task::Eval).rank(rank, 2).agreement(move |vote| {
+            votes.lock().unwrap().push(vote.step);
+            Ok(10)
+        });
+        let mut loader = agreed.build().unwrap();
+        std::fs::rename(&file, &away).unwrap();
+        assert!(loader.next_epoch().nth(2).unwrap().is_err());
+        std::fs::rename(&away, &file).unwrap();
+        assert_eq!(loader.next_epoch().flatten().count(), 3 - rank);
+        assert_eq!(*steps.lock().unwrap(), [0, 2]);
+    }
 }
 
 #[test]

@@ -17,6 +17,7 @@ pub enum Item {
     /// An image to pack.
     Sample(Input),
     /// A sample that is not packed, but whose class and fields the dataset lists all the same.
+    #[doc(hidden)]
     OtherSplit(Input),
     /// A class that exists even if no sample has it.
     Class(String),

@@ -7,6 +7,8 @@ import numpy as np
 
 _NUMBERS = {"int": np.int64, "float": np.float64}
 _INT64 = np.iinfo(np.int64)
+# What lies under a mask. Torch drops masks, and these cannot pass for values.
+_BLANKS = {"int": _INT64.min, "float": np.nan}
 
 
 def typed(value: Any) -> tuple[str, Any]:
@@ -39,8 +41,16 @@ def column(kind: str, values: list[Any]) -> Any:
     if kind not in _NUMBERS:
         return values
     missing = [value is None for value in values]
-    array = np.array([0 if value is None else value for value in values], _NUMBERS[kind])
+    array = np.array(
+        [_BLANKS[kind] if value is None else value for value in values], _NUMBERS[kind]
+    )
     return np.ma.masked_array(array, missing) if any(missing) else array
+
+
+def as_asked(columns: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    """The columns under the names that were given, which may be in another letter case."""
+    folded = {name.lower(): values for name, values in columns.items()}
+    return {name: columns[name] if name in columns else folded[name.lower()] for name in names}
 
 
 def _is_int(value: Any) -> bool:

@@ -8,6 +8,8 @@ from ._types import Level
 from .policies import BySupply, Choice, Mixture, Policy, Replay, Schedule
 
 _LOGGER = logging.getLogger("pcrecords")
+# What a policy learns on the way, as against its options.
+_PROGRESS = ("best", "stalled", "floor")
 
 
 def describe(level: Level | Policy) -> dict[str, Any] | None:
@@ -32,9 +34,31 @@ def describe(level: Level | Policy) -> dict[str, Any] | None:
         options["weights"] = list(dict(level.weights).items())
     elif isinstance(level, Replay):
         options["choices"] = [
-            (each["epoch"], each["step"], each["level"]) for each in level.choices
+            (each["epoch"], each["step"], each["level"], each.get("mixed", False))
+            for each in level.choices
         ]
     return options
+
+
+def note_surprises(built: dict[str, Any], now: dict[str, Any]) -> None:
+    """Says what a loaded state has overridden. Both are the loader's own states."""
+
+    def options(state: dict[str, Any]) -> dict[str, Any]:
+        return {k: v for k, v in state.get("policy", {}).items() if k not in _PROGRESS}
+
+    if options(now) != options(built):
+        report = _LOGGER.warning if options(built) else _LOGGER.info
+        report(
+            "the state's policy %s replaces %s; set `level` to change it",
+            options(now),
+            options(built),
+        )
+    if now["dataset"] != built["dataset"]:
+        _LOGGER.warning(
+            "samples have been appended since this state was saved; the job leaves them out, and "
+            "keeps to its %d an epoch",
+            now["epoch_size"],
+        )
 
 
 def log(choice: Choice) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Literal, NoReturn, SupportsFloat, TypeVar, cast
 
 import numpy as np
 
-from . import _levels, _native, _ranks, _selection, _transforms
+from . import _fields, _levels, _native, _ranks, _selection, _transforms
 from ._batch import Batch
 from ._dataset import Dataset, as_dataset
 from ._epoch import Epoch
@@ -122,6 +122,7 @@ class BaseLoader:
         ids = None if subset is None else _selection.subset_ids(self._dataset, subset)
         if weights is not None:
             weights = _selection.weights_by_id(self._dataset, weights, ids)
+        self._fields = [fields] if isinstance(fields, str) else list(fields)
         policy = _levels.describe(level)
         options = {
             "batch_size": batch_size,
@@ -139,7 +140,7 @@ class BaseLoader:
             "subset": ids,
             "weights": weights,
             "epoch_size": epoch_size,
-            "fields": [fields] if isinstance(fields, str) else list(fields),
+            "fields": self._fields,
             "on_damage": on_damage,
             "transforms": _transforms.describe(transform, task, size, interpolation),
             "apply_orientation": apply_orientation,
@@ -156,6 +157,7 @@ class BaseLoader:
             "peer_timeout": self._peer_timeout,
         }
         self._native = _native.Loader(self._dataset._native, options)
+        self._first_state = json.loads(self._native.state_json())
         self._announced = 0
         self._announce()
         self._warn_of_upscaling()
@@ -264,6 +266,7 @@ class BaseLoader:
             raise TypeError(f"give what `state_dict()` returned, not a {type(state).__name__}")
         self._native.load_state_json(json.dumps(dict(state)))
         self._announced = len(self.choices)
+        _levels.note_surprises(self._first_state, json.loads(self._native.state_json()))
         self._warn_of_upscaling()
 
     def stats(self) -> dict[str, Any]:
@@ -291,6 +294,7 @@ class BaseLoader:
     ) -> Epoch[Item]:
         def announce_and_convert(batch: Batch) -> Item:
             self._announce()
+            batch.fields = _fields.as_asked(batch.fields, self._fields)
             return convert(batch)
 
         return Epoch(native, announce_and_convert, *before_batch)
@@ -303,8 +307,8 @@ class BaseLoader:
 
     def _choices_from(self, count: int) -> list[Choice]:
         return [
-            {"epoch": epoch, "step": step, "level": level, "reason": reason}
-            for epoch, step, level, reason in self._native.choices_from(count)
+            {"epoch": epoch, "step": step, "level": level, "mixed": mixed, "reason": reason}
+            for epoch, step, level, mixed, reason in self._native.choices_from(count)
         ]
 
     def _announce(self) -> None:

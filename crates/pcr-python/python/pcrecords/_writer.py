@@ -89,7 +89,8 @@ class Writer:
         typed = []
         for name, value in (fields or {}).items():
             try:
-                typed += [] if value is None else [(name, *_fields.typed(value))]
+                if value is not None and value is not np.ma.masked:
+                    typed.append((name, *_fields.typed(value)))
             except (TypeError, ValueError) as error:
                 raise type(error)(f"sample {key!r}, field {name!r}: {error}") from None
         self._native.add(key, _file_or_pixels(key, image), label, typed)
@@ -114,7 +115,11 @@ def _file_or_pixels(key: str, image: Any) -> Any:
         return os.path.abspath(os.fsdecode(image))
     # An array of a PIL image would lose its palette, its colour space and its orientation.
     if hasattr(image, "getexif"):
-        if image.mode in ("CMYK", "YCbCr", "LAB", "HSV"):
+        if image.mode == "F":
+            raise TypeError(f"sample {key!r}: scale this image of floats to uint8 first")
+        if image.mode in ("PA", "RGBa"):
+            image = image.convert("RGBA")
+        if image.mode in ("CMYK", "YCbCr", "LAB", "HSV", "RGBX"):
             image = image.convert("RGB")
             image.info.pop("icc_profile", None)
         file = io.BytesIO()

@@ -16,11 +16,15 @@ __all__ = ["ByLoss", "BySupply", "Choice", "Mixture", "Policy", "Replay", "Sched
 
 
 class Choice(TypedDict):
-    """`level` applies from `epoch` and `step` on. A choice from a saved state has no `reason`."""
+    """`level` applies from `epoch` and `step` on. If `mixed`, it is the highest of a mixture.
+
+    A choice from a saved state has no `reason`.
+    """
 
     epoch: int
     step: int
     level: int
+    mixed: bool
     reason: str
 
 

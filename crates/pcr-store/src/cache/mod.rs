@@ -15,6 +15,7 @@ use crate::{Error, Result};
 
 /// Where a cache is kept, and how large it may grow.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Cache(Place);
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -49,7 +49,9 @@ fn json(cell: &str) -> Option<Value> {
 #[derive(Default)]
 pub(super) struct FieldColumn {
     has_values: bool,
-    not_commas: bool,
+    /// The first row and cell that is no number with a decimal comma.
+    not_commas: Option<(u64, String)>,
+    has_comma_numbers: bool,
     /// `1,234` could be a thousand, but `1,23` could not.
     has_sure_comma: bool,
     not_json: bool,
@@ -66,7 +68,10 @@ impl FieldColumn {
                 Some(_) => self.has_numbers = true,
                 None => drop(self.first_other.get_or_insert_with(|| (row, cell.into()))),
             }
-            self.not_commas = self.not_commas || number(cell, true).is_none();
+            match number(cell, true) {
+                Some(_) => self.has_comma_numbers = true,
+                None => drop(self.not_commas.get_or_insert_with(|| (row, cell.into()))),
+            }
             self.has_sure_comma |=
                 cell.split_once(',').is_some_and(|(whole, part)| part.len() != 3 || whole == "0");
             self.not_json = self.not_json || json(cell).is_none();
@@ -75,8 +80,12 @@ impl FieldColumn {
 
     /// Why a column that has numbers is text all the same.
     pub fn remark(&self, name: &str) -> Option<String> {
-        let is_text = self.has_numbers && (self.not_commas || !self.has_sure_comma);
-        let (row, cell) = self.first_other.as_ref().filter(|_| is_text)?;
+        let (row, cell) = match self {
+            Self { not_commas: None, has_sure_comma: true, .. }
+            | Self { first_other: None, .. } => None,
+            Self { has_comma_numbers: true, has_sure_comma: true, .. } => self.not_commas.as_ref(),
+            _ => self.first_other.as_ref().filter(|_| self.has_numbers),
+        }?;
         Some(format!(
             "field {name:?} is text, since row {row} has {cell:?}, which is no plain number"
         ))
@@ -86,7 +95,7 @@ impl FieldColumn {
         match self {
             Self { has_values: false, .. } => Some(Value::Text(cell)),
             Self { first_other: None, .. } => number(&cell, false),
-            Self { not_commas: false, has_sure_comma: true, .. } => number(&cell, true),
+            Self { not_commas: None, has_sure_comma: true, .. } => number(&cell, true),
             Self { not_json: false, .. } => json(&cell),
             _ => Some(Value::Text(cell)),
         }
@@ -158,8 +167,11 @@ impl LabelColumn {
         Some(format!("{clash}; spell them alike, or pass --exact-labels if they are two classes"))
     }
 
-    /// Why a column that has integers holds class names.
+    /// Why a column gives no labels, or holds class names though it has integers.
     pub fn remark(&self) -> Option<String> {
+        if self.integers + self.fractions + self.names == 0 {
+            return Some("no row has a label, so the samples have none".into());
+        }
         let (row, cell) = self.first_other.as_ref().filter(|_| self.integers > 0)?;
         Some(format!("all labels are taken as class names, since row {row} has {cell:?}"))
     }

@@ -74,7 +74,9 @@ impl Table {
         sink.put(Item::Note(columns::describe(&names[*image], label.map(|at| &names[at][..]))))?;
 
         let remarks = types.iter().filter_map(|(name, column)| column.remark(name));
-        remarks.chain(labels.remark()).try_for_each(|remark| sink.put(Item::Note(remark)))?;
+        remarks
+            .chain(label.and_then(|_| labels.remark()))
+            .try_for_each(|remark| sink.put(Item::Note(remark)))?;
 
         let table = self.text.path.file_name().unwrap_or_default().display();
         let mut first_lines = HashMap::new();
@@ -89,6 +91,9 @@ impl Table {
             let (key, path) = match (fault, files.find(&image)) {
                 (Some(fault), _) => return sink.put(rejected(&image, &fault)),
                 (None, Some(found)) => found,
+                (None, None) if image.is_empty() => {
+                    return sink.put(rejected("", "it names no image; mend or remove the row"));
+                }
                 (None, None) => {
                     // The class keeps its number, even if all its files are gone.
                     if let (Some(Label::Class(name)), true) = (label, has_image_extension(&image)) {

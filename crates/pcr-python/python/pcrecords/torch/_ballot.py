@@ -8,18 +8,21 @@ from collections import Counter
 
 from . import _store
 
-# Loaders of one name are built in the same order on all ranks.
-_built: Counter[str] = Counter()
+# Loaders of one name first vote in the same order on all ranks.
+_opened: Counter[str] = Counter()
 
 
 class Ballot:
     def __init__(self, name: str) -> None:
-        self._name = f"level/{name}/{_built[name]}"
-        _built[name] += 1
+        self._name = name
+        self._number: int | None = None
         self._last: list[str] = []
 
     def __call__(self, epoch: int, step: int, vote: int) -> int:
-        review = f"{self._name}/{epoch}/{step}"
+        if self._number is None:
+            self._number = _opened[self._name]
+            _opened[self._name] += 1
+        review = f"level/{self._name}/{self._number}/{epoch}/{step}"
         reviews, self._last = [*self._last, review], [review]
         _store.first_offer(f"{review}/{vote}", True)
         decision: int | None = _store.read(review)

@@ -10,10 +10,9 @@ import torch
 from torch import nn
 
 from .. import _native
-from .._epoch import Epoch
 from ._loader import Loader
 
-Loss = Callable[[Any, Any, torch.Tensor], torch.Tensor]
+Loss = Callable[..., torch.Tensor]
 
 
 class GradientTuner:
@@ -34,6 +33,7 @@ class GradientTuner:
         model: nn.Module,
         loss: Loss | None = None,
         *,
+        with_details: bool = False,
         threshold: float | None = None,
         warm_up: int | None = None,
         every: int | None = None,
@@ -46,10 +46,12 @@ class GradientTuner:
             model: The model, which may be wrapped in DistributedDataParallel.
             loss: `loss(model, images, labels)` gives a batch's mean loss, for batches as the loader
                 gives them. The default is the cross-entropy of `model(images)`.
-            threshold: The least cosine that a level must reach. The default is 0.8.
+            with_details: Call `loss(model, images, labels, batch)`, for targets that are fields.
+            threshold: The least cosine that a level must reach. The default is 0.9.
             warm_up: The epochs before the first probe. The default is 1.
             every: The epochs from one probe to the next. The default is 5.
-            samples: The size of the probe, rounded up to whole batches. The default is 128.
+            samples: The size of the probe, rounded up to whole batches. The default is a sixteenth
+                of an epoch, from 64 to 1,280.
         """
         if not isinstance(loader, Loader):
             raise TypeError(f"give a pcrecords.torch.Loader, not {loader!r}")
@@ -57,6 +59,7 @@ class GradientTuner:
         is_wrapped = isinstance(model, nn.parallel.DistributedDataParallel)
         self._model: Any = model.module if is_wrapped else model
         self._loader, self._loss = loader, loss or _cross_entropy
+        self._with_details = with_details and loss is not None
         self._is_split = loader._spans_the_group()
         options = {"threshold": threshold, "warm_up": warm_up, "every": every, "samples": samples}
         self._native = _native.Tuner(options | {"split": self._is_split})
@@ -91,8 +94,9 @@ class GradientTuner:
             for weight in weights
         ]
         with _undone(self._model), torch.enable_grad():
-            for images, labels in Epoch(probe.batches(level), self._loader._tensors):
-                loss = self._loss(self._model, images, labels)
+            for batch in self._loader._epoch(probe.batches(level), lambda batch: batch):
+                details = [batch] if self._with_details else []
+                loss = self._loss(self._model, *self._loader._tensors(batch), *details)
                 parts = torch.autograd.grad(loss, weights, allow_unused=True)
                 for total, part in zip(totals, parts, strict=True):
                     if part is not None:
