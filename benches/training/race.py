@@ -22,15 +22,18 @@ from torchvision import transforms
 import pcrecords.torch
 
 BASELINE = "WebDataset"
-ARMS = (BASELINE, "auto", "full", "standard", "tuner")
-LINKS = ("limited", "unlimited")
+# With few cores a worker slows the trainer, but without one nothing is read while it trains.
+WORKERS = {BASELINE: 1, "WebDataset without a worker": 0}
+OURS = ("auto", "full", "standard", "tuner")
+ARMS = {"limited": (BASELINE, *OURS), "unlimited": (*WORKERS, *OURS)}
+COLOURS = dict(zip(ARMS["unlimited"], ("black", "gray", "C0", "C1", "C2", "C3"), strict=True))
 STEPS_BETWEEN_CHECKS = 8
 SHUFFLE_BUFFER = 100
 Batches = Iterator[tuple[torch.Tensor, torch.Tensor]]
 Runs = list[dict[str, Any]]
 
 
-def webdataset_batches(port: int, seed: int) -> Batches:
+def webdataset_batches(port: int, seed: int, workers: int) -> Batches:
     """One stream for all epochs, so that the link never idles between them."""
     order = random.Random(seed)
     shards = [shard for _ in range(EPOCHS) for shard in order.sample(range(SHARDS), SHARDS)]
@@ -42,7 +45,7 @@ def webdataset_batches(port: int, seed: int) -> Batches:
     samples = samples.shuffle(SHUFFLE_BUFFER, initial=BATCH, seed=seed).decode("pil")
     batches = samples.to_tuple("jpg", "cls").map_tuple(transform, None).batched(BATCH)
     for images, labels in torch.utils.data.DataLoader(
-        batches, None, num_workers=1, prefetch_factor=8
+        batches, None, num_workers=workers, prefetch_factor=8 if workers else None
     ):
         yield images.contiguous(memory_format=torch.channels_last), labels
 
@@ -71,8 +74,8 @@ def run(job: Job, link: str, arm: str, seed: int) -> dict[str, Any]:
         if link == "limited":
             port = stack.enter_context(Link(port, rate)).port
         start = time.perf_counter()
-        if arm == BASELINE:
-            batches = webdataset_batches(port, seed)
+        if arm in WORKERS:
+            batches = webdataset_batches(port, seed, WORKERS[arm])
         else:
             batches = our_batches(job, port, arm, seed, trainer, choices)
         for step, batch in enumerate(itertools.islice(batches, steps), 1):
@@ -96,7 +99,7 @@ def time_to(target: float, runs: Runs) -> float:
 def report(results: dict[tuple[str, str], Runs], target: float) -> None:
     print("| link | loader | seconds to the target | ÷ baseline | all epochs, s | final top-1 |")
     print("|---|---|--:|--:|--:|--:|")
-    for link, arm in itertools.product(LINKS, ARMS):
+    for link, arm in results:
         seconds, baseline = (time_to(target, results[link, name]) for name in (arm, BASELINE))
         ends = np.array([each["curve"][-1] for each in results[link, arm]]).T
         spreads = " | ".join(f"{v.mean():.1f} ({v.min():.1f} to {v.max():.1f})" for v in ends)
@@ -114,8 +117,9 @@ def plot(results: dict[tuple[str, str], Runs], target: float, path: Path) -> Non
     matplotlib.rc("svg", fonttype="none", hashsalt="pcr")
     figure = Figure(figsize=(10, 3.8), layout="constrained")
     axes = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
-    for link, axis in zip(LINKS, axes, strict=True):
-        for arm, colour in zip(ARMS, ("black", "C0", "C1", "C2", "C3"), strict=True):
+    for link, axis in zip(ARMS, axes, strict=True):
+        for arm in ARMS[link]:
+            colour = COLOURS[arm]
             seconds, accuracy = mean_curve(results[link, arm]).T
             seeds = np.array([each["curve"] for each in results[link, arm]])[:, :, 1]
             axis.plot(seconds, accuracy, color=colour, marker=".", label=arm)
@@ -123,7 +127,7 @@ def plot(results: dict[tuple[str, str], Runs], target: float, path: Path) -> Non
         axis.axhline(target, color="gray", linestyle="--", linewidth=1, label="target")
         axis.set(title=f"{link} link", xlabel="seconds", xlim=(0, None), ylim=(target - 20, None))
     axes[0].set_ylabel("validation top-1, %")
-    axes[0].legend(loc="lower right", ncols=2)
+    axes[0].legend(*axes[1].get_legend_handles_labels(), loc="lower right", ncols=2)
     figure.savefig(path, metadata={"Date": None})
 
 
@@ -142,8 +146,9 @@ def main() -> None:
     target = accuracies[-(len(accuracies) // 4) :].mean() - 2
     print(f"the trainer takes {job.training_rate():.1f} images/s; the target is {target:.2f}%")
     results: dict[tuple[str, str], Runs] = {}
-    for seed, link, arm in itertools.product(seeds, LINKS, ARMS):
-        results.setdefault((link, arm), []).append(result(link, arm, seed))
+    for seed, link in itertools.product(seeds, ARMS):
+        for arm in ARMS[link]:
+            results.setdefault((link, arm), []).append(result(link, arm, seed))
     report(results, target)
     if args.plot:
         plot(results, target, args.plot)
