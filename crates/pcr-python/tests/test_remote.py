@@ -1,6 +1,7 @@
 """URLs, caches and the streaming order, against a server in a process of its own."""
 
 import multiprocessing
+import os
 import pickle
 import signal
 import subprocess
@@ -24,7 +25,7 @@ SERVER = """
             if bucket == "silent" and name.endswith(".rec"):
                 time.sleep(3600)
             path = pathlib.Path(sys.argv[1], name)
-            if not path.is_file():
+            if not path.is_file() or bucket == f"without-{name}":
                 return self.send_error(404)
             body = path.read_bytes()
             self.send_response(206 if self.headers["Range"] else 200)
@@ -69,6 +70,30 @@ def test_a_url_is_streamed_and_gives_the_local_batches(url, location):
     assert stats["bytes_read"] == loader.dataset.level_bytes("standard")
     assert stats["requests"] > 0 and stats["storage_busy_seconds"] > 0
     assert stats["bytes_from_cache"] == stats["retries"] == 0
+
+
+def test_a_record_that_the_server_lacks_can_be_skipped(endpoint, location):
+    url = f"{endpoint}/without-{min(location.glob('*.rec')).name}"
+    with pytest.raises(OSError, match="404"):
+        ids(pcrecords.Loader(url, **OPTIONS))
+    for task in "train", "eval":
+        batches = list(pcrecords.Loader(url, task=task, on_damage="skip", **OPTIONS))
+        lost = sorted(id for batch in batches for id in batch.skipped.tolist())
+        kept = [id for batch in batches for id in batch.ids[~batch.padding].tolist()]
+        assert lost == list(range(lost[0], lost[-1] + 1)) and kept
+        assert sorted(lost + kept) == list(range(SAMPLES))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_forked_child_can_drop_a_loader_that_has_read_ahead(url):
+    loader = pcrecords.Loader(url, window="60kB", read_across_epochs=True, **OPTIONS)
+    ids(loader)
+    if (child := os.fork()) == 0:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(120)
+        del loader
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0 and sorted(ids(loader)) == list(range(SAMPLES))
 
 
 def test_s3_takes_storage_options_which_survive_pickling(endpoint, data):
