@@ -155,7 +155,7 @@ impl Builder {
 
     /// Loads only these samples. [`Dataset::ids`] turns keys into ids.
     pub fn subset(mut self, ids: impl IntoIterator<Item = u64>) -> Self {
-        self.sampling.subset = Some(ids.into_iter().collect());
+        self.sampling.subset = Some(Arc::new(ids.into_iter().collect()));
         self
     }
 

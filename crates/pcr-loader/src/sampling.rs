@@ -19,7 +19,8 @@ pub(crate) struct Sampling {
     pub order: Option<Order>,
     pub tail: Option<Tail>,
     pub rank: (usize, usize),
-    pub subset: Option<Vec<u64>>,
+    /// Shared with the selection, so that it is held once.
+    pub subset: Option<Arc<Vec<u64>>>,
     pub weights: Option<Vec<f64>>,
     pub epoch_size: Option<u64>,
     pub window: Option<u64>,
@@ -51,12 +52,12 @@ impl Sampling {
     /// The same options for a dataset that ends after its first `samples`.
     pub fn first(&self, samples: u64) -> Self {
         let mut first = self.clone();
-        first.subset.iter_mut().for_each(|ids| ids.retain(|&id| id < samples));
+        first.subset.iter_mut().for_each(|ids| Arc::make_mut(ids).retain(|&id| id < samples));
         first.weights.iter_mut().for_each(|weights| weights.truncate(samples as usize));
         first
     }
 
-    pub fn schedule(&self, manifest: &Manifest) -> Result<Schedule> {
+    pub fn schedule(&mut self, manifest: &Manifest) -> Result<Schedule> {
         let batch_size = within("batch size", self.batch_size, MOST_BATCH_SIZE)?;
         let (rank, world_size) = self.rank;
         if rank >= within("world size", world_size, MOST_RANKS)? {
@@ -107,15 +108,15 @@ impl Sampling {
         Ok(schedule)
     }
 
-    fn selection(&self, samples: u64, order: Order) -> Result<Selection> {
-        let selection = match self.subset.clone() {
+    fn selection(&mut self, samples: u64, order: Order) -> Result<Selection> {
+        let selection = match &mut self.subset {
             None => Selection::all(samples),
-            Some(mut ids) => {
+            Some(ids) => {
                 // Ranks then agree even if each made its list from an unordered set.
                 if order != Order::Sequential {
-                    ids.sort_unstable();
+                    Arc::make_mut(ids).sort_unstable();
                 }
-                Selection::subset(ids, samples)?
+                Selection::subset(ids.clone(), samples)?
             }
         };
         match &self.weights {

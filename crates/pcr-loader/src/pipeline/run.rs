@@ -29,7 +29,7 @@ struct Contents {
     head: Bytes,
     /// How many levels each sample has so far.
     depths: Vec<u8>,
-    /// For each level, each sample's piece.
+    /// For each level, each sample's piece. Tiny images leave most levels empty, and those take no room.
     levels: Vec<Vec<Bytes>>,
     /// For each field that was asked for, each sample's piece unless the head has it.
     fields: Vec<Vec<Bytes>>,
@@ -77,7 +77,7 @@ impl Run {
             }
             let index = run.ids.partition_point(|&id| id < draw.id);
             let sections = contents.levels[..draw.level.into()].iter().chain(&contents.fields);
-            fetched.push(contents.head.clone(), sections.map(|all| all[index].clone()));
+            fetched.push(contents.head.clone(), sections.filter_map(|all| all.get(index).cloned()));
         }
         Ok(fetched)
     }
@@ -99,11 +99,19 @@ impl Run {
         };
         let Contents { head, depths, levels, fields, .. } = contents;
         depths.resize(self.ids.len(), 0);
-        levels.resize(levels.len().max(recipe.level.into()), vec![Bytes::new(); self.ids.len()]);
+        levels.resize(levels.len().max(recipe.level.into()), Vec::new());
+        for (level, pieces) in (1..=recipe.level).zip(levels.iter_mut()) {
+            if !dataset.manifest().records()[record].section_range(Section::Level(level)).is_empty()
+            {
+                pieces.resize(self.ids.len(), Bytes::new());
+            }
+        }
         let lacking = |(index, &id): (usize, _)| {
             (depths[index]..self.level(recipe, id)).map(move |below| (index, below + 1))
         };
-        let missing: Vec<_> = self.ids.iter().enumerate().flat_map(lacking).collect();
+        let exists = |&(_, level): &(usize, u8)| !levels[usize::from(level) - 1].is_empty();
+        let missing: Vec<_> =
+            self.ids.iter().enumerate().flat_map(lacking).filter(exists).collect();
         let first = dataset.manifest().ids(record).start;
         let piece = |index: usize, section| Piece {
             record,

@@ -42,7 +42,7 @@ proptest! {
         world in 1..9u64,
         tail in prop::sample::select(&[Tail::Drop, Tail::Pad, Tail::Keep]),
     ) {
-        let mut selection = Selection::subset((0..samples).map(|i| i * stride).collect(), 240)?;
+        let mut selection = Selection::subset((0..samples).map(|i| i * stride).collect::<Vec<_>>(), 240)?;
         if weighted {
             let weights: Vec<_> = (1..=240).map(|id| f64::from(id % 5)).collect();
             selection = selection.weighted(&weights, None)?;

@@ -1,5 +1,7 @@
 //! Which samples make up an epoch, before any ordering: subsets and weights.
 
+use std::sync::Arc;
+
 use super::random::{Random, digest};
 use crate::{Error, Result};
 
@@ -9,7 +11,7 @@ const FRACTION_BITS: u32 = 32;
 /// An epoch as a row of slots, each of which holds one sample.
 pub(crate) struct Selection {
     slots: u64,
-    subset: Option<Vec<u64>>,
+    subset: Option<Arc<Vec<u64>>>,
     /// Where each sample's stretch of the row ends, in slots. Its length follows its weight.
     stretch_ends: Option<Vec<u64>>,
 }
@@ -20,9 +22,10 @@ impl Selection {
     }
 
     /// Keeps only `ids`, in the order given.
-    pub fn subset(ids: Vec<u64>, samples: u64) -> Result<Self> {
+    pub fn subset(ids: impl Into<Arc<Vec<u64>>>, samples: u64) -> Result<Self> {
+        let ids = ids.into();
         let mut seen = vec![false; samples as usize];
-        for &id in &ids {
+        for &id in ids.iter() {
             let Some(seen) = seen.get_mut(id as usize) else {
                 let problem = format!("there is no sample {id} among the dataset's {samples}");
                 return Err(Error::option("subset", problem));

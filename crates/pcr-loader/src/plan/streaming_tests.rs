@@ -54,7 +54,7 @@ proptest! {
         let weights: Vec<_> = (0..samples).map(|id| ((id + 1) % 4) as f64).collect();
         whole.selection = Arc::new(match kind {
             0 => Selection::all(samples),
-            1 => Selection::subset((0..samples).filter(|id| id % 3 < 2).collect(), samples).unwrap(),
+            1 => Selection::subset((0..samples).filter(|id| id % 3 < 2).collect::<Vec<_>>(), samples).unwrap(),
             _ => Selection::all(samples).weighted(&weights, Some(2 * samples)).unwrap(),
         });
 
