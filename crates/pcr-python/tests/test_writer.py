@@ -178,6 +178,18 @@ def test_a_job_saved_before_an_append_resumes_on_its_own_samples(tmp_path, caplo
     assert "appended since" in caplog.text
 
 
+def test_a_long_run_of_tiny_images_streams_whole(tmp_path):
+    files = [io.BytesIO() for _ in range(7)]
+    for shade, file in enumerate(files):
+        Image.new("L", (8, 8), 30 * shade).save(file, "JPEG")
+    with pcrecords.Writer(tmp_path) as writer:
+        for n in range(2500):
+            writer.add(str(n), files[n % 7].getvalue(), n % 7)
+    [batch] = pcrecords.Loader(tmp_path, 2500, size=1, order="streaming")
+    assert sorted(batch.ids) == list(range(2500))
+    assert (batch.images[:, 0, 0, 0] == 30 * batch.labels).all()
+
+
 def test_damage_is_skipped_and_counted_on_request(damaged, capfd):
     location, key = damaged
     loader = pcrecords.Loader(location, 17, size=8, task="eval", on_damage="skip")

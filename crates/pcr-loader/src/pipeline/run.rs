@@ -12,6 +12,9 @@ use crate::fetch::Fetched;
 use crate::recipe::Recipe;
 use crate::{Error, Result, lock};
 
+/// Planning a read takes memory for each piece, and a run of tiny images has tens of thousands.
+const MOST_SAMPLES_AT_ONCE: usize = 1024;
+
 pub(super) struct Run {
     shared: Arc<Shared>,
     epoch: u64,
@@ -106,12 +109,6 @@ impl Run {
                 pieces.resize(self.ids.len(), Bytes::new());
             }
         }
-        let lacking = |(index, &id): (usize, _)| {
-            (depths[index]..self.level(recipe, id)).map(move |below| (index, below + 1))
-        };
-        let exists = |&(_, level): &(usize, u8)| !levels[usize::from(level) - 1].is_empty();
-        let missing: Vec<_> =
-            self.ids.iter().enumerate().flat_map(lacking).filter(exists).collect();
         let first = dataset.manifest().ids(record).start;
         let piece = |index: usize, section| Piece {
             record,
@@ -119,15 +116,26 @@ impl Run {
             slot: (self.ids[index] - first) as u32,
             section,
         };
-        let mut pieces: Vec<_> =
-            missing.iter().map(|&(index, level)| piece(index, Section::Level(level))).collect();
-        for field in &recipe.output.fields[fields.len()..] {
-            pieces.extend((0..self.ids.len()).map(|index| piece(index, field.section())));
+        for start in (0..self.ids.len()).step_by(MOST_SAMPLES_AT_ONCE) {
+            let lacking = |index: usize| {
+                (depths[index]..self.level(recipe, self.ids[index]))
+                    .map(move |below| (index, below + 1))
+            };
+            let exists = |&(_, level): &(usize, u8)| !levels[usize::from(level) - 1].is_empty();
+            let indexes = (start..self.ids.len()).take(MOST_SAMPLES_AT_ONCE);
+            let missing: Vec<_> = indexes.flat_map(lacking).filter(exists).collect();
+            let pieces: Vec<_> =
+                missing.iter().map(|&(index, level)| piece(index, Section::Level(level))).collect();
+            for (&(index, level), bytes) in
+                missing.iter().zip(dataset.reader().pieces(&pieces, cancel)?)
+            {
+                (levels[usize::from(level) - 1][index], depths[index]) = (bytes, level);
+            }
         }
-        let mut buffers = dataset.reader().pieces(&pieces, cancel)?;
-        fields.extend(buffers.split_off(missing.len()).chunks(self.ids.len()).map(<[_]>::to_vec));
-        for (&(index, level), bytes) in missing.iter().zip(buffers) {
-            (levels[usize::from(level) - 1][index], depths[index]) = (bytes, level);
+        for field in &recipe.output.fields[fields.len()..] {
+            let pieces: Vec<_> =
+                (0..self.ids.len()).map(|index| piece(index, field.section())).collect();
+            fields.push(dataset.reader().pieces(&pieces, cancel)?);
         }
         contents.recipe = Some(recipe.clone());
         Ok(())
