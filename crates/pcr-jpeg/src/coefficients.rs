@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::simd::Aligned;
+use pcr_simd::Aligned;
 
 /// Where one component's blocks lie.
 #[derive(Debug, Clone, Default)]

@@ -1,7 +1,7 @@
 //! Decoding only what some views need, and rendering them.
 
-use crate::pixels::{Idct, Plane, Quantiser, Renderer, Route};
-use crate::read::{Reader, Want};
+use crate::pixels::{Idct, Plane, Quantiser, Renderer, ViewPlan};
+use crate::read::{EntropyDecoder, Request};
 use crate::syntax::{Stream, last_coefficient};
 use crate::{Error, Isa, Layout, Rect, Result, View};
 
@@ -58,7 +58,7 @@ pub struct RgbImage {
 pub struct Decoder {
     options: DecodeOptions,
     stream: Stream,
-    reader: Reader,
+    reader: EntropyDecoder,
     planes: [Plane; 4],
     /// Each component's IDCT size.
     sizes: [usize; 4],
@@ -101,11 +101,11 @@ impl Decoder {
         if views.is_empty() {
             return Ok(Decoded { decoder: self, views });
         }
-        let wants = self.plan(views)?;
+        let requests = self.plan(views)?;
         let (frame, isa) = (&self.stream.frame, self.options.isa);
-        self.reader.read(&self.stream, &wants[..frame.components.len()], isa)?;
-        for (c, (component, Want { columns, rows, .. })) in
-            frame.components.iter().zip(wants).enumerate()
+        self.reader.read(&self.stream, &requests[..frame.components.len()], isa)?;
+        for (c, (component, Request { columns, rows, .. })) in
+            frame.components.iter().zip(requests).enumerate()
         {
             let (size, out) = (self.sizes[c], &mut self.planes[c]);
             out.reshape(
@@ -128,32 +128,32 @@ impl Decoder {
     }
 
     /// Settles each component's IDCT size, and gives the blocks that cover every view.
-    fn plan(&mut self, views: &[View]) -> Result<[Want; 4]> {
+    fn plan(&mut self, views: &[View]) -> Result<[Request; 4]> {
         let frame = &self.stream.frame;
         let components = frame.components.len();
         self.sizes = [if self.options.reduced_idct { 1 } else { 8 }; 4];
         for view in views {
-            let route = Route::new(frame, view)?;
+            let plan = ViewPlan::new(frame, view)?;
             for c in 0..components {
-                self.sizes[c] = self.sizes[c].max(route.smallest_idct(c));
+                self.sizes[c] = self.sizes[c].max(plan.smallest_idct(c));
             }
         }
-        let mut wants: [Want; 4] = Default::default();
+        let mut requests: [Request; 4] = Default::default();
         for view in views {
-            let route = Route::new(frame, view)?;
-            for (c, want) in wants[..components].iter_mut().enumerate() {
+            let plan = ViewPlan::new(frame, view)?;
+            for (c, request) in requests[..components].iter_mut().enumerate() {
                 let size = self.sizes[c];
                 for (blocks, span) in
-                    [&mut want.columns, &mut want.rows].into_iter().zip(route.spans(c, size))
+                    [&mut request.columns, &mut request.rows].into_iter().zip(plan.spans(c, size))
                 {
                     let start = if blocks.end == 0 { usize::MAX } else { blocks.start };
                     *blocks = start.min(span.start / size)..blocks.end.max(span.end.div_ceil(size));
                 }
-                (want.last, want.min_stride) =
+                (request.last, request.min_stride) =
                     (last_coefficient(size), if size == 1 { 1 } else { 8 });
             }
         }
-        Ok(wants)
+        Ok(requests)
     }
 }
 
@@ -175,7 +175,7 @@ impl Decoded<'_> {
         }
         let Decoder { options, stream, planes, sizes, renderer, .. } = &mut *self.decoder;
         renderer.render(
-            &Route::new(&stream.frame, view)?,
+            &ViewPlan::new(&stream.frame, view)?,
             planes,
             *sizes,
             options.isa,

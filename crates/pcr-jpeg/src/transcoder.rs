@@ -1,9 +1,9 @@
 //! Rewriting a JPEG as the pieces of a ladder, without changing a coefficient.
 
 use crate::ladder::Step;
-use crate::read::Reader;
+use crate::read::EntropyDecoder;
 use crate::syntax::Stream;
-use crate::write::{Writer, write_header};
+use crate::write::{EntropyEncoder, write_header};
 use crate::{Error, Isa, Ladder, Orientation, Result};
 
 const SMALL_BYTES: usize = 32 << 10;
@@ -32,8 +32,8 @@ pub struct Transcoded {
 #[derive(Debug, Default)]
 pub struct Transcoder {
     stream: Stream,
-    reader: Reader,
-    writer: Writer,
+    reader: EntropyDecoder,
+    writer: EntropyEncoder,
     steps: Vec<Step>,
     isa: Isa,
 }

@@ -4,8 +4,8 @@
 //! Up to `standard` there are only first passes, which decode fastest; they already hold the
 //! bits that `standard` wants, so a lower level differs from it only in how far its bands reach.
 
+use super::rate_distortion::RateDistortion;
 use super::statistics::SHIFTS;
-use super::trade::Trade;
 use super::{Step, baseline};
 use crate::Isa;
 use crate::coefficients::Coefficients;
@@ -35,20 +35,20 @@ pub(super) fn plan(
     out: &mut Vec<Step>,
 ) {
     let count = frame.components.len();
-    let trades: Vec<_> =
-        (0..count).map(|c| Trade::new(frame, coefficients, c, train_size, isa)).collect();
-    let bytes: f32 = trades.iter().map(Trade::bytes).sum();
+    let models: Vec<_> =
+        (0..count).map(|c| RateDistortion::new(frame, coefficients, c, train_size, isa)).collect();
+    let bytes: f32 = models.iter().map(RateDistortion::bytes).sum();
     if bytes < MIN_PROGRESSIVE_BYTES {
         return out.push(baseline(count));
     }
     // Error shows less in a busy picture.
-    let masking = ((trades[0].activity() + 4.0) / 200.0).sqrt();
+    let masking = ((models[0].activity() + 4.0) / 200.0).sqrt();
     let price = PRICE * masking / (train_size as f32).powi(2);
 
     let mut sent = Progression::default();
-    for (c, trade) in trades.iter().enumerate() {
+    for (c, model) in models.iter().enumerate() {
         let step = u32::from(frame.components[c].quantiser[0]);
-        let spared = |shift: &usize| step << shift <= MAX_DC_STEP && trade.spares_dc(*shift, price);
+        let spared = |shift: &usize| step << shift <= MAX_DC_STEP && model.spares_dc(*shift, price);
         let cuts = cuts(frame.components[c].samples, train_size);
         let mut send = |level: usize, first: usize, last: usize, shift: usize| {
             let (mut first, last) = (first as u8, last as u8);
@@ -60,7 +60,7 @@ pub(super) fn plan(
             }
         };
         send(0, 0, 0, (1..=5).rfind(spared).unwrap_or(0));
-        plan_bands(trade, price, bytes >= MIN_ALL_LEVELS_BYTES, &mut send);
+        plan_bands(model, price, bytes >= MIN_ALL_LEVELS_BYTES, &mut send);
         send(LEVELS - 1, 0, 63, 0);
     }
     out.sort_by_key(|step| step.level);
@@ -75,23 +75,23 @@ fn cuts(samples: [usize; 2], train_size: u32) -> impl Iterator<Item = u8> + Clon
 
 /// Calls `send(level, first, last, shift)` for one component's AC bands below the last level.
 fn plan_bands(
-    trade: &Trade,
+    model: &RateDistortion,
     price: f32,
     all_levels: bool,
     send: &mut impl FnMut(usize, usize, usize, usize),
 ) {
     let mut reach = 0;
-    if let Some(whole) = trade.best_band(1..=63, 0..SHIFTS, price).filter(|_| all_levels) {
+    if let Some(whole) = model.best_band(1..=63, 0..SHIFTS, price).filter(|_| all_levels) {
         for (level, factor) in (1..).zip(COARSE) {
             let shifts = whole.shift..whole.shift + 1;
-            if let Some(band) = trade.best_band(reach + 1..=whole.last, shifts, factor * price) {
-                let held = trade.best_shift(reach + 1..=band.last, price);
+            if let Some(band) = model.best_band(reach + 1..=whole.last, shifts, factor * price) {
+                let held = model.best_shift(reach + 1..=band.last, price);
                 send(level, reach + 1, band.last, held);
                 reach = band.last;
             }
         }
     }
-    if let Some(band) = trade.best_band(reach + 1..=63, 0..SHIFTS, price) {
+    if let Some(band) = model.best_band(reach + 1..=63, 0..SHIFTS, price) {
         send(STANDARD - 1, reach + 1, band.last, band.shift);
         reach = band.last;
     }
@@ -99,9 +99,9 @@ fn plan_bands(
     // sent, and sends further coefficients whole.
     if all_levels {
         if reach > 0 {
-            send(STANDARD, 1, reach, trade.best_shift(1..=reach, FINE * price));
+            send(STANDARD, 1, reach, model.best_shift(1..=reach, FINE * price));
         }
-        if let Some(band) = trade.best_band(reach + 1..=63, 0..1, FINE * price) {
+        if let Some(band) = model.best_band(reach + 1..=63, 0..1, FINE * price) {
             send(STANDARD, reach + 1, band.last, 0);
         }
     }

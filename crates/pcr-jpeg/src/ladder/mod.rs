@@ -1,9 +1,9 @@
 //! Ladders: which scans an image gets, and in which level each goes.
 
 mod adaptive;
+mod rate_distortion;
 mod script;
 mod statistics;
-mod trade;
 
 use crate::coefficients::Coefficients;
 use crate::syntax::{Frame, ScanSpec};

@@ -1,6 +1,6 @@
 //! Colour conversion of planes in place, with libjpeg's rounding.
 
-use crate::simd::{Kernel, Simd};
+use pcr_simd::{Kernel, Simd};
 
 /// For red, green and blue: the factors of Cb and Cr, each as a whole part and 65536ths.
 const FACTORS: [[(i16, i16); 2]; 3] =

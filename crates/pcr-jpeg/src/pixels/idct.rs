@@ -5,9 +5,10 @@
 
 use std::ops::Range;
 
+use pcr_simd::{Kernel, Simd};
+
 use super::{Plane, idct_small, idct_vector};
 use crate::coefficients::Coefficients;
-use crate::simd::{Kernel, Simd};
 use crate::syntax::ZIGZAG;
 
 /// Output `i` takes these of inputs 0, 2, 4 and 6. They are also the whole 4-point transform.

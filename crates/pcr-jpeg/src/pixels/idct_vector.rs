@@ -1,7 +1,8 @@
 //! The inverse DCT with one block in each 16-byte group of a vector.
 
+use pcr_simd::Simd;
+
 use super::idct::{EVEN, Idct, ODD, PASSES, Quantiser};
-use crate::simd::Simd;
 use crate::syntax::ZIGZAG;
 
 /// Shuffles that pick a vector of eight places from each chunk of eight zig-zag coefficients.

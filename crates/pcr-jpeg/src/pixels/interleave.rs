@@ -1,6 +1,6 @@
 //! From three planes to rows of RGB triples.
 
-use crate::simd::{Kernel, Simd};
+use pcr_simd::{Kernel, Simd};
 
 pub(super) struct Interleave<'a> {
     /// Each channel's first sample onwards, with spare room after the last.

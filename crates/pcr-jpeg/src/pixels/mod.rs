@@ -5,14 +5,14 @@ mod idct;
 mod idct_small;
 mod idct_vector;
 mod interleave;
+mod plan;
 mod plane;
 mod render;
 mod resample;
-mod route;
 mod taps;
 mod upsample;
 
 pub(crate) use idct::{Idct, Quantiser};
+pub(crate) use plan::ViewPlan;
 pub(crate) use plane::Plane;
 pub(crate) use render::Renderer;
-pub(crate) use route::Route;

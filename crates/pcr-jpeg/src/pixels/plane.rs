@@ -1,6 +1,6 @@
 //! One channel's samples for a rectangle of an image.
 
-use crate::simd::Aligned;
+use pcr_simd::Aligned;
 
 /// Kernels work in whole vectors and tiles, so a plane has spare room on the right and below.
 const TILE: usize = 64;

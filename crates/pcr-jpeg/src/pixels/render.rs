@@ -5,7 +5,7 @@ use super::interleave::Interleave;
 use super::resample::Resample;
 use super::taps::{Placement, Taps};
 use super::upsample::upsample;
-use super::{Plane, Route};
+use super::{Plane, ViewPlan};
 use crate::syntax::ColourSpace;
 use crate::{Isa, Layout};
 
@@ -25,32 +25,32 @@ struct Resizer {
 }
 
 impl Renderer {
-    /// `planes` hold at least the route's spans, after IDCTs of `sizes`.
+    /// `planes` hold at least the plan's spans, after IDCTs of `sizes`.
     pub fn render(
         &mut self,
-        route: &Route,
+        plan: &ViewPlan,
         planes: &[Plane; 4],
         sizes: [usize; 4],
         isa: Isa,
         layout: Layout,
         out: &mut [u8],
     ) {
-        let frame = route.frame;
+        let frame = plan.frame;
         let channels = frame.components.len().min(3);
-        if route.resizes_first(planes, sizes) {
+        if plan.resizes_first(planes, sizes) {
             for c in 0..channels {
-                let placements = [0, 1].map(|axis| route.placement(c, axis, sizes[c]));
+                let placements = [0, 1].map(|axis| plan.placement(c, axis, sizes[c]));
                 self.resizer.resize(
                     &planes[c],
                     &placements,
-                    route.transposes,
+                    plan.transposes,
                     isa,
                     &mut self.resized[c],
                 );
             }
             convert(frame.colour, &mut self.resized, isa);
         } else {
-            let spans = [0, 1].map(|axis| route.pixel_span(axis));
+            let spans = [0, 1].map(|axis| plan.pixel_span(axis));
             for c in 0..frame.components.len() {
                 isa.compile(
                     #[inline(always)]
@@ -67,23 +67,23 @@ impl Renderer {
                 );
             }
             convert(frame.colour, &mut self.full_size, isa);
-            if route.only_crops() {
-                let origin = route.axes.each_ref().map(|axis| axis.crop.start + axis.window.start);
+            if plan.only_crops() {
+                let origin = plan.axes.each_ref().map(|axis| axis.crop.start + axis.window.start);
                 return deliver(
                     &self.full_size[..channels],
                     origin,
-                    route.axes[0].window.len(),
+                    plan.axes[0].window.len(),
                     isa,
                     layout,
                     out,
                 );
             }
-            let placements = [0, 1].map(|axis| route.pixel_placement(axis));
+            let placements = [0, 1].map(|axis| plan.pixel_placement(axis));
             for c in 0..channels {
                 self.resizer.resize(
                     &self.full_size[c],
                     &placements,
-                    route.transposes,
+                    plan.transposes,
                     isa,
                     &mut self.resized[c],
                 );

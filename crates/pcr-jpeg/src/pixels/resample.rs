@@ -5,9 +5,10 @@
 
 use std::ops::Range;
 
+use pcr_simd::{Kernel, Simd};
+
 use super::Plane;
 use super::taps::{GROUP, Taps, WEIGHT_BITS};
-use crate::simd::{Kernel, Simd};
 
 pub(super) struct Resample<'a> {
     pub from: &'a Plane,

@@ -13,7 +13,7 @@ pub(super) const WEIGHT_BITS: i32 = 14;
 
 /// How a plane's samples spread over the image's pixels along one axis.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Spread {
+pub(super) enum Upsampling {
     /// Each is repeated this many times. Once is full resolution.
     Repeat(usize),
     /// Each stands for two pixels, with linear interpolation.
@@ -26,7 +26,7 @@ pub(super) enum Spread {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Placement {
     pub axis: Axis,
-    pub spread: Spread,
+    pub upsampling: Upsampling,
     /// Samples in the whole plane.
     pub samples: usize,
 }
@@ -46,10 +46,10 @@ impl Placement {
     #[inline(always)]
     fn geometry(&self) -> Geometry {
         let Axis { crop, resized, window, filter, .. } = &self.axis;
-        let (step, margin, extent) = match self.spread {
-            Spread::Repeat(step) => (step, 0, (step - 1) as f32 / 2.0),
-            Spread::Triangle => (2, 1, 1.5),
-            Spread::Reduced(step) => (step, 0, 0.0),
+        let (step, margin, extent) = match self.upsampling {
+            Upsampling::Repeat(step) => (step, 0, (step - 1) as f32 / 2.0),
+            Upsampling::Triangle => (2, 1, 1.5),
+            Upsampling::Reduced(step) => (step, 0, 0.0),
         };
         let usable = crop.start.saturating_sub(margin) / step
             ..(crop.end + margin).div_ceil(step).min(self.samples);
@@ -177,16 +177,16 @@ fn weigh(
     starts: &[f32; GROUP],
     centres: &[f32; GROUP],
 ) -> [f32; GROUP] {
-    let (parts, width) = match placement.spread {
-        Spread::Repeat(step) => (step, 1.0),
-        Spread::Triangle => (4, 1.0),
-        Spread::Reduced(step) => (1, step as f32),
+    let (parts, width) = match placement.upsampling {
+        Upsampling::Repeat(step) => (step, 1.0),
+        Upsampling::Triangle => (4, 1.0),
+        Upsampling::Reduced(step) => (1, step as f32),
     };
     let sharpness = 1.0 / geometry.scale.max(1.0);
     let mut weights = [0.0; GROUP];
     for part in 0..parts {
-        let (offset, share) = match placement.spread {
-            Spread::Triangle => (part as f32 - 1.0, [1.0, 3.0, 3.0, 1.0][part]),
+        let (offset, share) = match placement.upsampling {
+            Upsampling::Triangle => (part as f32 - 1.0, [1.0, 3.0, 3.0, 1.0][part]),
             _ => (part as f32, 1.0),
         };
         let (mut inside, mut distance) = ([0.0; GROUP], [0.0; GROUP]);

@@ -1,7 +1,7 @@
 //! First passes over a band of one component, one restart interval at a time.
 
 use super::bits::Bits;
-use super::interval::End;
+use super::interval::IntervalEnd;
 use super::{Damaged, Interval};
 use crate::coefficients::Plane;
 use crate::huffman::Lookup;
@@ -12,9 +12,9 @@ use crate::syntax::ScanSpec;
 /// `cursor` is the next coefficient's index plus `bias`, which puts the band's end at the end of
 /// a block. Leaving the band is then a carry into the next block.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Job {
+pub(super) struct BandJob {
     pub position: u32,
-    pub limit: End,
+    pub limit: IntervalEnd,
     pub cursor: i32,
     pub end: i32,
     pub bias: i32,
@@ -25,7 +25,7 @@ pub(super) struct Job {
     pub lookup: Lookup,
 }
 
-impl Job {
+impl BandJob {
     pub fn new(spec: &ScanSpec, lookup: Lookup, plane: &Plane, interval: &Interval) -> Self {
         let bias = plane.stride as i32 - 1 - i32::from(spec.se);
         let first = bias + i32::from(spec.ss);

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use super::band::Job;
+use super::band::BandJob;
 use super::bits::Bits;
 use super::{Damaged, intervals};
 use crate::coefficients::Coefficients;
 use crate::syntax::{Scan, Stream};
 
 /// A first pass is decoded like any band, which leaves differences. This adds them up.
-pub(super) fn accumulate(job: &Job, values: &mut [i16]) {
+pub(super) fn accumulate(job: &BandJob, values: &mut [i16]) {
     let mut sum = 0i16;
     let blocks = &mut values[(job.cursor - job.bias) as usize..job.end as usize];
     for block in blocks.chunks_exact_mut(1 << job.stride_log2) {

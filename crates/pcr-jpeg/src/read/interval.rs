@@ -12,18 +12,18 @@ const MAX_STRAY_BYTES: usize = 64;
 pub(super) struct Interval {
     pub mcus: Range<usize>,
     pub start: usize,
-    pub end: End,
+    pub end: IntervalEnd,
 }
 
 /// Where an interval's bits end, and what may be left of them after its last MCU.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct End {
+pub(super) struct IntervalEnd {
     pub position: u32,
-    spare: Spare,
+    leftover: Leftover,
 }
 
 #[derive(Debug, Clone, Copy)]
-enum Spare {
+enum Leftover {
     /// Decoding stops before the interval does.
     Anything,
     StrayBytesOrFiller,
@@ -31,16 +31,16 @@ enum Spare {
     Nothing,
 }
 
-impl End {
+impl IntervalEnd {
     #[inline]
     pub fn check(self, data: &[u8], reached: usize) -> Result<(), Damaged> {
         let unread = data.get(reached.div_ceil(8)..self.position as usize / 8).ok_or(Damaged)?;
-        let fine = match self.spare {
-            Spare::Anything => true,
-            Spare::StrayBytesOrFiller => {
+        let fine = match self.leftover {
+            Leftover::Anything => true,
+            Leftover::StrayBytesOrFiller => {
                 unread.len() <= MAX_STRAY_BYTES || unread.iter().all(|&byte| byte == unread[0])
             }
-            Spare::Nothing => unread.is_empty(),
+            Leftover::Nothing => unread.is_empty(),
         };
         if fine { Ok(()) } else { Err(Damaged) }
     }
@@ -55,12 +55,12 @@ pub(super) fn intervals<'a>(
 ) -> impl Iterator<Item = Interval> + 'a {
     (mcus.start / scan.interval..mcus.end.div_ceil(scan.interval)).map(move |index| {
         let (bits, last) = (stream.bits(scan, index), scan.mcus.min((index + 1) * scan.interval));
-        let spare = match (mcus.end < last, stream.has_eoi) {
-            (true, _) => Spare::Anything,
-            (false, true) => Spare::StrayBytesOrFiller,
-            (false, false) => Spare::Nothing,
+        let leftover = match (mcus.end < last, stream.has_eoi) {
+            (true, _) => Leftover::Anything,
+            (false, true) => Leftover::StrayBytesOrFiller,
+            (false, false) => Leftover::Nothing,
         };
-        let end = End { position: bits.end as u32, spare };
+        let end = IntervalEnd { position: bits.end as u32, leftover };
         Interval { mcus: index * scan.interval..mcus.end.min(last), start: bits.start, end }
     })
 }

@@ -3,11 +3,12 @@
 //! Lanes carry their own table and band, so intervals of every scan and component share the
 //! vectors. A lane that finishes takes the next interval, longest first.
 
+use pcr_simd::{Kernel, Simd};
+
 use super::Damaged;
-use super::band::Job;
+use super::band::BandJob;
 use crate::coefficients::Coefficients;
 use crate::huffman::SHORT_BITS;
-use crate::simd::{Kernel, Simd};
 
 const LANES: usize = 32;
 /// Codes tried per load of bits. A lane that runs out of bits waits for the next round.
@@ -18,7 +19,7 @@ const ROUND_BITS: i32 = 57;
 const MIN_BUSY: u32 = 8;
 
 pub(super) struct Bands<'a> {
-    pub jobs: &'a [Job],
+    pub jobs: &'a [BandJob],
     pub order: &'a mut Vec<u64>,
     pub data: &'a [u8],
     pub entries: &'a [i32],
@@ -27,7 +28,7 @@ pub(super) struct Bands<'a> {
 
 type Row = [i32; LANES];
 
-/// The fields of [`Job`], a lane each.
+/// The fields of [`BandJob`], a lane each.
 #[derive(Default)]
 #[repr(align(64))]
 struct Lanes {
@@ -54,7 +55,7 @@ struct Found {
 
 impl Lanes {
     #[inline(always)]
-    fn start(&mut self, lane: usize, index: usize, job: &Job) {
+    fn start(&mut self, lane: usize, index: usize, job: &BandJob) {
         self.job[lane] = index;
         self.position[lane] = job.position as i32;
         self.cursor[lane] = job.cursor;
@@ -117,7 +118,8 @@ impl Kernel for Bands<'_> {
         for lane in 0..LANES {
             if busy >> lane & 1 == 1 {
                 let (position, cursor) = (lanes.position[lane] as u32, lanes.cursor[lane]);
-                Job { position, cursor, ..jobs[lanes.job[lane]] }.finish(data, entries, values)?;
+                BandJob { position, cursor, ..jobs[lanes.job[lane]] }
+                    .finish(data, entries, values)?;
             }
         }
         Ok(())

@@ -12,7 +12,7 @@ mod refine;
 use std::ops::Range;
 
 use interval::{Interval, intervals};
-pub(crate) use plan::Want;
+pub(crate) use plan::Request;
 
 use crate::coefficients::Coefficients;
 use crate::huffman::{Class, Coding, Lookup, Lookups};
@@ -27,34 +27,35 @@ struct Damaged;
 const MAX_LOOKUP_ENTRIES: usize = 1 << 18;
 
 #[derive(Debug, Default)]
-pub(crate) struct Reader {
+pub(crate) struct EntropyDecoder {
     pub coefficients: Coefficients,
     lookups: Lookups,
     mcus: Vec<Range<usize>>,
-    jobs: Vec<band::Job>,
+    jobs: Vec<band::BandJob>,
     order: Vec<u64>,
 }
 
-impl Reader {
+impl EntropyDecoder {
     /// Decodes every coefficient.
     pub fn read_all(&mut self, stream: &Stream, isa: Isa) -> Result<()> {
-        let mut wants: [Want; 4] = Default::default();
-        for (want, component) in wants.iter_mut().zip(&stream.frame.components) {
+        let mut requests: [Request; 4] = Default::default();
+        for (request, component) in requests.iter_mut().zip(&stream.frame.components) {
             let [across, down] = component.blocks;
-            *want = Want { columns: 0..across, rows: 0..down, last: 63, min_stride: 64 };
+            *request = Request { columns: 0..across, rows: 0..down, last: 63, min_stride: 64 };
         }
-        self.read(stream, &wants[..stream.frame.components.len()], isa)
+        self.read(stream, &requests[..stream.frame.components.len()], isa)
     }
 
-    /// Decodes at least what `wants` asks of each component. Other blocks hold anything.
-    pub fn read(&mut self, stream: &Stream, wants: &[Want], isa: Isa) -> Result<()> {
-        let needs = &plan::plan(stream, wants, &mut self.mcus)[..wants.len()];
-        self.coefficients.arrange(needs.iter().map(|need| (need.held.clone(), need.stride)));
-        for (need, plane) in needs.iter().zip(&self.coefficients.planes) {
-            self.coefficients.values[plane.span(need.valid.clone())].fill(0);
+    /// Decodes at least what `requests` asks of each component. Other blocks hold anything.
+    pub fn read(&mut self, stream: &Stream, requests: &[Request], isa: Isa) -> Result<()> {
+        let extents = &plan::plan(stream, requests, &mut self.mcus)[..requests.len()];
+        self.coefficients
+            .arrange(extents.iter().map(|extent| (extent.held.clone(), extent.stride)));
+        for (extent, plane) in extents.iter().zip(&self.coefficients.planes) {
+            self.coefficients.values[plane.span(extent.valid.clone())].fill(0);
         }
         // First passes never overlap, so their order is free. Refinements then go in file order.
-        self.read_first_passes(stream, wants, needs, isa)
+        self.read_first_passes(stream, requests, extents, isa)
             .and_then(|()| self.read_others(stream, isa))
             .map_err(|Damaged| damage(stream))
     }
@@ -62,8 +63,8 @@ impl Reader {
     fn read_first_passes(
         &mut self,
         stream: &Stream,
-        wants: &[Want],
-        needs: &[plan::Need],
+        requests: &[Request],
+        extents: &[plan::Extent],
         isa: Isa,
     ) -> Result<(), Damaged> {
         self.jobs.clear();
@@ -80,9 +81,9 @@ impl Reader {
             )[0];
             let across = stream.frame.components[c].blocks[0];
             for interval in intervals(stream, scan, mcus) {
-                if needs[c].refined || wants[c].touches(&interval.mcus, across) {
+                if extents[c].refined || requests[c].touches(&interval.mcus, across) {
                     let plane = &self.coefficients.planes[c];
-                    self.jobs.push(band::Job::new(spec, lookup, plane, &interval));
+                    self.jobs.push(band::BandJob::new(spec, lookup, plane, &interval));
                 }
             }
             if self.lookups.entries.len() > MAX_LOOKUP_ENTRIES {
@@ -100,7 +101,7 @@ impl Reader {
             entries: &self.lookups.entries,
             values: &mut self.coefficients.values,
         });
-        for job in self.jobs.drain(..).filter(band::Job::is_dc) {
+        for job in self.jobs.drain(..).filter(band::BandJob::is_dc) {
             dc::accumulate(&job, &mut self.coefficients.values);
         }
         self.lookups.entries.clear();

@@ -5,11 +5,12 @@
 
 use std::ops::Range;
 
+use pcr_simd::{Kernel, Masks, Plain, Simd};
+
 use super::bits::Bits;
 use super::{Damaged, intervals};
 use crate::coefficients::Coefficients;
 use crate::huffman::Lookup;
-use crate::simd::{Kernel, Masks, Plain, Simd};
 use crate::syntax::{Scan, Stream};
 
 pub(super) struct Refine<'a> {

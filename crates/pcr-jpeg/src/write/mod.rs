@@ -16,7 +16,7 @@ use crate::{Error, Isa, Result};
 use tokens::{ALPHABET, Tokens, table_base};
 
 #[derive(Debug, Default)]
-pub(crate) struct Writer {
+pub(crate) struct EntropyEncoder {
     tokens: Tokens,
     unstuffed: Vec<u8>,
     restarts: bool,
@@ -24,7 +24,7 @@ pub(crate) struct Writer {
     restart_interval: usize,
 }
 
-impl Writer {
+impl EntropyEncoder {
     pub fn start_file(&mut self, restarts: bool) {
         (self.restarts, self.restart_interval) = (restarts, 0);
     }

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use pcr_simd::{Kernel, Masks, Plain, Simd};
+
 use super::table_slot;
-use super::tokens::{RAW, Room, Token, Tokens, table_base};
+use super::tokens::{BlockTokens, RAW, Token, Tokens, table_base};
 use crate::coefficients::Coefficients;
 use crate::huffman::Class;
-use crate::simd::{Kernel, Masks, Plain, Simd};
 use crate::syntax::{Frame, ScanSpec};
 
 const SIXTEEN_ZEROS: u32 = 0xF0;
@@ -160,7 +161,7 @@ fn value_token(symbol: u32, value: i16, al: u8, magnitudes: &mut u32) -> Token {
 
 #[inline(always)]
 fn first_pass(
-    room: &mut Room,
+    room: &mut BlockTokens,
     table: u32,
     block: &[i16; 64],
     mut coded: u64,
@@ -185,7 +186,7 @@ fn first_pass(
 #[inline(always)]
 fn refine<M: Masks>(
     masks: M,
-    room: &mut Room,
+    room: &mut BlockTokens,
     ss: u8,
     [mut zeros, mut new, signs]: [u64; 3],
     corrections: &mut Corrections,
@@ -219,7 +220,7 @@ impl Corrections {
     #[inline(always)]
     fn push(
         &mut self,
-        room: &mut Room,
+        room: &mut BlockTokens,
         mut symbol: u32,
         (mut signs, mut sign): (u32, u32),
         mut count: u32,

@@ -46,12 +46,12 @@ pub(super) struct Tokens {
 }
 
 /// Room for one block's tokens. A byte indexes it, so pushing needs no check.
-pub(super) struct Room<'a> {
+pub(super) struct BlockTokens<'a> {
     slots: &'a mut [Token; 256],
     pub used: u8,
 }
 
-impl Room<'_> {
+impl BlockTokens<'_> {
     #[inline(always)]
     pub fn push(&mut self, token: Token) {
         self.slots[usize::from(self.used)] = token;
@@ -61,11 +61,11 @@ impl Room<'_> {
 
 impl Tokens {
     #[inline(always)]
-    pub fn room(&mut self, at: usize) -> Room<'_> {
+    pub fn room(&mut self, at: usize) -> BlockTokens<'_> {
         if self.storage.len() < at + 256 {
             self.grow(at);
         }
-        Room { slots: &mut self.storage[at..at + 256].as_chunks_mut().0[0], used: 0 }
+        BlockTokens { slots: &mut self.storage[at..at + 256].as_chunks_mut().0[0], used: 0 }
     }
 
     #[cold]

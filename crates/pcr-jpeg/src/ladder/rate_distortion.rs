@@ -29,7 +29,7 @@ const LUMA: Response = Response { importance: 1.0, tilt: -0.3, cutoff: 0.7, dc: 
 const CHROMA: Response = Response { importance: 0.7, tilt: -0.4, cutoff: 0.5, dc: 0.06 };
 const DIAGONAL_BONUS: f32 = 0.4;
 
-pub(super) struct Trade {
+pub(super) struct RateDistortion {
     statistics: Statistics,
     /// Mean distortion per unit of each coefficient's squared error.
     weights: [f32; 64],
@@ -44,7 +44,7 @@ pub(super) struct Band {
     pub shift: usize,
 }
 
-impl Trade {
+impl RateDistortion {
     pub fn new(
         frame: &Frame,
         coefficients: &Coefficients,

@@ -4,20 +4,20 @@ use std::ops::Range;
 
 use super::Plane;
 use super::colour::gamut_excess;
-use super::taps::{Placement, Spread};
+use super::taps::{Placement, Upsampling};
 use super::upsample::{interpolates, source_span};
 use crate::syntax::{ColourSpace, Frame};
 use crate::view::Axis;
 use crate::{Result, View};
 
-pub(crate) struct Route<'a> {
+pub(crate) struct ViewPlan<'a> {
     pub(super) frame: &'a Frame,
     pub(super) axes: [Axis; 2],
     pub(super) transposes: bool,
     may_resize_first: bool,
 }
 
-impl<'a> Route<'a> {
+impl<'a> ViewPlan<'a> {
     pub fn new(frame: &'a Frame, view: &View) -> Result<Self> {
         let axes = view.axes(frame.size)?;
         let shrinks = axes[0].crop.len() as u64 * axes[1].crop.len() as u64
@@ -86,18 +86,18 @@ impl<'a> Route<'a> {
     }
 
     pub(super) fn placement(&self, c: usize, axis: usize, size: usize) -> Placement {
-        let spread = match (size, interpolates(self.frame, c)[axis]) {
-            (8, true) => Spread::Triangle,
-            (8, false) => Spread::Repeat(self.step(c, axis, size)),
-            _ => Spread::Reduced(self.step(c, axis, size)),
+        let upsampling = match (size, interpolates(self.frame, c)[axis]) {
+            (8, true) => Upsampling::Triangle,
+            (8, false) => Upsampling::Repeat(self.step(c, axis, size)),
+            _ => Upsampling::Reduced(self.step(c, axis, size)),
         };
         let samples = (self.frame.components[c].samples[axis] * size).div_ceil(8);
-        Placement { axis: self.axes[axis].clone(), spread, samples }
+        Placement { axis: self.axes[axis].clone(), upsampling, samples }
     }
 
     pub(super) fn pixel_placement(&self, axis: usize) -> Placement {
         let samples = self.frame.size[axis];
-        Placement { axis: self.axes[axis].clone(), spread: Spread::Repeat(1), samples }
+        Placement { axis: self.axes[axis].clone(), upsampling: Upsampling::Repeat(1), samples }
     }
 
     pub(super) fn pixel_span(&self, axis: usize) -> Range<usize> {

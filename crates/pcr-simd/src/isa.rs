@@ -1,23 +1,11 @@
 //! Choosing an instruction set at run time, and running a kernel with it.
-//!
-//! A kernel is written once against [`Simd`], beside a plain twin that gives the same bytes. The
-//! twin is also the portable path, shaped so that the compiler can vectorise it for any target.
-
-mod aligned;
-#[cfg(target_arch = "x86_64")]
-mod avx2;
-#[cfg(target_arch = "x86_64")]
-mod avx512;
-mod masks;
-#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, unused_macros, unused_imports))]
-mod vector;
 
 use std::fmt;
 use std::sync::LazyLock;
 
-pub(crate) use aligned::Aligned;
-pub(crate) use masks::{Masks, Plain};
-pub(crate) use vector::Simd;
+use crate::vector::{Kernel, Simd};
+#[cfg(target_arch = "x86_64")]
+use crate::{avx2, avx512};
 
 /// An instruction set. All of them give identical bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -62,8 +50,9 @@ impl Isa {
     }
 
     /// Runs a kernel with this instruction set, or the widest below it that the processor has.
+    #[doc(hidden)]
     #[inline]
-    pub(crate) fn run<K: Kernel>(self, kernel: K) -> K::Output {
+    pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
         #[cfg(target_arch = "x86_64")]
         if let (Self::Avx512, Some(simd)) = (self, avx512::Avx512::detect()) {
             return simd.run(kernel);
@@ -74,8 +63,9 @@ impl Isa {
     }
 
     /// Compiles plain code for this instruction set. Mark the closure `#[inline(always)]`.
+    #[doc(hidden)]
     #[inline]
-    pub(crate) fn compile<T>(self, code: impl FnOnce() -> T) -> T {
+    pub fn compile<T>(self, code: impl FnOnce() -> T) -> T {
         struct Compiled<F>(F);
         impl<T, F: FnOnce() -> T> Kernel for Compiled<F> {
             type Output = T;
@@ -107,15 +97,4 @@ impl fmt::Display for Isa {
             Self::Avx512 => "avx512",
         })
     }
-}
-
-/// One job with its arguments, in two versions that give the same result.
-pub(crate) trait Kernel: Sized {
-    type Output;
-
-    fn plain(self) -> Self::Output;
-
-    /// Must be `#[inline(always)]`, as must all that it calls, to be compiled for `S`.
-    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
-    fn vector<S: Simd>(self, simd: S) -> Self::Output;
 }

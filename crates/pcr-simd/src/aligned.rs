@@ -5,7 +5,8 @@ use std::ops::{Deref, DerefMut};
 const LINE: usize = 64;
 
 #[derive(Debug, Default)]
-pub(crate) struct Aligned<T> {
+#[doc(hidden)]
+pub struct Aligned<T> {
     storage: Vec<T>,
     start: usize,
     len: usize,

@@ -1,7 +1,8 @@
 //! A block's coefficients as 64-bit masks, which is how progressive scans think of them.
 
 /// Bit `k` of a mask stands for coefficient `k`.
-pub(crate) trait Masks: Copy {
+#[doc(hidden)]
+pub trait Masks: Copy {
     /// Coefficients whose magnitude has any of `bits` set.
     fn magnitude_has(self, block: &[i16; 64], bits: u16) -> u64;
 
@@ -46,7 +47,8 @@ pub(crate) trait Masks: Copy {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Plain;
+#[doc(hidden)]
+pub struct Plain;
 
 /// Tests into bytes, which vectorises, then gathers eight bytes' flags with one multiplication.
 #[inline(always)]

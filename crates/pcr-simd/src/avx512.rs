@@ -5,13 +5,14 @@
 use std::arch::x86_64::*;
 use std::sync::LazyLock;
 
-use super::vector::{
+use crate::masks::Masks;
+use crate::vector::{
     Element, SWAP_WORDS, binary_operations, bmi2_operations, check_span, last_index,
 };
-use super::{Kernel, Masks, Simd};
+use crate::vector::{Kernel, Simd};
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Avx512(());
+pub(crate) struct Avx512(());
 
 impl Avx512 {
     #[inline]

@@ -3,16 +3,25 @@
 //! A vector is a row of 16-byte groups. Zips, packs and shuffles stay within a group, so that a
 //! kernel reads the same at any width. The digits in a name are the bits of an element.
 
-use super::Masks;
+use crate::masks::Masks;
 
-/// Integers for which every bit pattern is a value, and which vectors may so load and store.
-pub(crate) trait Element: Copy {}
-impl Element for u8 {}
-impl Element for i16 {}
-impl Element for i32 {}
+/// One job with its arguments, in two versions that give the same result.
+#[doc(hidden)]
+pub trait Kernel: Sized {
+    type Output;
+
+    fn plain(self) -> Self::Output;
+
+    /// Must be `#[inline(always)]`, as must all that it calls, to be compiled for `S`.
+    fn vector<S: Simd>(self, simd: S) -> Self::Output;
+}
+
+/// A type for which every bit pattern is a value, so that vectors may load and store it.
+pub use bytemuck::Pod as Element;
 
 /// A value of such a type proves that the processor has its instructions.
-pub(crate) trait Simd: Masks {
+#[doc(hidden)]
+pub trait Simd: Masks {
     type V: Copy;
     /// A flag for each 32-bit element.
     type Flags: Copy;
@@ -119,21 +128,21 @@ macro_rules! bmi2_operations {
     };
 }
 
-pub(super) use {binary_operations, bmi2_operations};
+pub(crate) use {binary_operations, bmi2_operations};
 
 /// Panics unless `count` runs of `bytes` bytes, `step` elements apart, lie within `slice`.
 #[inline(always)]
-pub(super) fn check_span<T>(slice: &[T], count: usize, step: usize, bytes: usize) {
+pub(crate) fn check_span<T>(slice: &[T], count: usize, step: usize, bytes: usize) {
     let last = (count - 1).saturating_mul(step);
     assert!(last.saturating_add(bytes / size_of::<T>()) <= slice.len());
 }
 
 /// The last index at which `width` elements fit, as a gather's limit.
 #[inline(always)]
-pub(super) fn last_index<T>(slice: &[T], width: usize) -> i32 {
+pub(crate) fn last_index<T>(slice: &[T], width: usize) -> i32 {
     assert!(slice.len() >= width);
     (slice.len() - width).min(i32::MAX as usize) as i32
 }
 
 /// Reverses the bytes of each 32-bit word, as indices for [`Simd::shuffle8`].
-pub(super) const SWAP_WORDS: [u8; 16] = [3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12];
+pub(crate) const SWAP_WORDS: [u8; 16] = [3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12];
