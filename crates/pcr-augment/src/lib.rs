@@ -1,0 +1,22 @@
+//! Image augmentation that matches torchvision and timm, in vectorised kernels.
+//!
+//! An [`Op`] is one operation with fixed parameters. An [`Augmenter`] applies a list of them to
+//! an image, and writes the result in the form that an [`Output`] describes. The crate does no
+//! I/O and starts no threads.
+
+// Vector kernels index several arrays by one counter. Iterator adaptors would add closures,
+// which lose the kernel's instruction set whenever they are not inlined.
+#![allow(clippy::needless_range_loop)]
+
+mod affine;
+mod augmenter;
+mod error;
+mod op;
+mod output;
+
+pub use affine::Affine;
+pub use augmenter::Augmenter;
+pub use error::{Error, Result};
+pub use op::{Convention, Interpolation, Op, Padding};
+pub use output::{Dtype, Erase, EraseFill, Output};
+pub use pcr_simd::Isa;
