@@ -73,7 +73,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
     match Cli::try_parse_from(args).map(|cli| cli.command.run()) {
         Ok(Ok(())) => DONE,
         Ok(Err(error)) => {
-            terminal::note(format_args!("error: {error:#}"));
+            terminal::note(format_args!("error: {}", with_causes(&error)));
             FAILED
         }
         Err(usage) => {
@@ -81,4 +81,13 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
             if usage.use_stderr() { WRONG_USAGE } else { DONE }
         }
     }
+}
+
+/// The error and its causes on one line. A cause that the message already quotes is not repeated.
+fn with_causes(error: &anyhow::Error) -> String {
+    let add = |line: String, cause: String| match line.contains(&cause) {
+        true => line,
+        false => format!("{line}: {cause}"),
+    };
+    error.chain().map(ToString::to_string).reduce(add).unwrap_or_default()
 }

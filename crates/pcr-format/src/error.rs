@@ -14,6 +14,7 @@ pub enum Error {
         /// The file or folder.
         path: PathBuf,
         /// The system's own error.
+        #[source]
         cause: io::Error,
     },
     /// There is no manifest at this place.

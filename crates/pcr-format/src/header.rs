@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::checksum::{crc32c, matches};
 use crate::entry::entry_len;
 use crate::wire::Reader;
-use crate::{Error, FORMAT_VERSION, Result};
+use crate::{Error, FORMAT_VERSION, READABLE_VERSIONS, Result};
 
 const MAGIC: [u8; 4] = *b"PCRr";
 const MUST_UNDERSTAND: u8 = 1;
@@ -87,6 +87,9 @@ pub(crate) struct Extent {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Header {
+    /// The format version that the record was written in. A later release must give back these
+    /// very bytes, since the manifest's copy of a header is compared with the record's own.
+    version: u16,
     pub samples: u32,
     /// Part of every entry's check, so that an entry from another record does not pass.
     pub stamp: u32,
@@ -100,16 +103,16 @@ impl Header {
             let flags = if matches!(tag.0, KEY | LEVEL) { MUST_UNDERSTAND } else { 0 };
             (tag, flags, len)
         });
-        Self::lay_out(samples, stamp, table.collect())
+        Self::lay_out(FORMAT_VERSION, samples, stamp, table.collect())
     }
 
-    fn lay_out(samples: u32, stamp: u32, table: Vec<(Tag, u8, u64)>) -> Self {
+    fn lay_out(version: u16, samples: u32, stamp: u32, table: Vec<(Tag, u8, u64)>) -> Self {
         let mut end = header_len(table.len()) + u64::from(samples) * entry_len(table.len()) as u64;
         let sections = table.into_iter().map(|(tag, flags, len)| {
             end += len;
             Extent { tag, flags, range: end - len..end }
         });
-        Self { samples, stamp, sections: sections.collect() }
+        Self { version, samples, stamp, sections: sections.collect() }
     }
 
     /// Where the entry of `slot` starts, or the index ends.
@@ -142,7 +145,7 @@ impl Header {
 
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut out = MAGIC.to_vec();
-        out.extend(FORMAT_VERSION.to_le_bytes());
+        out.extend(self.version.to_le_bytes());
         out.extend((self.sections.len() as u16).to_le_bytes());
         out.extend(self.samples.to_le_bytes());
         out.extend(self.stamp.to_le_bytes());
@@ -167,7 +170,7 @@ impl Header {
         if !matches(crc32c(checked), reader.u32()?) {
             return Err(reader.damaged("a record header fails its checksum"));
         }
-        if version != FORMAT_VERSION {
+        if !READABLE_VERSIONS.contains(&version) {
             return Err(Error::unsupported(reader.file, format!("record version {version}")));
         }
         if samples == 0 {
@@ -185,11 +188,26 @@ impl Header {
             }
             table.push((tag, flags, len));
         }
-        Ok(Self::lay_out(samples, stamp, table))
+        Ok(Self::lay_out(version, samples, stamp, table))
     }
 }
 
 #[inline]
 pub(crate) fn header_len(sections: usize) -> u64 {
     20 + 12 * sections as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_header_is_written_in_its_own_version_and_not_the_current_one() {
+        let current = Header::new(1, 0, &[(Section::Key.into(), 3)]);
+        let other = Header { version: 7, ..current.clone() };
+        assert_eq!(other.to_bytes()[4..6], [7, 0]);
+        let bytes = current.to_bytes();
+        let parsed = Header::parse(&mut Reader { file: "a.rec", rest: &bytes }).unwrap();
+        assert_eq!((parsed.version, parsed.to_bytes()), (1, bytes));
+    }
 }

@@ -2,20 +2,26 @@
 //!
 //! [`Dataset`] reads a local folder through memory maps:
 //!
-//! ```no_run
+//! ```
 //! use pcr_format::{Dataset, Level};
+//! # std::env::set_current_dir("../pcr-loader/tests/data/v1").unwrap();
 //!
-//! let data = Dataset::open("train.pcr")?;
+//! let data = Dataset::open("dataset.pcr")?;
 //! let jpeg = data.sample(17)?.jpeg(Level::Standard)?;
+//! assert!(jpeg.starts_with(&[0xFF, 0xD8]));
 //! # Ok::<(), pcr_format::Error>(())
 //! ```
 //!
-//! Everything under it does no I/O, so a reader of any other storage fetches the ranges that it is told to:
+//! The types under it do no I/O. To read from other storage, ask them which byte ranges a read
+//! needs, and fetch those yourself:
 //!
-//! ```no_run
+//! ```
 //! use pcr_format::{MANIFEST_NAME, Manifest, Section};
-//! # fn fetch_all(_: &str) -> Vec<u8> { Vec::new() }
-//! # fn fetch(_: &str, _: std::ops::Range<u64>) -> Vec<u8> { Vec::new() }
+//! # std::env::set_current_dir("../pcr-loader/tests/data/v1/dataset.pcr").unwrap();
+//! # fn fetch_all(name: &str) -> Vec<u8> { std::fs::read(name).unwrap() }
+//! # fn fetch(name: &str, range: std::ops::Range<u64>) -> Vec<u8> {
+//! #     fetch_all(name)[range.start as usize..range.end as usize].to_vec()
+//! # }
 //!
 //! let manifest = Manifest::parse(&fetch_all(MANIFEST_NAME))?;
 //! let (record, slot) = manifest.locate(17)?;
@@ -55,5 +61,6 @@ pub use manifest::{MANIFEST_NAME, Manifest, Packing, Part};
 pub use record::Record;
 pub use writer::{MAX_KEY_BYTES, NewSample, RecordWriter};
 
-/// The version of the format that this crate reads and writes.
+/// The version of the format that this crate writes. It reads every version up to this one.
 pub const FORMAT_VERSION: u16 = 1;
+const READABLE_VERSIONS: std::ops::RangeInclusive<u16> = 1..=FORMAT_VERSION;

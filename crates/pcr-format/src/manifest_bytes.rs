@@ -5,8 +5,8 @@ use crate::header::Header;
 use crate::manifest::UnknownSection;
 use crate::wire::{Reader, put_text};
 use crate::{
-    Digest, Error, FORMAT_VERSION, FieldType, MANIFEST_NAME, Manifest, Packing, Part, Record,
-    Result,
+    Digest, Error, FORMAT_VERSION, FieldType, MANIFEST_NAME, Manifest, Packing, Part,
+    READABLE_VERSIONS, Record, Result,
 };
 
 const MAGIC: [u8; 4] = *b"PCRm";
@@ -112,7 +112,7 @@ fn open(bytes: &[u8]) -> Result<Reader<'_>> {
         return Err(reader.damaged("it fails its checksum"));
     }
     match reader.u16()? {
-        FORMAT_VERSION => Ok(reader),
+        version if READABLE_VERSIONS.contains(&version) => Ok(reader),
         version => Err(Error::unsupported(MANIFEST_NAME, format!("format version {version}"))),
     }
 }
