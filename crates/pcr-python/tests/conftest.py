@@ -13,6 +13,25 @@ for name in [name for name in os.environ if name.startswith(LAUNCHERS)]:
 os.environ["OMP_NUM_THREADS"] = "1"
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    return report if item.get_closest_marker("gpu") else failed_if_it_must_run(report)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return failed_if_it_must_run((yield))
+
+
+def failed_if_it_must_run(report):
+    """Turns a skip into a failure under PCR_TEST_SKIPS=fail, which CI sets."""
+    if report.skipped and os.environ.get("PCR_TEST_SKIPS") == "fail":
+        report.outcome = "failed"
+        report.longrepr = f"{report.longrepr[-1]}, and PCR_TEST_SKIPS=fail lets no test be skipped"
+    return report
+
+
 @pytest.fixture(scope="session")
 def folder(tmp_path_factory):
     """Class folders of JPEGs in several sizes and codings. The first 8 of each have EXIF."""

@@ -74,6 +74,7 @@ def test_tensors_are_sent_to_the_device(data):
     assert images.is_contiguous(memory_format=torch.channels_last)
 
 
+@pytest.mark.gpu
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 def test_pinned_tensors_reach_the_gpu(data):
     assert all(images.is_pinned() for images, _ in Loader(data, 4, pin_memory=True))
@@ -82,6 +83,7 @@ def test_pinned_tensors_reach_the_gpu(data):
         assert images.is_cuda and torch.equal(images.cpu(), expected)
 
 
+@pytest.mark.gpu
 @pytest.mark.skipif(torch.accelerator.is_available(), reason="there is an accelerator")
 def test_pinning_without_an_accelerator_only_warns(data):
     with pytest.warns(UserWarning, match="no accelerator"):

@@ -63,7 +63,7 @@ fn a_killed_run_leaves_no_dataset_and_its_records_are_kept() {
     packer.kill().unwrap();
     packer.wait().unwrap();
     if scratch.path("out/manifest.pcr").exists() {
-        return skipped("the packer finished before it could be killed");
+        return skip("the packer finished before it could be killed");
     }
     assert!(rerun(&scratch, "") > 0);
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{Cursor, Write};
+use std::io::Cursor;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -10,6 +10,7 @@ use image::{DynamicImage, ImageFormat, RgbImage};
 use pcr_format::Dataset;
 use pcr_pack::source::{Data, Input, Item, Label};
 use pcr_pack::{Packer, Summary};
+pub use pcr_testkit::{has_tool, real_images, skip};
 use serde_json::Value;
 
 pub struct Scratch(tempfile::TempDir);
@@ -180,30 +181,6 @@ pub fn encoded(image: impl Into<DynamicImage>, format: ImageFormat) -> Vec<u8> {
     let mut file = Cursor::new(Vec::new());
     image.into().write_to(&mut file, format).unwrap();
     file.into_inner()
-}
-
-/// Written past the test harness, which would hide it.
-pub fn skipped(why: &str) {
-    let test = std::thread::current().name().unwrap_or_default().to_owned();
-    let _ = writeln!(std::io::stderr(), "skipped {test}: {why}");
-}
-
-pub fn has_tool(name: &str) -> bool {
-    let found = Command::new(name).arg("--version").output().is_ok();
-    if !found {
-        skipped(&format!("{name} is not installed"));
-    }
-    found
-}
-
-/// A folder of real images.
-pub fn real_images(name: &str) -> Option<PathBuf> {
-    let root = std::env::var_os("PCR_TEST_DATA");
-    let folder = root.and_then(|root| Path::new(&root).join(name).canonicalize().ok());
-    if folder.is_none() {
-        skipped(&format!("PCR_TEST_DATA does not hold {name}"));
-    }
-    folder
 }
 
 /// libjpeg-turbo's pixels as a PNM file, or its complaint. A warning is a complaint too.

@@ -1,6 +1,6 @@
 //! Real servers, each started on loopback for one test.
 //!
-//! A test whose server is not installed is skipped, or fails if `PCR_TEST_SERVERS` is `required`.
+//! A test whose server is not installed is skipped.
 
 use std::io::Write;
 use std::net::{TcpListener, TcpStream};
@@ -133,8 +133,6 @@ fn is_installed(name: &str, probe: &mut Command) -> Option<()> {
     if probe.output().is_ok_and(|output| output.status.success()) {
         return Some(());
     }
-    assert!(env::var_os("PCR_TEST_SERVERS").is_none_or(|v| v != "required"), "{name} is missing");
-    // Not `eprintln!`, which the test harness hides.
-    let _ = writeln!(std::io::stderr(), "skipped: {name} is not installed");
+    pcr_testkit::skip(&format!("{name} is not installed"));
     None
 }

@@ -4,6 +4,7 @@ use std::process::{Command, Stdio};
 
 use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 use pcr_jpeg::{DecodeOptions, Decoder, Ladder, Layout, Transcoded, Transcoder, View};
+use pcr_testkit::has_tool;
 use proptest::test_runner::{Config, RngSeed};
 
 pub const SAMPLINGS: [SamplingFactor; 6] = [
@@ -87,11 +88,7 @@ pub fn run(program: &str, arguments: &[&str], input: &[u8]) -> Option<Vec<u8>> {
 }
 
 pub fn has_libjpeg() -> bool {
-    let found = run("jpegtran", &["-version"], &[]).is_some();
-    if !found {
-        println!("skipped: libjpeg-turbo's programs are not installed");
-    }
-    found
+    has_tool("jpegtran") && has_tool("djpeg")
 }
 
 /// RGB bytes from djpeg.
@@ -118,9 +115,8 @@ pub fn real_images(folder: &str) -> Vec<PathBuf> {
         }
     }
     let mut found = Vec::new();
-    match std::env::var_os("PCR_TEST_DATA") {
-        Some(root) => walk(&Path::new(&root).join(folder), &mut found),
-        None => println!("skipped: PCR_TEST_DATA does not name the real images"),
+    if let Some(folder) = pcr_testkit::real_images(folder) {
+        walk(&folder, &mut found);
     }
     found.sort();
     found

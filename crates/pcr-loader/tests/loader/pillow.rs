@@ -3,7 +3,6 @@
 //! It needs `PCR_TEST_DATA`, jpegtran and djpeg, and in `PCR_TEST_PYTHON` a Python with Pillow.
 //! Of the large sets it takes about `PCR_TEST_IMAGES` images, by default 12.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
@@ -12,6 +11,7 @@ use pcr_jpeg::{Ladder, Transcoder};
 use pcr_loader::{
     Batch, Builder, DecodeOptions, Filter, Isa, Loader, Order, Rect, Tail, Transform,
 };
+use pcr_testkit::{has_tool, python, real_images};
 use serde_json::{Value, json};
 
 use crate::fixture::pack;
@@ -40,19 +40,14 @@ fn jpeg_variety() {
 }
 
 fn compare(set: &str, count: usize, ladders: &[Ladder]) {
-    let has_tools =
-        ["jpegtran", "djpeg"].map(|tool| Command::new(tool).arg("-version").output().is_ok());
-    let (Some(data), Some(python), [true, true]) =
-        (env::var_os("PCR_TEST_DATA"), env::var_os("PCR_TEST_PYTHON"), has_tools)
-    else {
-        // Written directly, since the test harness hides what a passing test prints.
-        let needs = "PCR_TEST_DATA, PCR_TEST_PYTHON, jpegtran and djpeg";
-        let _ = writeln!(std::io::stderr(), "skipped pillow::{set}: it needs {needs}");
+    let Some(folder) = real_images(set) else { return };
+    let Some(python) = python(&["PIL"]) else { return };
+    if !has_tool("jpegtran") || !has_tool("djpeg") {
         return;
-    };
+    }
     let count =
         env::var("PCR_TEST_IMAGES").map_or(count, |asked| count.max(asked.parse().unwrap()));
-    let sources = sources(&Path::new(&data).join(set), count);
+    let sources = sources(&folder, count);
     assert!(sources.len() >= SAMPLED_IMAGES / 2);
     let mut failures = vec![];
     for ladder in ladders {
@@ -60,7 +55,8 @@ fn compare(set: &str, count: usize, ladders: &[Ladder]) {
         for level in 1..=ladder.levels() as u8 {
             let builder = Loader::builder(&packed).level(level.into()).seed(level.into());
             let title = format!("{set}, {} level {level}", ladder.name());
-            failures.extend(score(builder, Path::new(&python), &sources).judge(&title));
+            failures
+                .extend(score(builder, Path::new(python.get_program()), &sources).judge(&title));
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
