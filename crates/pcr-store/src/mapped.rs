@@ -10,7 +10,10 @@ use memmap2::Mmap;
 use once_cell::race::OnceBox;
 use pcr_format::{Dataset, Manifest, Record};
 
-use crate::{Cancel, Request, Result, Stats, Store};
+use crate::cancel::Cancel;
+use crate::error::Result;
+use crate::request::Request;
+use crate::store::{Stats, Store};
 
 const LARGE_READ: usize = 512 << 10;
 

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
-const LONGEST_TIMEOUT_SECONDS: f64 = 86_400.0;
+const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
 
 /// Named settings for opening a store. `docs/remote.md` lists them.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -37,7 +37,7 @@ impl Options {
                 "mmap" => settings.mmap = Some(flag()?),
                 "retries" => settings.retries = value.parse().map_err(|_| refuse("a count"))?,
                 "timeout" => {
-                    let is_usable = |&s: &f64| s > 0.0 && s <= LONGEST_TIMEOUT_SECONDS;
+                    let is_usable = |&s: &f64| s > 0.0 && s <= MAX_TIMEOUT_SECONDS;
                     let seconds = value.parse().ok().filter(is_usable);
                     let seconds =
                         seconds.ok_or_else(|| refuse("seconds, above 0 and up to a day"))?;

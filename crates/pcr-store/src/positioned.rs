@@ -9,8 +9,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use bytes::Bytes;
 use pcr_format::{Dataset, Manifest};
 
+use crate::cancel::Cancel;
+use crate::error::Result;
 use crate::mapped::record_error;
-use crate::{Cancel, Request, Result, Stats, Store};
+use crate::request::Request;
+use crate::store::{Stats, Store};
 
 const READS_AHEAD: usize = 8;
 

@@ -6,10 +6,13 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use pcr_format::Manifest;
 
-use crate::{Cancel, Request, Result, Stats, Store};
+use crate::cancel::Cancel;
+use crate::error::Result;
+use crate::request::Request;
+use crate::store::{Stats, Store};
 
 /// With a second read waiting, the link never idles.
-const LEAST_READS_AHEAD: usize = 2;
+const MIN_READS_AHEAD: usize = 2;
 
 /// Makes a store behave as if it were behind one link of limited bandwidth.
 ///
@@ -62,7 +65,7 @@ impl Store for RateLimited {
     }
 
     fn reads_ahead(&self) -> usize {
-        self.inner.reads_ahead().max(LEAST_READS_AHEAD)
+        self.inner.reads_ahead().max(MIN_READS_AHEAD)
     }
 
     fn is_remote(&self) -> bool {

@@ -1,15 +1,18 @@
 //! Reading heads and pieces: from the cache if they are there, and otherwise in few requests.
 
-use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytes::Bytes;
-use pcr_format::{Entry, Record, Section};
+use pcr_format::{Record, Section};
 
 use crate::busy::Busy;
-use crate::cache::Shelf;
-use crate::{Cache, Cancel, Request, Result, Stats, Store};
+use crate::cache::{Cache, CacheBackend};
+use crate::cancel::Cancel;
+use crate::error::Result;
+use crate::piece::{LocatedPiece, Piece, extent};
+use crate::request::Request;
+use crate::store::{Stats, Store};
 
 /// How much [`Reader::fill`] reads at a time.
 const FILL_BYTES: u64 = 32 << 20;
@@ -18,76 +21,29 @@ const FILL_BYTES: u64 = 32 << 20;
 #[doc(hidden)]
 pub struct Reader {
     store: Arc<dyn Store>,
-    shelf: Option<Arc<dyn Shelf>>,
+    cache: Option<Arc<dyn CacheBackend>>,
     bytes_from_cache: AtomicU64,
     /// Like the store's own totals, it is shared with the readers that are made from this one.
     busy: Arc<Busy>,
 }
 
-/// What one level adds to one sample, or its value of one field.
-#[derive(Clone, Copy, Debug)]
-#[doc(hidden)]
-pub struct Piece<'a> {
-    /// The record's position in the manifest.
-    pub record: usize,
-    /// That record's head, from [`Reader::heads`].
-    pub head: &'a [u8],
-    /// The sample's place in the record.
-    pub slot: u32,
-    /// Only levels are cached. A piece that lies in the head is not read again, and comes back empty.
-    pub section: Section,
-}
-
-/// A piece that is not empty, with its place in the record and, once found, its bytes.
-pub(crate) struct Wanted<'a> {
-    pub piece: Piece<'a>,
-    pub record: &'a Record,
-    pub range: Range<u64>,
-    pub bytes: Option<Bytes>,
-    entry: Entry<'a>,
-    /// Its place in the caller's list.
-    place: usize,
-}
-
-impl Wanted<'_> {
-    /// The level, or 0 for any other section.
-    pub fn level(&self) -> u8 {
-        if let Section::Level(level) = self.piece.section { level } else { 0 }
-    }
-
-    /// A gap in a cache's file reads as zeros, and must not pass by a coincidence of checksums.
-    pub fn accepts(&self, bytes: &[u8]) -> bool {
-        bytes.iter().any(|&byte| byte != 0) && self.entry.check(self.piece.section, bytes).is_ok()
-    }
-
-    /// Whether one read gives both this piece and the next, and nothing else.
-    pub fn touches(&self, next: &Self) -> bool {
-        self.piece.record == next.piece.record && next.range.start <= self.range.end
-    }
-
-    /// This piece's part of `bytes`, which start at `offset` in the record.
-    pub fn cut(&self, bytes: &Bytes, offset: u64) -> Bytes {
-        bytes.slice((self.range.start - offset) as usize..(self.range.end - offset) as usize)
-    }
-}
-
 impl Reader {
     /// Reads straight from `store`.
     pub fn new(store: Arc<dyn Store>) -> Self {
-        Self { store, shelf: None, bytes_from_cache: AtomicU64::new(0), busy: Busy::new().into() }
+        Self { store, cache: None, bytes_from_cache: AtomicU64::new(0), busy: Busy::new().into() }
     }
 
     /// A reader of the same store through `cache`.
     pub fn with_cache(&self, cache: &Cache) -> Result<Self> {
-        let shelf = Some(cache.open(self.store.manifest())?);
-        Ok(Self { shelf, busy: self.busy.clone(), ..Self::new(self.store.clone()) })
+        let cache = Some(cache.open(self.store.manifest())?);
+        Ok(Self { cache, busy: self.busy.clone(), ..Self::new(self.store.clone()) })
     }
 
     /// A reader with the same cache, whose store is wrapped in another, such as a rate limit.
     #[must_use]
     pub fn wrap_store(&self, wrap: impl FnOnce(Arc<dyn Store>) -> Arc<dyn Store>) -> Self {
         Self {
-            shelf: self.shelf.clone(),
+            cache: self.cache.clone(),
             busy: self.busy.clone(),
             ..Self::new(wrap(self.store.clone()))
         }
@@ -100,7 +56,7 @@ impl Reader {
 
     /// Whether there is a cache.
     pub fn is_cached(&self) -> bool {
-        self.shelf.is_some()
+        self.cache.is_some()
     }
 
     /// The store's totals, and this reader's.
@@ -114,7 +70,7 @@ impl Reader {
         let (mut heads, mut requests, mut missing) = (Vec::new(), Vec::new(), Vec::new());
         for &position in positions {
             let record = self.record(position)?;
-            let cached = self.shelf.as_ref().and_then(|shelf| shelf.head(position, record));
+            let cached = self.cache.as_ref().and_then(|cache| cache.head(position, record));
             match &cached {
                 Some(head) => _ = self.bytes_from_cache.fetch_add(head.len() as u64, Relaxed),
                 None => {
@@ -128,8 +84,8 @@ impl Reader {
             missing.into_iter().zip(self.read(&requests, cancel)?)
         {
             record.check_header(&head).map_err(|error| error.within(self.store.location()))?;
-            if let Some(shelf) = self.shelf.as_ref().filter(|_| record.verify_head(&head).is_ok()) {
-                shelf.keep_head(position, record, &head);
+            if let Some(cache) = self.cache.as_ref().filter(|_| record.verify_head(&head).is_ok()) {
+                cache.keep_head(position, record, &head, cancel)?;
             }
             heads[place] = head;
         }
@@ -217,10 +173,13 @@ impl Reader {
             false
         });
 
-        let request =
-            |span: &[Wanted<'_>]| Request { record: span[0].piece.record, range: extent(span) };
-        let requests: Vec<_> = wanted.chunk_by(Wanted::touches).map(request).collect();
-        for (span, bytes) in wanted.chunk_by_mut(Wanted::touches).zip(self.read(&requests, cancel)?)
+        let request = |span: &[LocatedPiece<'_>]| Request {
+            record: span[0].piece.record,
+            range: extent(span),
+        };
+        let requests: Vec<_> = wanted.chunk_by(LocatedPiece::touches).map(request).collect();
+        for (span, bytes) in
+            wanted.chunk_by_mut(LocatedPiece::touches).zip(self.read(&requests, cancel)?)
         {
             let offset = span[0].range.start;
             for wanted in span {
@@ -228,20 +187,20 @@ impl Reader {
                 wanted.bytes = Some(out[wanted.place].clone());
             }
         }
-        let Some(shelf) = &self.shelf else { return Ok((out, false)) };
+        let Some(cache) = &self.cache else { return Ok((out, false)) };
         wanted.retain(|wanted| {
             wanted.level() > 0 && keep(wanted.place) && wanted.accepts(&out[wanted.place])
         });
-        Ok((out, shelf.keep(&wanted)))
+        Ok((out, cache.keep(&wanted, cancel)?))
     }
 
-    fn find(&self, wanted: &mut [Wanted<'_>]) {
-        let Some(shelf) = &self.shelf else { return };
-        wanted.split_mut(|wanted| wanted.level() == 0).for_each(|levels| shelf.find(levels));
+    fn find(&self, wanted: &mut [LocatedPiece<'_>]) {
+        let Some(cache) = &self.cache else { return };
+        wanted.split_mut(|wanted| wanted.level() == 0).for_each(|levels| cache.find(levels));
     }
 
     /// Sorted as they lie in storage.
-    fn locate<'a>(&'a self, pieces: &[Piece<'a>]) -> Result<Vec<Wanted<'a>>> {
+    fn locate<'a>(&'a self, pieces: &[Piece<'a>]) -> Result<Vec<LocatedPiece<'a>>> {
         let mut wanted = Vec::with_capacity(pieces.len());
         for (place, &piece) in pieces.iter().enumerate() {
             let record = self.record(piece.record)?;
@@ -249,7 +208,7 @@ impl Reader {
             let entry = entry.map_err(|error| error.within(self.store.location()))?;
             let range = entry.range(piece.section);
             if !range.is_empty() && range.end > piece.head.len() as u64 {
-                wanted.push(Wanted { piece, record, range, bytes: None, entry, place });
+                wanted.push(LocatedPiece { piece, record, range, bytes: None, entry, place });
             }
         }
         wanted.sort_unstable_by_key(|wanted| (wanted.piece.record, wanted.range.start));
@@ -267,9 +226,4 @@ impl Reader {
         }
         Ok(out)
     }
-}
-
-/// The range that covers some sorted pieces.
-pub(crate) fn extent(span: &[Wanted<'_>]) -> Range<u64> {
-    span[0].range.start..span.iter().map(|wanted| wanted.range.end).max().unwrap_or(0)
 }

@@ -14,25 +14,26 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use bytes::Bytes;
 use pcr_format::{Manifest, Record};
 
-use super::Shelf;
-use super::ledger::Ledger;
+use super::backend::CacheBackend;
+use super::quota::Quota;
+use crate::cancel::Cancel;
+use crate::error::Result;
+use crate::piece::{LocatedPiece, extent};
 use crate::positioned::read_range;
-use crate::reader::{Wanted, extent};
-use crate::warn;
 
 /// A range of samples has about this size at full fidelity. Files are named by their place in the
 /// record, so another value would only miss what this one stored.
 const GROUP_BYTES: u64 = 4 << 20;
 
 pub(super) struct Disk {
-    ledger: Ledger,
+    quota: Quota,
     stopped: AtomicBool,
 }
 
 impl Disk {
     pub fn open(folder: &Path, limit: Option<u64>, manifest: &Manifest) -> io::Result<Self> {
-        let disk = Self { ledger: Ledger::new(folder)?, stopped: AtomicBool::new(false) };
-        match disk.ledger.join(limit, manifest) {
+        let disk = Self { quota: Quota::new(folder)?, stopped: AtomicBool::new(false) };
+        match disk.quota.join(limit, manifest) {
             Err(cause) if is_passing(&cause) => disk.stop(&cause),
             joined => joined?,
         }
@@ -40,7 +41,7 @@ impl Disk {
     }
 
     fn path(&self, record: &Record, stretch: &Range<u64>) -> PathBuf {
-        self.ledger.folder_of(record).join(format!("{}-{}", stretch.start, stretch.end))
+        self.quota.folder_of(record).join(format!("{}-{}", stretch.start, stretch.end))
     }
 
     /// Writes parts of a stretch, each at its offset in the record. False if there is no room.
@@ -52,7 +53,7 @@ impl Disk {
     ) -> bool {
         let write = || {
             let path = self.path(record, stretch);
-            let Some(mut file) = self.ledger.admit(&path, stretch.end - stretch.start)? else {
+            let Some(mut file) = self.quota.admit(&path, stretch.end - stretch.start)? else {
                 return Ok(false);
             };
             for (offset, bytes) in parts {
@@ -67,30 +68,31 @@ impl Disk {
 
     fn stop(&self, cause: &io::Error) {
         if !self.stopped.swap(true, Relaxed) {
-            let folder = self.ledger.root().display();
-            warn(format_args!(
+            let folder = self.quota.root().display();
+            log::warn!(
                 "cannot write to the cache in {folder}: {cause}; loading goes on without adding to it"
-            ));
+            );
         }
     }
 }
 
-impl Shelf for Disk {
+impl CacheBackend for Disk {
     fn head(&self, _: usize, record: &Record) -> Option<Bytes> {
         let stretch = 0..record.head_end();
         let head = read_range(&File::open(self.path(record, &stretch)).ok()?, stretch).ok()?;
         record.verify_head(&head).is_ok().then_some(head)
     }
 
-    fn keep_head(&self, _: usize, record: &Record, head: &[u8]) {
+    fn keep_head(&self, _: usize, record: &Record, head: &[u8], _: &Cancel) -> Result<()> {
         self.write(record, &(0..record.head_end()), [(0, head)]);
+        Ok(())
     }
 
-    fn find(&self, pieces: &mut [Wanted<'_>]) {
+    fn find(&self, pieces: &mut [LocatedPiece<'_>]) {
         for group in pieces.chunk_by_mut(share_a_file) {
             let Some(stretch) = stretch_of(group) else { continue };
             let Ok(file) = File::open(self.path(group[0].record, &stretch)) else { continue };
-            for span in group.chunk_by_mut(Wanted::touches) {
+            for span in group.chunk_by_mut(LocatedPiece::touches) {
                 let Range { start, end } = extent(span);
                 let local = start - stretch.start..end - stretch.start;
                 let Ok(bytes) = read_range(&file, local) else { continue };
@@ -101,13 +103,13 @@ impl Shelf for Disk {
         }
     }
 
-    fn keep(&self, pieces: &[Wanted<'_>]) -> bool {
+    fn keep(&self, pieces: &[LocatedPiece<'_>], _: &Cancel) -> Result<bool> {
         let mut kept_all = true;
         for group in pieces.chunk_by(share_a_file) {
             let parts = group.iter().filter_map(|w| Some((w.range.start, w.bytes.as_deref()?)));
             kept_all &= stretch_of(group).is_some_and(|s| self.write(group[0].record, &s, parts));
         }
-        kept_all
+        Ok(kept_all)
     }
 }
 
@@ -118,7 +120,7 @@ fn is_passing(cause: &io::Error) -> bool {
 }
 
 /// The range of samples that a piece is stored with.
-fn slots_of(wanted: &Wanted<'_>) -> Range<u32> {
+fn slots_of(wanted: &LocatedPiece<'_>) -> Range<u32> {
     let samples = wanted.record.samples();
     let groups = wanted.record.level_end(u8::MAX).div_ceil(GROUP_BYTES);
     let each = u64::from(samples).div_ceil(groups) as u32;
@@ -126,14 +128,14 @@ fn slots_of(wanted: &Wanted<'_>) -> Range<u32> {
     start..start.saturating_add(each).min(samples)
 }
 
-fn share_a_file(a: &Wanted<'_>, b: &Wanted<'_>) -> bool {
+fn share_a_file(a: &LocatedPiece<'_>, b: &LocatedPiece<'_>) -> bool {
     (a.piece.record, a.piece.section) == (b.piece.record, b.piece.section)
         && slots_of(a).contains(&b.piece.slot)
 }
 
 /// The bytes of the record that the group's file mirrors, unless the index is damaged.
-fn stretch_of(group: &[Wanted<'_>]) -> Option<Range<u64>> {
-    let (Wanted { record, piece, .. }, slots) = (&group[0], slots_of(&group[0]));
+fn stretch_of(group: &[LocatedPiece<'_>]) -> Option<Range<u64>> {
+    let (LocatedPiece { record, piece, .. }, slots) = (&group[0], slots_of(&group[0]));
     let entry = |slot| record.entry(slot, piece.head, 0).ok();
     let last = entry(slots.end - 1)?;
     let stretch = entry(slots.start)?.range_through(&last, piece.section);

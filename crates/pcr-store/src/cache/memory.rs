@@ -6,8 +6,10 @@ use bytes::Bytes;
 use once_cell::race::OnceBox;
 use pcr_format::{Manifest, Record};
 
-use super::Shelf;
-use crate::reader::Wanted;
+use super::backend::CacheBackend;
+use crate::cancel::Cancel;
+use crate::error::Result;
+use crate::piece::LocatedPiece;
 
 /// What a buffer costs apart from its bytes: its handle, its counter, and the allocator's headers.
 const OVERHEAD: u64 = 96;
@@ -28,7 +30,7 @@ impl Memory {
         Self { room: limit.into(), levels, heads: empty(records), pieces: empty(records) }
     }
 
-    fn index(&self, wanted: &Wanted<'_>) -> usize {
+    fn index(&self, wanted: &LocatedPiece<'_>) -> usize {
         wanted.piece.slot as usize * self.levels + usize::from(wanted.level()) - 1
     }
 
@@ -54,30 +56,31 @@ impl Memory {
     }
 }
 
-impl Shelf for Memory {
+impl CacheBackend for Memory {
     fn head(&self, position: usize, _: &Record) -> Option<Bytes> {
         self.heads[position].get().cloned()
     }
 
-    fn keep_head(&self, position: usize, _: &Record, head: &[u8]) {
+    fn keep_head(&self, position: usize, _: &Record, head: &[u8], _: &Cancel) -> Result<()> {
         self.copy_into(&self.heads[position], head);
+        Ok(())
     }
 
-    fn find(&self, pieces: &mut [Wanted<'_>]) {
+    fn find(&self, pieces: &mut [LocatedPiece<'_>]) {
         for wanted in pieces {
             let cells = self.pieces[wanted.piece.record].get();
             wanted.bytes = cells.and_then(|cells| cells[self.index(wanted)].get().cloned());
         }
     }
 
-    fn keep(&self, pieces: &[Wanted<'_>]) -> bool {
-        let keep = |wanted: &Wanted<'_>| {
+    fn keep(&self, pieces: &[LocatedPiece<'_>], _: &Cancel) -> Result<bool> {
+        let keep = |wanted: &LocatedPiece<'_>| {
             let count = wanted.record.samples() as usize * self.levels;
             let cost = (count * size_of::<Cell>()) as u64;
             let cells = self.fill(&self.pieces[wanted.piece.record], cost, || empty(count))?;
             self.copy_into(&cells[self.index(wanted)], wanted.bytes.as_ref()?)
         };
-        pieces.iter().filter_map(keep).count() == pieces.len()
+        Ok(pieces.iter().filter_map(keep).count() == pieces.len())
     }
 }
 

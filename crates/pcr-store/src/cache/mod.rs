@@ -1,25 +1,25 @@
 //! The prefix cache. It keeps each level of a sample apart, and when full it keeps what it has.
 
+mod backend;
 mod disk;
-mod ledger;
 mod memory;
+mod quota;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use bytes::Bytes;
-use pcr_format::{Manifest, Record};
+use pcr_format::Manifest;
 
-use crate::reader::Wanted;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+pub(crate) use backend::CacheBackend;
 
 /// Where a cache is kept, and how large it may grow.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[doc(hidden)]
-pub struct Cache(Place);
+pub struct Cache(Medium);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Place {
+enum Medium {
     Memory(u64),
     Disk(PathBuf, Option<u64>),
 }
@@ -30,33 +30,18 @@ impl Cache {
     /// With a folder alone, the limit is half of the space that is free or already the cache's.
     pub fn new(folder: Option<PathBuf>, bytes: Option<u64>) -> Option<Self> {
         match folder {
-            Some(folder) => Some(Self(Place::Disk(folder, bytes))),
-            None => bytes.map(|bytes| Self(Place::Memory(bytes))),
+            Some(folder) => Some(Self(Medium::Disk(folder, bytes))),
+            None => bytes.map(|bytes| Self(Medium::Memory(bytes))),
         }
     }
 
-    pub(crate) fn open(&self, manifest: &Manifest) -> Result<Arc<dyn Shelf>> {
+    pub(crate) fn open(&self, manifest: &Manifest) -> Result<Arc<dyn CacheBackend>> {
         Ok(match &self.0 {
-            Place::Memory(limit) => Arc::new(memory::Memory::new(manifest, *limit)),
-            Place::Disk(path, limit) => {
+            Medium::Memory(limit) => Arc::new(memory::Memory::new(manifest, *limit)),
+            Medium::Disk(path, limit) => {
                 let disk = disk::Disk::open(path, *limit, manifest);
                 Arc::new(disk.map_err(|cause| Error::Cache { path: path.clone(), cause })?)
             }
         })
     }
-}
-
-/// One dataset's view of a cache. It never fails: what it cannot give or keep is simply not cached.
-///
-/// It is given only intact bytes and gives only intact bytes. Pieces come sorted as in storage.
-pub(crate) trait Shelf: Send + Sync {
-    fn head(&self, position: usize, record: &Record) -> Option<Bytes>;
-
-    fn keep_head(&self, position: usize, record: &Record, head: &[u8]);
-
-    /// Sets the bytes of those pieces that it holds.
-    fn find(&self, pieces: &mut [Wanted<'_>]);
-
-    /// Returns whether there was room for all.
-    fn keep(&self, pieces: &[Wanted<'_>]) -> bool;
 }

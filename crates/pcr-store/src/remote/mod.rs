@@ -1,7 +1,8 @@
 //! HTTP servers and object stores. All that is asynchronous stays inside this module.
 
-mod connect;
+mod address;
 mod fault;
+mod inspect;
 mod transfer;
 
 use std::future::Future;
@@ -15,13 +16,16 @@ use once_cell::race::OnceBox;
 use pcr_format::Manifest;
 use tokio::runtime::Runtime;
 
+use crate::cancel::Cancel;
+use crate::error::{Error, Result};
 use crate::options::Settings;
-use crate::{Cancel, Error, Request, Result, Stats, Store};
-use connect::Address;
-use transfer::{Counters, Link, Part};
+use crate::request::Request;
+use crate::store::{Stats, Store};
+use address::Address;
+use transfer::{Counters, Downloader, FileRange};
 
 const READS_AHEAD: usize = 8;
-const MOST_THREADS: usize = 4;
+const MAX_THREADS: usize = 4;
 const CANCEL_POLL: Duration = Duration::from_millis(20);
 
 pub(crate) struct RemoteStore {
@@ -32,17 +36,17 @@ pub(crate) struct RemoteStore {
 impl RemoteStore {
     pub fn open(url: &str, settings: Settings) -> Result<Self> {
         let client = Client::start(Address::parse(url)?, settings, Arc::default())?;
-        let link = client.link();
-        let bytes = client.run(link.clone().manifest(), &Cancel::default())?;
+        let downloader = client.downloader();
+        let bytes = client.run(downloader.clone().manifest(), &Cancel::default())?;
         let manifest =
-            Manifest::parse(&bytes).map_err(|error| error.within(link.address.shown()))?;
+            Manifest::parse(&bytes).map_err(|error| error.within(downloader.address.shown()))?;
         Ok(Self { manifest, client })
     }
 }
 
 impl Store for RemoteStore {
     fn location(&self) -> &str {
-        self.client.link().address.shown()
+        self.client.downloader().address.shown()
     }
 
     fn manifest(&self) -> &Manifest {
@@ -53,11 +57,11 @@ impl Store for RemoteStore {
         let part = |request: &Request| {
             let record = request.record_in(&self.manifest)?;
             let (name, range) = (record.name().into(), request.range.clone());
-            Ok(Part { name, file_len: record.file_len(), range })
+            Ok(FileRange { name, file_len: record.file_len(), range })
         };
         let parts = requests.iter().map(part).collect::<Result<_>>()?;
         let client = self.client.for_this_process()?;
-        out.extend(client.run(client.link().clone().read(parts), cancel)?);
+        out.extend(client.run(client.downloader().clone().read(parts), cancel)?);
         Ok(())
     }
 
@@ -70,7 +74,7 @@ impl Store for RemoteStore {
     }
 
     fn stats(&self) -> Stats {
-        let Counters { bytes, requests, retries } = &*self.client.link().counters;
+        let Counters { bytes, requests, retries } = &*self.client.downloader().counters;
         Stats {
             bytes_read: bytes.load(Relaxed),
             requests: requests.load(Relaxed),
@@ -84,33 +88,35 @@ impl Store for RemoteStore {
 struct Client {
     process: u32,
     /// Absent only while it is dropped.
-    parts: Option<(Runtime, Arc<Link>)>,
+    parts: Option<(Runtime, Arc<Downloader>)>,
     /// A forked child has none of these threads and must not share the sockets, so it adds its own.
     forked: OnceBox<Client>,
 }
 
 impl Client {
     fn start(address: Address, settings: Settings, counters: Arc<Counters>) -> Result<Self> {
-        let link = Arc::new(Link::new(address, settings, counters)?);
+        let downloader = Arc::new(Downloader::new(address, settings, counters)?);
         let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get() / 4);
         let runtime = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(threads.clamp(1, MOST_THREADS))
+            .worker_threads(threads.clamp(1, MAX_THREADS))
             .thread_name("pcr-network")
             .enable_all()
             .build()
-            .map_err(|cause| link.address.error("", format!("cannot start a client: {cause}")))?;
+            .map_err(|cause| {
+                downloader.address.error("", format!("cannot start a client: {cause}"))
+            })?;
         Ok(Self {
             process: std::process::id(),
-            parts: Some((runtime, link)),
+            parts: Some((runtime, downloader)),
             forked: OnceBox::new(),
         })
     }
 
-    fn parts(&self) -> &(Runtime, Arc<Link>) {
+    fn parts(&self) -> &(Runtime, Arc<Downloader>) {
         self.parts.as_ref().expect("the client has not been dropped")
     }
 
-    fn link(&self) -> &Arc<Link> {
+    fn downloader(&self) -> &Arc<Downloader> {
         &self.parts().1
     }
 
@@ -118,7 +124,7 @@ impl Client {
         if self.process == std::process::id() {
             return Ok(self);
         }
-        let Link { address, settings, counters, .. } = &**self.link();
+        let Downloader { address, settings, counters, .. } = &**self.downloader();
         let start = || Self::start(address.clone(), settings.clone(), counters.clone());
         self.forked.get_or_try_init(|| start().map(Box::new))?.for_this_process()
     }
@@ -142,7 +148,7 @@ impl Client {
                 }
                 Err(RecvTimeoutError::Disconnected) => {
                     let cause = "the client failed; this is a bug in PCR, please report it";
-                    return Err(self.link().address.error("", cause));
+                    return Err(self.downloader().address.error("", cause));
                 }
             }
         }

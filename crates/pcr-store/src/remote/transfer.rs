@@ -13,17 +13,18 @@ use object_store::{GetOptions, ObjectStore};
 use pcr_format::MANIFEST_NAME;
 use tokio::sync::Semaphore;
 
-use super::connect::Address;
+use super::address::Address;
 use super::fault::Fault;
-use crate::Result;
+use crate::cause::NOT_A_DATASET;
+use crate::error::{Error, Result};
 use crate::options::Settings;
 
-const MOST_IN_FLIGHT: usize = 64;
+const MAX_IN_FLIGHT: usize = 64;
 /// One connection to an object store is slower than the link, so longer ranges are shared out.
-const LONGEST_REQUEST: usize = 8 << 20;
-const LARGEST_MANIFEST: u64 = 1 << 30;
+const MAX_REQUEST_BYTES: usize = 8 << 20;
+const MAX_MANIFEST_BYTES: u64 = 1 << 30;
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(20);
+const MAX_BACKOFF: Duration = Duration::from_secs(20);
 /// A server that has never answered is more likely mistyped than down.
 const RETRIES_OF_FIRST_CONNECTION: u32 = 3;
 
@@ -35,25 +36,25 @@ pub(super) struct Counters {
 }
 
 /// A range of one file.
-pub(super) struct Part {
+pub(super) struct FileRange {
     pub name: String,
     pub file_len: u64,
     pub range: Range<u64>,
 }
 
-pub(super) struct Link {
+pub(super) struct Downloader {
     pub address: Address,
     pub settings: Settings,
     pub counters: Arc<Counters>,
     store: Box<dyn ObjectStore>,
     /// Fair, so the reads that were asked for first are sent first.
-    turns: Semaphore,
+    permits: Semaphore,
 }
 
-impl Link {
+impl Downloader {
     pub fn new(address: Address, settings: Settings, counters: Arc<Counters>) -> Result<Self> {
         let store = address.connect(&settings)?;
-        Ok(Self { address, settings, counters, store, turns: Semaphore::new(MOST_IN_FLIGHT) })
+        Ok(Self { address, settings, counters, store, permits: Semaphore::new(MAX_IN_FLIGHT) })
     }
 
     /// A manifest may be replaced at any time, so each try starts from its first byte.
@@ -63,37 +64,39 @@ impl Link {
             let fault = match self.try_manifest().await {
                 Ok(bytes) => return Ok(bytes),
                 Err(Fault::Missing) => {
-                    let cause = "not a dataset, since it has no manifest.pcr (404); give the URL \
-                                 of the folder that `pcr pack` wrote";
+                    let cause = format!(
+                        "{NOT_A_DATASET}, since it has no manifest.pcr (404); give the URL of the \
+                         folder that holds that file"
+                    );
                     return Err(self.address.error("", cause));
                 }
                 Err(fault) => fault,
             };
-            let retries = match fault {
-                Fault::Unreachable(_) => self.settings.retries.min(RETRIES_OF_FIRST_CONNECTION),
-                _ => self.settings.retries,
+            let retries = match fault.is_connect() {
+                true => self.settings.retries.min(RETRIES_OF_FIRST_CONNECTION),
+                false => self.settings.retries,
             };
             self.back_off(MANIFEST_NAME, fault, failures, retries).await?;
             failures += 1;
         }
     }
 
-    pub async fn read(self: Arc<Self>, parts: Vec<Part>) -> Result<Vec<Bytes>> {
-        let blank = |part: &Part| vec![0; (part.range.end - part.range.start) as usize];
+    pub async fn read(self: Arc<Self>, parts: Vec<FileRange>) -> Result<Vec<Bytes>> {
+        let blank = |part: &FileRange| vec![0; (part.range.end - part.range.start) as usize];
         let mut buffers: Vec<_> = parts.iter().map(blank).collect();
         let mut requests = Vec::new();
         for (part, buffer) in parts.iter().zip(&mut buffers) {
-            let starts = (part.range.start..).step_by(LONGEST_REQUEST);
-            for (start, room) in starts.zip(buffer.chunks_mut(LONGEST_REQUEST)) {
+            let starts = (part.range.start..).step_by(MAX_REQUEST_BYTES);
+            for (start, room) in starts.zip(buffer.chunks_mut(MAX_REQUEST_BYTES)) {
                 requests.push(self.fill(part, start, room));
             }
         }
-        stream::iter(requests).buffer_unordered(MOST_IN_FLIGHT).try_collect::<()>().await?;
+        stream::iter(requests).buffer_unordered(MAX_IN_FLIGHT).try_collect::<()>().await?;
         Ok(buffers.into_iter().map(Bytes::from).collect())
     }
 
-    async fn fill(&self, part: &Part, start: u64, room: &mut [u8]) -> Result<()> {
-        let _turn = self.turns.acquire().await;
+    async fn fill(&self, part: &FileRange, start: u64, room: &mut [u8]) -> Result<()> {
+        let _permit = self.permits.acquire().await;
         let (mut filled, mut failures) = (0, 0);
         loop {
             let before = filled;
@@ -109,7 +112,7 @@ impl Link {
 
     async fn try_fill(
         &self,
-        part: &Part,
+        part: &FileRange,
         start: u64,
         room: &mut [u8],
         filled: &mut usize,
@@ -118,20 +121,20 @@ impl Link {
         let range = start + *filled as u64..start + room.len() as u64;
         let options = GetOptions { range: Some(range.into()), ..GetOptions::default() };
         let path = self.address.path(&part.name);
-        let answer = self.in_time(self.store.get_opts(&path, options)).await?;
+        let answer = self.with_timeout(self.store.get_opts(&path, options)).await?;
         if answer.meta.size != part.file_len {
             return Err(Fault::Changed);
         }
         let mut body = answer.into_stream();
-        while let Some(bytes) = self.in_time(body.try_next()).await? {
-            let too_long = || Fault::Lasting("the server sent more than was asked for".into());
+        while let Some(bytes) = self.with_timeout(body.try_next()).await? {
+            let too_long = || Fault::Other("the server sent more than was asked for".into());
             let place = room.get_mut(*filled..*filled + bytes.len()).ok_or_else(too_long)?;
             place.copy_from_slice(&bytes);
             *filled += bytes.len();
             self.counters.bytes.fetch_add(bytes.len() as u64, Relaxed);
         }
         if *filled < room.len() {
-            Err(Fault::Passing("the answer ended early".into()))
+            Err(Fault::Disconnected("the answer ended early".into()))
         } else {
             Ok(())
         }
@@ -139,24 +142,24 @@ impl Link {
 
     async fn try_manifest(&self) -> Result<Vec<u8>, Fault> {
         let path = self.address.path(MANIFEST_NAME);
-        let answer = self.in_time(self.store.get_opts(&path, GetOptions::default())).await?;
+        let answer = self.with_timeout(self.store.get_opts(&path, GetOptions::default())).await?;
         let len = answer.meta.size;
         let (mut body, mut manifest) = (answer.into_stream(), Vec::new());
-        while let Some(bytes) = self.in_time(body.try_next()).await? {
+        while let Some(bytes) = self.with_timeout(body.try_next()).await? {
             manifest.extend_from_slice(&bytes);
-            if len.max(manifest.len() as u64) > LARGEST_MANIFEST {
-                return Err(Fault::Lasting("it is over 1 GiB, so it is no manifest".into()));
+            if len.max(manifest.len() as u64) > MAX_MANIFEST_BYTES {
+                return Err(Fault::Other("it is over 1 GiB, so it is no manifest".into()));
             }
         }
         Ok(manifest)
     }
 
-    async fn in_time<T>(
+    async fn with_timeout<T>(
         &self,
         step: impl Future<Output = object_store::Result<T>>,
     ) -> Result<T, Fault> {
         let timeout = self.settings.timeout;
-        let silence = |_| Fault::Passing(format!("the server was silent for {timeout:?}"));
+        let silence = |_| Fault::Silent(timeout);
         Ok(tokio::time::timeout(timeout, step).await.map_err(silence)??)
     }
 
@@ -164,9 +167,9 @@ impl Link {
     async fn back_off(&self, name: &str, fault: Fault, failures: u32, retries: u32) -> Result<()> {
         if matches!(fault, Fault::Missing | Fault::Changed) {
             let url = format!("{}/{name}", self.address.shown().trim_end_matches('/'));
-            return Err(crate::Error::Lost { url, cause: fault.to_string() });
+            return Err(Error::Lost { url, cause: fault.to_string() });
         }
-        if !fault.may_pass() {
+        if !fault.is_transient() {
             return Err(self.address.error(name, fault.to_string()));
         }
         if failures >= retries {
@@ -182,7 +185,7 @@ impl Link {
             wait = wait.max(Duration::from_secs(seconds));
         }
         self.counters.retries.fetch_add(1, Relaxed);
-        tokio::time::sleep(wait.min(LONGEST_BACKOFF)).await;
+        tokio::time::sleep(wait.min(MAX_BACKOFF)).await;
         Ok(())
     }
 }

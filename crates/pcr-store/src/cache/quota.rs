@@ -28,7 +28,7 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(60);
 /// How long a full cache is taken to stay full before it is looked at again.
 const FULL_MILLIS: u64 = 2000;
 
-pub(super) struct Ledger {
+pub(super) struct Quota {
     root: PathBuf,
     /// The limit, and the file whose lock marks this dataset as in use.
     membership: OnceLock<(u64, File)>,
@@ -39,7 +39,7 @@ pub(super) struct Ledger {
     last_room: AtomicU64,
 }
 
-impl Ledger {
+impl Quota {
     pub fn new(folder: &Path) -> io::Result<Self> {
         Ok(Self {
             root: std::path::absolute(folder)?.join(ROOT),

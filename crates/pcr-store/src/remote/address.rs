@@ -1,4 +1,4 @@
-//! From a URL and options to a client of `object_store`.
+//! A dataset's URL, and the client of `object_store` that reaches it.
 
 use std::str::FromStr;
 
@@ -7,12 +7,13 @@ use object_store::azure::{AzureConfigKey, MicrosoftAzureBuilder};
 use object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey};
 use object_store::http::HttpBuilder;
 use object_store::path::Path;
-use object_store::{ClientConfigKey, ClientOptions, ObjectStore, RetryConfig};
+use object_store::{ObjectStore, RetryConfig};
 use url::Url;
 
-use super::fault::Connector;
+use super::inspect::Connector;
+use crate::cause::BAD_URL;
+use crate::error::{Error, Result};
 use crate::options::Settings;
-use crate::{Error, Result};
 
 /// A dataset's URL.
 #[derive(Clone)]
@@ -28,7 +29,7 @@ impl Address {
         let scheme = text.split(':').next().unwrap_or_default();
         let refuse = |cause: &dyn std::fmt::Display| Error::Remote {
             url: format!("{scheme}://…"),
-            cause: format!("this is not a usable URL ({cause})"),
+            cause: format!("{BAD_URL} ({cause})"),
         };
         let url = Url::parse(text).map_err(|cause| refuse(&cause))?;
         let host = url.host_str().ok_or_else(|| refuse(&"it names no host or bucket"))?;
@@ -99,7 +100,11 @@ impl Address {
             "az" => build!(MicrosoftAzureBuilder::from_env(), |builder: &MicrosoftAzureBuilder| {
                 is_plain(builder.get_config_value(&AzureConfigKey::Endpoint))
             }),
-            _ => return Err(self.error("", "give a folder, or an http, https, s3, gs or az URL")),
+            _ => {
+                let cause =
+                    format!("{BAD_URL}; give a folder, or an http, https, s3, gs or az URL");
+                return Err(self.error("", cause));
+            }
         };
         store.map_err(|cause| self.error("", format!("cannot set up a client: {cause}")))
     }
@@ -111,10 +116,4 @@ impl Address {
             .parse()
             .map_err(|_| Error::Option(format!("{scheme} URLs have no option {name:?}")))
     }
-}
-
-/// A whole answer may take any time on a slow link. Only silence counts, and the caller times that.
-pub(super) fn client_options(options: &ClientOptions, allow_http: bool) -> ClientOptions {
-    let options = options.clone().with_timeout_disabled();
-    if allow_http { options.with_config(ClientConfigKey::AllowHttp, "true") } else { options }
 }

@@ -1,0 +1,58 @@
+//! The unit that is read and cached: one section of one sample.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use pcr_format::{Entry, Record, Section};
+
+/// What one level adds to one sample, or its value of one field.
+#[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
+pub struct Piece<'a> {
+    /// The record's position in the manifest.
+    pub record: usize,
+    /// That record's head, from `Reader::heads`.
+    pub head: &'a [u8],
+    /// The sample's place in the record.
+    pub slot: u32,
+    /// Only levels are cached. A piece that lies in the head is not read again, and comes back empty.
+    pub section: Section,
+}
+
+/// A piece that is not empty, with its place in the record and, once found, its bytes.
+pub(crate) struct LocatedPiece<'a> {
+    pub piece: Piece<'a>,
+    pub record: &'a Record,
+    pub range: Range<u64>,
+    pub bytes: Option<Bytes>,
+    pub entry: Entry<'a>,
+    /// Its place in the caller's list.
+    pub place: usize,
+}
+
+impl LocatedPiece<'_> {
+    /// The level, or 0 for any other section.
+    pub fn level(&self) -> u8 {
+        if let Section::Level(level) = self.piece.section { level } else { 0 }
+    }
+
+    /// A gap in a cache's file reads as zeros, and must not pass by a coincidence of checksums.
+    pub fn accepts(&self, bytes: &[u8]) -> bool {
+        bytes.iter().any(|&byte| byte != 0) && self.entry.check(self.piece.section, bytes).is_ok()
+    }
+
+    /// Whether one read gives both this piece and the next, and nothing else.
+    pub fn touches(&self, next: &Self) -> bool {
+        self.piece.record == next.piece.record && next.range.start <= self.range.end
+    }
+
+    /// This piece's part of `bytes`, which start at `offset` in the record.
+    pub fn cut(&self, bytes: &Bytes, offset: u64) -> Bytes {
+        bytes.slice((self.range.start - offset) as usize..(self.range.end - offset) as usize)
+    }
+}
+
+/// The range that covers some sorted pieces.
+pub(crate) fn extent(span: &[LocatedPiece<'_>]) -> Range<u64> {
+    span[0].range.start..span.iter().map(|wanted| wanted.range.end).max().unwrap_or(0)
+}
