@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use cpu_time::ProcessTime;
 use pcr_loader::{Builder, Dtype, Isa, Level, Loader, Order, Tail, Task};
-use serde_json::json;
+use serde::Serialize;
 
 use crate::location::Location;
 use crate::terminal::{say, say_json};
@@ -67,28 +67,35 @@ fn parse_window(text: &str) -> Result<u64, &'static str> {
     parse_bytes(text).ok().filter(|&bytes| bytes > 0).ok_or("give a size above 0, such as 64MiB")
 }
 
+/// The object that `--json` prints.
+#[derive(Serialize)]
+struct Outcome<'a> {
+    #[serde(flatten)]
+    totals: &'a Measurement,
+    images_per_second: f64,
+    cpu_ms_per_image: f64,
+    limit: &'static str,
+    order: String,
+    level: u8,
+    threads: usize,
+    isa: String,
+}
+
 pub fn run(args: Args) -> anyhow::Result<()> {
     let mut loader = build(&args)?;
     drain(&mut loader)?;
     let run = Measurement::take(&mut loader, |epochs, _| epochs < args.epochs)?;
     if args.json {
-        return say_json(&json!({
-            "images": run.images,
-            "images_per_second": run.images_per_second(),
-            "cpu_ms_per_image": run.cpu_ms_per_image(),
-            "bytes_read": run.bytes_read,
-            "bytes_from_cache": run.bytes_from_cache,
-            "requests": run.requests,
-            "retries": run.retries,
-            "storage_wait_seconds": run.storage_wait_seconds,
-            "decode_wait_seconds": run.decode_wait_seconds,
-            "limit": run.limit(),
-            "order": loader.order().to_string(),
-            "seconds": run.seconds,
-            "level": loader.level(),
-            "threads": loader.threads(),
-            "isa": Isa::best().to_string(),
-        }));
+        return say_json(&Outcome {
+            totals: &run,
+            images_per_second: run.images_per_second(),
+            cpu_ms_per_image: run.cpu_ms_per_image(),
+            limit: run.limit(),
+            order: loader.order().to_string(),
+            level: loader.level(),
+            threads: loader.threads(),
+            isa: Isa::best().to_string(),
+        });
     }
     say(format_args!(
         "{:.0} images/s at level {}, on {} ({})",
@@ -149,6 +156,7 @@ pub fn drain(loader: &mut Loader) -> pcr_loader::Result<()> {
 }
 
 /// Totals over some whole epochs.
+#[derive(Serialize)]
 pub struct Measurement {
     images: u64,
     bytes_read: u64,
@@ -156,9 +164,11 @@ pub struct Measurement {
     requests: u64,
     retries: u64,
     storage_wait_seconds: f64,
+    #[serde(skip)]
     storage_busy_seconds: f64,
     decode_wait_seconds: f64,
     seconds: f64,
+    #[serde(skip)]
     cpu_seconds: f64,
 }
 

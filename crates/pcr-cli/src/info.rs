@@ -1,7 +1,7 @@
 //! `pcr info`
 
-use pcr_format::Manifest;
-use serde_json::{Value, json};
+use pcr_format::{Field, Manifest};
+use serde::Serialize;
 
 use crate::location::Location;
 use crate::terminal::{say, say_json};
@@ -22,34 +22,66 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<()> {
     let dataset = args.dataset.open()?;
     if args.json {
-        return say_json(&to_json(dataset.manifest()));
+        return say_json(&Info::new(dataset.manifest()));
     }
-    say_facts(dataset.manifest())?;
+    say_overview(dataset.manifest())?;
     say("")?;
     say_levels(dataset.manifest())
 }
 
-fn to_json(manifest: &Manifest) -> Value {
-    let level = |level| json!({"level": level, "bytes": manifest.level_bytes(level)});
-    let field = |f: &pcr_format::Field| json!({"name": f.name(), "type": f.kind().to_string()});
-    json!({
-        "id": manifest.id().to_string(),
-        "samples": manifest.samples(),
-        "classes": manifest.classes(),
-        "fields": manifest.fields().iter().map(field).collect::<Value>(),
-        "max_side": manifest.packing().max_side,
-        "records": manifest.records().len(),
-        "reencoded": manifest.reencoded(),
-        "source_bytes": manifest.source_bytes(),
-        "dataset_bytes": manifest.dataset_bytes(),
-        "ladder": manifest.packing().ladder,
-        "train_size": manifest.packing().train_size,
-        "standard_level": manifest.standard_level(),
-        "levels": (1..=manifest.levels()).map(level).collect::<Value>(),
-    })
+/// The object that `--json` prints.
+#[derive(Serialize)]
+struct Info<'a> {
+    id: String,
+    samples: u64,
+    classes: &'a [String],
+    fields: Vec<FieldInfo<'a>>,
+    max_side: Option<u32>,
+    records: usize,
+    reencoded: u64,
+    source_bytes: u64,
+    dataset_bytes: u64,
+    ladder: &'a str,
+    train_size: u32,
+    standard_level: u8,
+    levels: Vec<LevelInfo>,
 }
 
-fn say_facts(manifest: &Manifest) -> anyhow::Result<()> {
+#[derive(Serialize)]
+struct FieldInfo<'a> {
+    name: &'a str,
+    r#type: String,
+}
+
+#[derive(Serialize)]
+struct LevelInfo {
+    level: u8,
+    bytes: u64,
+}
+
+impl<'a> Info<'a> {
+    fn new(manifest: &'a Manifest) -> Self {
+        let level = |level| LevelInfo { level, bytes: manifest.level_bytes(level) };
+        let field = |f: &'a Field| FieldInfo { name: f.name(), r#type: f.kind().to_string() };
+        Self {
+            id: manifest.id().to_string(),
+            samples: manifest.samples(),
+            classes: manifest.classes(),
+            fields: manifest.fields().iter().map(field).collect(),
+            max_side: manifest.packing().max_side,
+            records: manifest.records().len(),
+            reencoded: manifest.reencoded(),
+            source_bytes: manifest.source_bytes(),
+            dataset_bytes: manifest.dataset_bytes(),
+            ladder: &manifest.packing().ladder,
+            train_size: manifest.packing().train_size,
+            standard_level: manifest.standard_level(),
+            levels: (1..=manifest.levels()).map(level).collect(),
+        }
+    }
+}
+
+fn say_overview(manifest: &Manifest) -> anyhow::Result<()> {
     let (packing, classes) = (manifest.packing(), manifest.classes());
     let names = match classes.len() {
         0 => "none".into(),

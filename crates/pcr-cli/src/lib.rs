@@ -12,18 +12,22 @@ mod plan;
 mod progress;
 mod report;
 mod source;
+mod summary;
 mod terminal;
 mod units;
 mod verify;
+mod warnings;
 
 use std::ffi::OsString;
 
 use clap::{Parser, Subcommand};
 
 #[doc(hidden)]
-pub use pack::summary_json;
+pub use summary::summary_json;
 #[doc(hidden)]
 pub use units::parse_bytes;
+#[doc(hidden)]
+pub use warnings::show_if_running;
 
 const DONE: u8 = 0;
 const FAILED: u8 = 1;
@@ -70,7 +74,7 @@ impl Command {
 ///
 /// Returns the exit status: 0 done, 1 failed, 2 wrong usage.
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
-    match Cli::try_parse_from(args).map(|cli| cli.command.run()) {
+    match Cli::try_parse_from(args).map(|cli| warnings::shown_during(|| cli.command.run())) {
         Ok(Ok(())) => DONE,
         Ok(Err(error)) => {
             terminal::note(format_args!("error: {}", with_causes(&error)));

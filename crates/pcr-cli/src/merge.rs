@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::bail;
-use serde_json::json;
+use serde::Serialize;
 
 use crate::progress::Bar;
 use crate::terminal::{say, say_json};
@@ -26,6 +26,15 @@ pub struct Args {
     json: bool,
 }
 
+/// The object that `--json` prints.
+#[derive(Serialize)]
+struct Merged {
+    samples: u64,
+    source_bytes: u64,
+    dataset_bytes: u64,
+    reencoded: u64,
+}
+
 pub fn run(args: Args) -> anyhow::Result<()> {
     let output = match (&args.output, &args.parts[..]) {
         (Some(output), _) | (None, [output]) => output,
@@ -33,12 +42,12 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     };
     let manifest = pcr_pack::merge(&args.parts, output, args.overwrite, &mut Bar::default())?;
     if args.json {
-        return say_json(&json!({
-            "samples": manifest.samples(),
-            "source_bytes": manifest.source_bytes(),
-            "dataset_bytes": manifest.dataset_bytes(),
-            "reencoded": manifest.reencoded(),
-        }));
+        return say_json(&Merged {
+            samples: manifest.samples(),
+            source_bytes: manifest.source_bytes(),
+            dataset_bytes: manifest.dataset_bytes(),
+            reencoded: manifest.reencoded(),
+        });
     }
     let (samples, size) = (counted(manifest.samples(), "sample"), bytes(manifest.dataset_bytes()));
     say(format_args!("Merged {samples}, {size}, into {}", output.display()))

@@ -1,13 +1,12 @@
 //! `pcr pack`
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use pcr_pack::{Error, OnError, Packer, Rejection, Share, Summary};
-use serde_json::{Value, json};
 
 use crate::progress::Bar;
 use crate::source::SourceArgs;
+use crate::summary::{PackFailure, PackSummary};
 use crate::terminal::{note, say, say_json};
 use crate::units::{bytes, counted, parse_bytes};
 
@@ -81,7 +80,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     if let Err(Error::Rejected { cause, rejected, rejects_list, .. }) = &result {
         note_rejections(rejected, rejects_list.as_deref());
         if args.json {
-            say_json(&json!({"error": cause, "rejected": rejections_json(rejected)}))?;
+            say_json(&PackFailure::new(cause, rejected))?;
         }
     }
     let summaries = result?;
@@ -98,7 +97,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
             say_summary(summary)?;
         }
     }
-    if args.json { say_json(&summary_json(&summaries)) } else { Ok(()) }
+    if args.json { say_json(&PackSummary::new(&summaries)) } else { Ok(()) }
 }
 
 fn packer(args: &Args) -> pcr_pack::Result<Packer> {
@@ -134,35 +133,6 @@ fn note_rejections(rejected: &[Rejection], list: Option<&Path>) {
         None if rejected.is_empty() => {}
         None => note("warning: the list of rejected files could not be written beside the dataset"),
     }
-}
-
-fn rejections_json<'a>(rejected: impl IntoIterator<Item = &'a Rejection>) -> Value {
-    rejected.into_iter().map(|r| json!({"key": r.key, "reason": r.reason})).collect()
-}
-
-/// The object of `pcr pack --json`: totals over the datasets that were written, and each one's place.
-pub fn summary_json(summaries: &[Summary]) -> Value {
-    let total = |count: fn(&Summary) -> u64| summaries.iter().map(count).sum::<u64>();
-    let all = |lines: fn(&Summary) -> &[String]| {
-        summaries.iter().flat_map(lines).collect::<BTreeSet<_>>()
-    };
-    let dataset = |summary: &Summary| json!({"path": summary.path.to_string_lossy(), "samples": summary.manifest.samples()});
-    json!({
-        "samples": total(|summary| summary.manifest.samples()),
-        "source_bytes": total(|summary| summary.manifest.source_bytes()),
-        "dataset_bytes": total(|summary| summary.manifest.dataset_bytes()),
-        "reencoded": total(|summary| summary.manifest.reencoded()),
-        "added": total(|summary| summary.added),
-        "kept": total(|summary| summary.kept),
-        "already_packed": total(|summary| summary.already_packed),
-        "shrunk": total(|summary| summary.shrunk),
-        "trailing_data": total(|summary| summary.trailing_data),
-        "rejected": rejections_json(summaries.iter().flat_map(|summary| &summary.rejected)),
-        "ignored": all(|summary| &summary.ignored),
-        "empty_classes": all(|summary| &summary.empty_classes),
-        "notes": all(|summary| &summary.notes),
-        "datasets": summaries.iter().map(dataset).collect::<Value>(),
-    })
 }
 
 fn say_summary(summary: &Summary) -> anyhow::Result<()> {

@@ -66,7 +66,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         output::write(page, HTML, &report.to_html())?;
     }
     if args.json {
-        return say_json(&serde_json::to_value(&report)?);
+        return say_json(&report);
     }
     say_levels(&report, dataset.manifest())?;
     page.map_or(Ok(()), |page| say(format_args!("Wrote {}", page.display())))

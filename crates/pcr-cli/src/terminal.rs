@@ -11,8 +11,8 @@ pub fn say(line: impl Display) -> anyhow::Result<()> {
 }
 
 /// Prints the one object that `--json` promises.
-pub fn say_json(object: &serde_json::Value) -> anyhow::Result<()> {
-    write_out(&object.to_string())
+pub fn say_json(object: &impl serde::Serialize) -> anyhow::Result<()> {
+    write_out(&serde_json::to_string(object)?)
 }
 
 /// Prints a warning or an error.

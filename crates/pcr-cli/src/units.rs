@@ -2,15 +2,12 @@
 
 /// Reads a size such as `4096`, `1.5GB` or `64MiB`.
 pub fn parse_bytes(text: &str) -> Result<u64, String> {
-    let refuse = || "give a size such as 4096, 20MB or 64MiB".to_string();
-    let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-    let unit = text[number.len()..].to_ascii_lowercase();
-    let prefix = unit.strip_suffix('b').unwrap_or(&unit);
-    let (letter, base) = prefix.strip_suffix('i').map_or((prefix, 1000f64), |rest| (rest, 1024.0));
-    let power = ["", "k", "m", "g", "t", "p"].iter().position(|&known| known == letter);
-    let bytes = number.trim().parse::<f64>().map_err(|_| refuse())?
-        * base.powi(power.ok_or_else(refuse)? as i32);
-    if (0.0..u64::MAX as f64).contains(&bytes) { Ok(bytes.round() as u64) } else { Err(refuse()) }
+    // The parser takes neither a plus sign nor `.5`, and of all white space only the space.
+    let text = text.replace(char::is_whitespace, " ");
+    let text = text.trim_start().strip_prefix('+').unwrap_or(text.trim_start());
+    let zero = if matches!(text.as_bytes(), [b'.', b'0'..=b'9', ..]) { "0" } else { "" };
+    parse_size::parse_size(format!("{zero}{text}"))
+        .map_err(|_| "give a size such as 4096, 20MB or 64MiB".into())
 }
 
 /// A size in decimal units, such as `81.2 MB`.
@@ -34,6 +31,15 @@ pub fn counted(count: u64, noun: &str) -> String {
     }
 }
 
+/// A time such as `40 ms` or `12.5 s`.
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        ..1.0 => format!("{:.0} ms", seconds * 1000.0),
+        ..100.0 => format!("{seconds:.1} s"),
+        _ => format!("{seconds:.0} s"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -45,6 +51,30 @@ mod tests {
             assert_eq!(parse_bytes(text), Ok(size), "{text}");
         }
         for text in ["", "MB", "-1", "12 parsecs", "nan", "1e30", "1,5GB"] {
+            assert!(parse_bytes(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn unusual_spellings_keep_their_released_values() {
+        for (text, size) in [
+            (".5GB", 500_000_000),
+            (" +.5 Ki", 512),
+            ("+7", 7),
+            ("5.k", 5000),
+            ("1e3", 1000),
+            ("2.5E-1MiB", 1 << 18),
+            ("1.5\u{a0}tb", 1_500_000_000_000),
+            ("3\tPiB", 3 << 50),
+            ("8 ", 8),
+            ("9b", 9),
+            ("9iB", 9),
+            ("2.5", 3),
+            ("0.0004k", 0),
+        ] {
+            assert_eq!(parse_bytes(text), Ok(size), "{text}");
+        }
+        for text in [".", ".MB", "+", "++1", "inf", "1kk", "5MB/s"] {
             assert!(parse_bytes(text).is_err(), "{text}");
         }
     }

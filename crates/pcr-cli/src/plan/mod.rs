@@ -1,5 +1,6 @@
 //! `pcr plan`
 
+mod json;
 mod model;
 mod plot;
 
@@ -7,12 +8,12 @@ use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 use clap::value_parser;
-use serde_json::{Map, Value, json};
 
 use crate::location::parse_option;
 use crate::output;
 use crate::terminal::{say, say_json};
-use crate::units::{bytes, counted, parse_bytes};
+use crate::units::{bytes, counted, duration, parse_bytes};
+use json::Plan;
 use model::{Model, Strategy, moved_share};
 
 /// Predict a cluster's epoch time and bottleneck, for each level and way of caching
@@ -85,14 +86,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         output::write(path, &["svg"], &plot::svg(&models, args.ranks, title))?;
     }
     if args.json {
-        return say_json(&json!({
-            "samples": models[0].samples,
-            "ranks": args.ranks,
-            "batch_size": args.batch_size,
-            "moved_share": moved_share(args.ranks, args.batch_size),
-            "standard_level": standard,
-            "levels": models.iter().map(|model| level_json(model, args.ranks)).collect::<Value>(),
-        }));
+        return say_json(&Plan::new(&models, args.ranks, standard));
     }
     say(format_args!(
         "{} on {}. The locality order moves {:.1}% of each batch.",
@@ -148,27 +142,6 @@ fn models(args: &Args) -> anyhow::Result<(Vec<Model>, Option<u8>)> {
     Ok(((1..=u8::MAX).zip(sizes.into_iter().zip(decode_rates)).map(model).collect(), standard))
 }
 
-fn level_json(model: &Model, ranks: u64) -> Value {
-    let mut level = json!({
-        "level": model.level,
-        "bytes": model.bytes as u64,
-        "cached_share": model.cached_share(ranks),
-    });
-    for strategy in Strategy::ALL {
-        let estimate = model.estimate(strategy, ranks);
-        let stages = estimate.stages.map(|(name, seconds)| (name.to_owned(), json!(seconds)));
-        level[strategy.name()] = json!({
-            "epoch_seconds": estimate.seconds,
-            "bottleneck": estimate.bottleneck,
-            "stage_seconds": Map::from_iter(stages),
-            "storage_bytes": estimate.storage_bytes.round() as u64,
-            "network_bytes": estimate.network_bytes.round() as u64,
-            "scaling_stops_at": model.scaling_limit(strategy),
-        });
-    }
-    level
-}
-
 fn say_level(model: &Model, ranks: u64, title: &str) -> anyhow::Result<()> {
     let row = |[name, epoch, bottleneck, storage, peers, limit]: [&str; 6]| {
         say(format_args!(
@@ -185,7 +158,7 @@ fn say_level(model: &Model, ranks: u64, title: &str) -> anyhow::Result<()> {
         let estimate = model.estimate(strategy, ranks);
         let limit = match model.scaling_limit(strategy) {
             Some(limit) => format!("at {}", counted(limit, "rank")),
-            None => format!("not before {}", counted(model.most_ranks(), "rank")),
+            None => format!("not before {}", counted(model.max_ranks(), "rank")),
         };
         let [storage, peers] =
             [estimate.storage_bytes, estimate.network_bytes].map(|b| bytes(b as u64));
@@ -198,12 +171,4 @@ fn say_level(model: &Model, ranks: u64, title: &str) -> anyhow::Result<()> {
             &limit,
         ])
     })
-}
-
-fn duration(seconds: f64) -> String {
-    match seconds {
-        ..1.0 => format!("{:.0} ms", seconds * 1000.0),
-        ..100.0 => format!("{seconds:.1} s"),
-        _ => format!("{seconds:.0} s"),
-    }
 }

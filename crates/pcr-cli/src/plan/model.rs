@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 /// The search for the end of scaling goes no further.
-const MOST_RANKS: u64 = 1 << 20;
+const MAX_RANKS: u64 = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Strategy {
@@ -89,20 +89,20 @@ impl Model {
     }
 
     /// With more ranks, the dataset would not fill one global batch.
-    pub fn most_ranks(&self) -> u64 {
-        (self.samples / self.batch_size).clamp(1, MOST_RANKS)
+    pub fn max_ranks(&self) -> u64 {
+        (self.samples / self.batch_size).clamp(1, MAX_RANKS)
     }
 
     /// The fewest ranks with the shortest epoch, or none if it shortens for as long as ranks can be added.
     pub fn scaling_limit(&self, strategy: Strategy) -> Option<u64> {
         let seconds = |ranks| self.estimate(strategy, ranks).seconds;
         let best = self.rank_counts(1000).min_by(|&a, &b| seconds(a).total_cmp(&seconds(b)))?;
-        (best < self.most_ranks()).then_some(best)
+        (best < self.max_ranks()).then_some(best)
     }
 
     /// From one rank to the most, in steps of one part in `fineness`.
     pub fn rank_counts(&self, fineness: u64) -> impl Iterator<Item = u64> {
-        let most = self.most_ranks();
+        let most = self.max_ranks();
         let next = move |&at: &u64| (at < most).then(|| (at + (at / fineness).max(1)).min(most));
         std::iter::successors(Some(1), next)
     }

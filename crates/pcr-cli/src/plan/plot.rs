@@ -1,7 +1,7 @@
 //! Epoch time against ranks, as one SVG file with a panel for each level.
 
-use super::duration;
 use super::model::{Model, Strategy};
+use crate::units::duration;
 
 const PANEL: (f64, f64) = (400.0, 270.0);
 const COLUMNS: usize = 3;

@@ -1,0 +1,90 @@
+//! The objects that `pcr pack --json` prints.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use pcr_pack::{Rejection, Summary};
+use serde::Serialize;
+
+/// Totals over the datasets that were written, and each one's path.
+#[derive(Serialize)]
+pub struct PackSummary<'a> {
+    samples: u64,
+    source_bytes: u64,
+    dataset_bytes: u64,
+    reencoded: u64,
+    added: u64,
+    kept: u64,
+    already_packed: u64,
+    shrunk: u64,
+    trailing_data: u64,
+    rejected: Vec<Rejected<'a>>,
+    ignored: BTreeSet<&'a String>,
+    empty_classes: BTreeSet<&'a String>,
+    notes: BTreeSet<&'a String>,
+    datasets: Vec<Written<'a>>,
+}
+
+/// A run that failed because of the files that it rejected.
+#[derive(Serialize)]
+pub struct PackFailure<'a> {
+    error: &'a str,
+    rejected: Vec<Rejected<'a>>,
+}
+
+#[derive(Serialize)]
+struct Rejected<'a> {
+    key: &'a str,
+    reason: &'a str,
+}
+
+#[derive(Serialize)]
+struct Written<'a> {
+    path: Cow<'a, str>,
+    samples: u64,
+}
+
+impl<'a> PackSummary<'a> {
+    pub fn new(summaries: &'a [Summary]) -> Self {
+        let total = |count: fn(&Summary) -> u64| summaries.iter().map(count).sum();
+        let all = |lines: fn(&Summary) -> &[String]| summaries.iter().flat_map(lines).collect();
+        let written = |summary: &'a Summary| Written {
+            path: summary.path.to_string_lossy(),
+            samples: summary.manifest.samples(),
+        };
+        Self {
+            samples: total(|summary| summary.manifest.samples()),
+            source_bytes: total(|summary| summary.manifest.source_bytes()),
+            dataset_bytes: total(|summary| summary.manifest.dataset_bytes()),
+            reencoded: total(|summary| summary.manifest.reencoded()),
+            added: total(|summary| summary.added),
+            kept: total(|summary| summary.kept),
+            already_packed: total(|summary| summary.already_packed),
+            shrunk: total(|summary| summary.shrunk),
+            trailing_data: total(|summary| summary.trailing_data),
+            rejected: summaries.iter().flat_map(|s| &s.rejected).map(Rejected::new).collect(),
+            ignored: all(|summary| &summary.ignored),
+            empty_classes: all(|summary| &summary.empty_classes),
+            notes: all(|summary| &summary.notes),
+            datasets: summaries.iter().map(written).collect(),
+        }
+    }
+}
+
+impl<'a> PackFailure<'a> {
+    pub fn new(error: &'a str, rejected: &'a [Rejection]) -> Self {
+        Self { error, rejected: rejected.iter().map(Rejected::new).collect() }
+    }
+}
+
+impl<'a> Rejected<'a> {
+    fn new(rejection: &'a Rejection) -> Self {
+        Self { key: &rejection.key, reason: &rejection.reason }
+    }
+}
+
+/// The object of `pcr pack --json`, which Python's `pack` returns too.
+pub fn summary_json(summaries: &[Summary]) -> serde_json::Value {
+    serde_json::to_value(PackSummary::new(summaries))
+        .expect("it holds only numbers, text and lists")
+}
