@@ -3,6 +3,7 @@
 mod bench;
 mod demo;
 mod extract;
+mod flags;
 mod info;
 mod location;
 mod merge;
@@ -77,6 +78,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
     match Cli::try_parse_from(args).map(|cli| warnings::shown_during(|| cli.command.run())) {
         Ok(Ok(())) => DONE,
         Ok(Err(error)) => {
+            let error = error.downcast().map_or_else(|other| other, flags::reword_error);
             terminal::note(format_args!("error: {}", with_causes(&error)));
             FAILED
         }

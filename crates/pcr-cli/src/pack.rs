@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pcr_pack::{Error, OnError, Packer, Rejection, Share, Summary};
 
+use crate::flags;
 use crate::progress::Bar;
 use crate::source::SourceArgs;
 use crate::summary::{PackFailure, PackSummary};
@@ -77,13 +78,15 @@ fn parse_record_size(text: &str) -> Result<u64, String> {
 pub fn run(args: Args) -> anyhow::Result<()> {
     let packer = packer(&args)?;
     let result = packer.pack_source(&args.source.open(&args.sources)?, &mut Bar::default());
-    if let Err(Error::Rejected { cause, rejected, rejects_list, .. }) = &result {
+    let result = result.map_err(flags::reword_error);
+    let error = result.as_ref().err().and_then(anyhow::Error::downcast_ref);
+    if let Some(Error::Rejected { cause, rejected, rejects_list, .. }) = error {
         note_rejections(rejected, rejects_list.as_deref());
         if args.json {
             say_json(&PackFailure::new(cause, rejected))?;
         }
     }
-    let summaries = result?;
+    let summaries: Vec<_> = result?.into_iter().map(flags::reword_summary).collect();
     for summary in &summaries {
         note_rejections(&summary.rejected, summary.rejects_list.as_deref());
         summary.notes.iter().for_each(|line| note(format_args!("note: {line}")));
@@ -109,11 +112,12 @@ fn packer(args: &Args) -> pcr_pack::Result<Packer> {
         })
         .record_size(args.record_size)
         .threads(args.threads.map_or(0, usize::from))
+        .reword_rejections(flags::reword)
         .append(args.append)
         .overwrite(args.overwrite)
         .allow_16_bit(args.allow_16_bit);
     if let Some(ladder) = &args.ladder {
-        packer = packer.ladder(pcr_pack::find_ladder(ladder, args.train_size.unwrap_or(224))?);
+        packer = packer.ladder_from(ladder)?;
     }
     if let Some(path) = &args.classes_from {
         packer = packer.classes(pcr_pack::read_classes(path)?);

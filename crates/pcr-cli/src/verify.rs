@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::bail;
 use pcr_pack::{Difference, Rejection};
 
+use crate::flags::reword;
 use crate::location::Location;
 use crate::progress::Bar;
 use crate::source::SourceArgs;
@@ -42,10 +43,10 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 
     let comparison = pcr_pack::compare(&dataset, source, &mut Bar::default())?;
     for Rejection { key, reason, .. } in &comparison.rejected {
-        note(format_args!("not packed {key}: {reason}"));
+        note(format_args!("not packed {key}: {}", reword(reason)));
     }
     for Difference { key, reason, .. } in &comparison.differences {
-        note(format_args!("{key}: {reason}"));
+        note(format_args!("{key}: {}", reword(reason)));
     }
     if !comparison.differences.is_empty() {
         let count = counted(comparison.differences.len() as u64, "sample");

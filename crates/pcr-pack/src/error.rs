@@ -1,10 +1,17 @@
+//! Why a run failed, and why one sample was left out.
+//!
+//! A message names an option as Rust and Python callers write it, in backticks: `` `label_column` ``,
+//! or `` `on_error="skip"` `` with a value. The `pcr` command rewrites these as its flags, so no
+//! message here spells a flag, and none puts another lone word in backticks.
+
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::Rejection;
-
 /// The result of packing, checking or extracting.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A result that is the image's fault, with the reason to show. An I/O error is never one.
+pub(crate) type Verdict<T> = std::result::Result<T, String>;
 
 /// Why a whole run failed. A bad image is a [`Rejection`] instead.
 #[derive(Debug, thiserror::Error)]
@@ -61,6 +68,23 @@ pub enum Error {
 impl Error {
     pub(crate) fn in_source(path: &Path, cause: impl Into<String>) -> Self {
         Self::Source { path: path.into(), cause: cause.into() }
+    }
+}
+
+/// A file that was left out.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Rejection {
+    /// Its name in the source.
+    pub key: String,
+    /// The cause and the remedy.
+    pub reason: String,
+}
+
+impl Rejection {
+    /// A file that a source leaves out.
+    pub fn new(key: impl Into<String>, reason: impl Into<String>) -> Self {
+        Self { key: key.into(), reason: reason.into() }
     }
 }
 

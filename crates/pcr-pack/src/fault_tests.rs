@@ -8,10 +8,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use pcr_format::{Dataset, Digest};
 
-use crate::disk::Disk;
+use crate::error::{Error, Result};
 use crate::merge::merge_on;
-use crate::source::{Data, Input, Label};
-use crate::{Error, Packer, Result, Share, Summary};
+use crate::output::disk::{Disk, list};
+use crate::pack::packer::Packer;
+use crate::pack::summary::Summary;
+use crate::sample::item::{Data, Input, Label};
+use crate::sample::share::Share;
 
 /// Fails one step. Just before, it copies the folder as a kill would leave it.
 struct FailingDisk {
@@ -72,7 +75,7 @@ fn pack(mut packer: Packer, disk: Arc<dyn Disk>, shades: &[u8]) -> Result<Summar
         let jpeg = pcr_jpeg::encode_pixels(&[shade; 64], 8, 8, gray, None, None).unwrap();
         Ok(Input::new(shade.to_string(), Label::None, Data::Bytes(jpeg)).into())
     });
-    packer.disk = disk;
+    packer.options.disk = disk;
     packer.record_size(1).threads(1).pack(source, &mut ())
 }
 
@@ -88,7 +91,7 @@ fn fail_each_step(
     run(model.path(), sound_disk()).unwrap();
     let (new, mut most_kept) = (whole_dataset(model.path()), 0);
     assert!(new.is_some() && new != old);
-    let names = |folder: &Path| crate::disk::list(folder).unwrap().len();
+    let names = |folder: &Path| list(folder).unwrap().len();
     for failing_step in 0.. {
         let root = tempfile::tempdir().unwrap();
         let [failed, killed] = ["failed", "killed"].map(|name| root.path().join(name));

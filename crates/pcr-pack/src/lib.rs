@@ -12,46 +12,41 @@
 //!
 //! Reading zip and Parquet files takes the cargo features `zip` and `parquet`.
 
-mod classes;
-mod compare;
-mod convert;
-mod disk;
+// Each group of modules imports only from the groups above it.
 mod error;
+mod layout;
+mod parallel;
+mod progress;
+
+mod sample;
+
+mod image;
+
+pub mod source;
+
+mod output;
+
+mod check;
+
+mod pack;
+
 mod extract;
+mod merge;
+
 #[cfg(test)]
 mod fault_tests;
-mod inventory;
-mod job;
-mod journal;
-mod large;
-mod losses;
-mod merge;
-mod output;
-mod packer;
-mod parallel;
-mod parts;
-mod progress;
-mod raster;
-mod resume;
-mod run;
-pub mod source;
-mod spool;
-mod survey;
-mod tiff_palette;
-mod values;
-mod verify;
-mod writer;
 
-pub use classes::read_classes;
-pub use compare::{Comparison, Difference, compare};
-pub use error::{Error, Result};
+pub use check::compare::{Comparison, Difference, compare};
+pub use check::verify::verify;
+pub use error::{Error, Rejection, Result};
 pub use extract::{Extraction, Renamed, extract};
-pub use losses::{OnError, Rejection};
 pub use merge::merge;
-pub use packer::{Packer, Summary, find_ladder};
-pub use parts::Share;
+pub use pack::packer::Packer;
+pub use pack::rejections::OnError;
+pub use pack::summary::Summary;
+pub use pack::writer::Writer;
 pub use pcr_format::{List, Value};
 pub use pcr_jpeg::{Ladder, PixelFormat};
 pub use progress::{Progress, Stage, Watcher};
-pub use verify::verify;
-pub use writer::Writer;
+pub use sample::classes::read_classes;
+pub use sample::share::Share;

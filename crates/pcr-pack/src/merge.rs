@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use pcr_format::{Dataset, MANIFEST_NAME, Manifest, Part};
 
-use crate::disk::{Disk, RealDisk, list};
-use crate::output::{Output, Replace};
-use crate::parts::is_part_name;
-use crate::progress::Meter;
-use crate::{Error, Result, Stage, Watcher};
+use crate::error::{Error, Result};
+use crate::layout::is_part_name;
+use crate::output::disk::{Disk, RealDisk, list};
+use crate::output::folder::{Output, Replace};
+use crate::progress::{Meter, Stage, Watcher};
 
 const MISSING_SHOWN: usize = 10;
 
@@ -39,7 +39,7 @@ pub(crate) fn merge_on(
     for input in inputs {
         for path in find_parts(input)? {
             let dataset = Dataset::open(&path)?;
-            let cause = "this is a whole dataset; only what `pcr pack --part` wrote can be merged";
+            let cause = "this is a whole dataset; only what was packed with `part` can be merged";
             let part = dataset.manifest().part().ok_or_else(|| Error::in_source(&path, cause))?;
             parts.push((part, dataset));
         }
@@ -84,7 +84,7 @@ fn find_parts(input: &Path) -> Result<Vec<PathBuf>> {
         (false, _) => Ok(inside),
         (true, true) => Ok(vec![input.into()]),
         (true, false) => {
-            let cause = "it holds no finished part; give the folder that `pcr pack --part` wrote, \
+            let cause = "it holds no finished part; give the output of packing with `part`, \
                          or each split's folder in it in turn";
             Err(Error::in_source(input, cause))
         }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::num::NonZero;
 use std::sync::{Mutex, PoisonError, mpsc};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// Enough that one slow image seldom idles the others, and few enough that results stay small
 /// beside the workers' own scratch memory.

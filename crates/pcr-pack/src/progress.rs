@@ -1,6 +1,6 @@
 use std::ops::ControlFlow;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// What a long job is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

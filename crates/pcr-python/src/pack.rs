@@ -47,9 +47,10 @@ pub fn summarise<'py>(
 }
 
 pub fn packer(output: PathBuf, options: &Options<'_>) -> PyResult<Packer> {
-    let train_size = options.get("train_size")?;
-    let find_ladder = |name: PathBuf| pcr_pack::find_ladder(name, train_size.unwrap_or(224));
-    let ladder = options.get("ladder")?.map(find_ladder).transpose();
+    let packer = match options.get::<PathBuf>("ladder")? {
+        Some(ladder) => Packer::new(output).ladder_from(ladder).or_raise()?,
+        None => Packer::new(output),
+    };
     let classes = options.get::<PathBuf>("classes_from")?.map(pcr_pack::read_classes).transpose();
     let on_error = match options.get::<String>("on_error")?.as_deref() {
         None => OnError::Tolerate,
@@ -61,10 +62,9 @@ pub fn packer(output: PathBuf, options: &Options<'_>) -> PyResult<Packer> {
     if let Some(count @ (0 | 1025..)) = threads {
         return Err(invalid("threads", format!("{count} is not from 1 to 1024")));
     }
-    Ok(Packer::new(output)
+    Ok(packer
         .on_error(on_error)
-        .with(Packer::ladder, ladder.or_raise()?)
-        .with(Packer::train_size, train_size)
+        .with(Packer::train_size, options.get("train_size")?)
         .with(Packer::classes, classes.or_raise()?)
         .with(Packer::classes, options.get("classes")?)
         .with(Packer::max_side, options.get("max_side")?)

@@ -125,6 +125,14 @@ impl Ladder {
         self.standard
     }
 
+    /// The size that [`Self::adaptive`] was given. Other ladders have none.
+    pub fn train_size(&self) -> Option<u32> {
+        match self.scans {
+            Scans::Adaptive { train_size } => Some(train_size),
+            _ => None,
+        }
+    }
+
     /// The text that [`Self::from_script`] was given.
     pub fn script(&self) -> Option<&str> {
         self.script.as_deref()

@@ -1,6 +1,7 @@
 //! Which column holds the images and which the labels, by their names.
 
-use super::Options;
+use crate::error::Result;
+use crate::source::options::Options;
 
 /// Each list has the likeliest names first.
 pub(super) const IMAGE_NAMES: [&str; 17] = [
@@ -69,7 +70,7 @@ pub(super) fn choose_image(names: &[String], candidates: &[usize]) -> Result<usi
         ([], _) => Err(format!("none of its columns {names:?} holds encoded images")),
         _ => {
             let names: Vec<_> = candidates.iter().map(|&at| &names[at]).collect();
-            Err(format!("columns {names:?} all hold images; choose one with --image-column"))
+            Err(format!("columns {names:?} all hold images; choose one with `image_column`"))
         }
     }
 }
@@ -100,7 +101,7 @@ fn one_of(names: &[String], candidates: &[usize]) -> Result<Option<usize>, Strin
         return Ok(candidates.first().copied());
     }
     let names: Vec<_> = candidates.iter().map(|&at| &names[at]).collect();
-    Err(format!("any of {names:?} could be the labels; pass --label-column, or --no-labels"))
+    Err(format!("any of {names:?} could be the labels; pass `label_column`, or `no_labels`"))
 }
 
 /// The line that tells the user what was chosen.
@@ -108,7 +109,7 @@ pub(super) fn describe(image: &str, label: Option<&str>) -> String {
     match label {
         Some(label) => format!("images are from {image:?}, and labels from {label:?}"),
         None => {
-            format!("images are from {image:?}, without labels; --label-column would name them")
+            format!("images are from {image:?}, without labels; `label_column` would name them")
         }
     }
 }

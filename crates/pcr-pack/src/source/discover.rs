@@ -7,13 +7,17 @@ use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
 
-use super::archive::{self, Archive};
-use super::folder::{self, Folder};
-use super::names::{escape, has_image_extension, split_folders, split_word, strip_ending};
-use super::table::Table;
-use super::{Item, Options, Sink, tfrecord};
-use crate::error::Context;
-use crate::{Error, Result, convert, inventory, output};
+use crate::error::{Context, Error, Result};
+use crate::image::load::looks_like_image;
+use crate::layout::is_dataset_folder;
+use crate::sample::item::Item;
+use crate::source::archive::{self, Archive};
+use crate::source::folder::{self, Folder};
+use crate::source::names::{escape, has_image_extension, split_folders, split_word, strip_ending};
+use crate::source::options::Options;
+use crate::source::sink::Sink;
+use crate::source::table::Table;
+use crate::source::{extracted, tfrecord};
 
 const GZIP_MAGIC: &[u8] = b"\x1F\x8B";
 /// How deep in a folder its shards may lie.
@@ -68,7 +72,7 @@ impl Reader {
         sink.enter(self.split.as_deref());
         match &self.kind {
             Kind::Folder => folder::read(&self.path, sink),
-            Kind::Extracted => inventory::read(&self.path, sink),
+            Kind::Extracted => extracted::read(&self.path, sink),
             Kind::Table(table) => table.read(options, sink),
             Kind::Archive(archive) => archive.read(options, sink),
             Kind::TfRecord { is_gzip } => tfrecord::read(&self.path, *is_gzip, options, sink),
@@ -76,7 +80,7 @@ impl Reader {
             Kind::Parquet => super::parquet::read(&self.path, options, sink),
             #[cfg(not(feature = "parquet"))]
             Kind::Parquet => {
-                Err(Error::in_source(&self.path, "build with the feature `parquet` to read it"))
+                Err(Error::in_source(&self.path, "build with the feature \"parquet\" to read it"))
             }
         }
     }
@@ -117,10 +121,10 @@ fn open(
 }
 
 fn in_folder(root: &Path, options: &Options, may_have_splits: bool) -> Result<Vec<Reader>> {
-    if output::is_dataset_folder(root) {
+    if is_dataset_folder(root) {
         return Err(Error::in_source(root, "this is a packed dataset; give the folder of images"));
     }
-    if root.join(inventory::NAME).is_file() {
+    if root.join(extracted::NAME).is_file() {
         return Ok(vec![Reader::new(root, Kind::Extracted)]);
     }
     let top = Folder::read(root.into(), String::new())?;
@@ -146,7 +150,7 @@ fn in_folder(root: &Path, options: &Options, may_have_splits: bool) -> Result<Ve
         }
     } else if options.image_column.is_some() || options.label_column.is_some() {
         let cause =
-            "a folder of images has no columns; give its table as the source, and it as --root";
+            "a folder of images has no columns; give its table as the source, and it as `root`";
         return Err(Error::in_source(root, cause));
     } else {
         return Ok(vec![Reader::new(root, Kind::Folder)]);
@@ -164,7 +168,7 @@ fn find_shards(
 ) -> Result<bool> {
     for (name, is_regular) in &folder.files {
         let (key, path) = (folder.key(name), folder.path.join(name));
-        if !is_regular || has_image_extension(&key) || convert::looks_like_image(&path)? {
+        if !is_regular || has_image_extension(&key) || looks_like_image(&path)? {
             return Ok(false);
         }
         match container(&path)? {

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use pcr_format::Value;
 
-use super::{Data, Input, Item, Label, Sink};
-use crate::Result;
+use crate::error::Result;
+use crate::sample::item::{Data, Input, Item, Label};
+use crate::source::sink::Sink;
 
 pub(super) struct Row {
     /// From 1.
@@ -52,9 +53,7 @@ impl Row {
             Some(Value::Int(value @ 0..)) => match classes.get(value as usize) {
                 Some(name) => Label::Class(name.clone()),
                 None => {
-                    return Err(format!(
-                        "its label {value} is none of the file's classes; mend it"
-                    ));
+                    return Err(format!("its label {value} is none of the file's classes; fix it"));
                 }
             },
             _ => Label::None,

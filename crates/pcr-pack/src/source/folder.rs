@@ -5,10 +5,12 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::names::{escape, is_clutter};
-use super::{Data, Input, Item, Label, Sink};
-use crate::error::Context;
-use crate::{Error, Rejection, Result, convert, output};
+use crate::error::{Context, Error, Rejection, Result};
+use crate::image::load::looks_like_image;
+use crate::layout::is_dataset_folder;
+use crate::sample::item::{Data, Input, Item, Label};
+use crate::source::names::{escape, is_clutter};
+use crate::source::sink::Sink;
 
 pub(super) const NO_CLASS: &str = "it is in no class folder; move it into one";
 
@@ -35,7 +37,7 @@ pub(super) fn read(root: &Path, sink: &mut Sink) -> Result<()> {
 }
 
 /// The key of every file under `root`.
-pub(crate) fn files(root: &Path) -> Result<impl Iterator<Item = String>> {
+pub(super) fn files(root: &Path) -> Result<impl Iterator<Item = String>> {
     let keys =
         |folder: Folder| folder.files.iter().map(|(name, _)| folder.key(name)).collect::<Vec<_>>();
     Ok(walk(root.into(), String::new())?.into_iter().flat_map(keys))
@@ -45,7 +47,7 @@ pub(crate) fn files(root: &Path) -> Result<impl Iterator<Item = String>> {
 fn sort_loose(item: Item, has_classes: bool) -> Result<Item> {
     match item {
         Item::Sample(Input { key, data: Data::File(path), .. }) if has_classes => {
-            Ok(if convert::looks_like_image(&path)? {
+            Ok(if looks_like_image(&path)? {
                 Item::Rejected(Rejection::new(key, NO_CLASS))
             } else {
                 Item::Ignored(key)
@@ -110,7 +112,7 @@ impl Folder {
             }
             if !kind.is_dir() {
                 files.push((name, kind.is_file()));
-            } else if !output::is_dataset_folder(&path) {
+            } else if !is_dataset_folder(&path) {
                 folders.push(name);
             }
         }

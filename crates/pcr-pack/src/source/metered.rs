@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 const FREE_BYTES: u64 = 1 << 30;
 const MAX_RATIO: u64 = 100;

@@ -7,53 +7,31 @@ mod columns;
 mod discover;
 mod embedded;
 mod example;
+pub(crate) mod extracted;
 mod folder;
-mod item;
 mod metered;
-mod names;
+pub(crate) mod names;
+mod options;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod sink;
 mod table;
 mod tfrecord;
 
+use std::iter;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use discover::Reader;
-pub(crate) use folder::files as folder_files;
-pub use item::{Data, Input, Item, Label};
-pub(crate) use names::{is_clutter, is_split_name, split_folders};
-pub(crate) use sink::Sink;
+pub use options::Options;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+pub use crate::sample::item::{Data, Input, Item, Label};
+use crate::sample::stamp::Stamp;
 
 /// The items of each path in turn, read with the default [`Options`].
 pub fn open(paths: &[impl AsRef<Path>]) -> Result<Box<dyn Iterator<Item = Result<Item>>>> {
     Ok(Box::new(Options::default().open(paths)?.items()?))
-}
-
-/// How to read sources. Start from `Options::default()`, which finds out what it can, and set fields.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Options {
-    /// The column, feature or WebDataset extension that holds the images. A table's columns also have
-    /// numbers, from 1.
-    pub image_column: Option<String>,
-    /// The same, for the labels.
-    pub label_column: Option<String>,
-    /// Whether to take no column for labels, and keep them all as fields.
-    pub no_labels: bool,
-    /// The folders that a table's paths start from, tried in turn. The default is the table's own.
-    pub roots: Vec<PathBuf>,
-    /// What to add to a table's bare ids, such as `jpg`.
-    pub extension: Option<String>,
-    /// The encoding of a table that is neither UTF-8 nor UTF-16, such as `windows-1252`.
-    pub encoding: Option<String>,
-    /// Whether a table's labels that differ only in letter case or the like are different classes, and no mistake.
-    pub exact_labels: bool,
-    /// The one split to read: a folder's name, or a value in a table's `split` column.
-    pub split: Option<String>,
 }
 
 impl Options {
@@ -62,8 +40,8 @@ impl Options {
         if self.no_labels && self.label_column.is_some() {
             return Err(Error::Misuse("give a label column or no labels, and not both".into()));
         }
-        let readers =
-            discover::readers(&paths.iter().map(AsRef::as_ref).collect::<Vec<_>>(), self)?;
+        let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
+        let readers = discover::readers(&paths, self)?;
         let mut splits: Vec<_> = readers.iter().flat_map(Reader::splits).collect();
         splits.sort();
         splits.dedup();
@@ -71,7 +49,7 @@ impl Options {
         if let Some(reader) = readers.iter().find(|reader| !can_split(reader))
             && (self.split.is_some() || !splits.is_empty())
         {
-            let cause = "it has no splits to choose from; pack it by itself, without --split";
+            let cause = "it has no splits to choose from; pack it by itself, without `split`";
             return Err(Error::in_source(&reader.path, cause));
         }
         let source = Source { options: self.clone(), readers: readers.into(), splits };
@@ -111,12 +89,22 @@ impl Source {
         if !self.splits.is_empty() {
             let splits = self.splits.join(", ");
             return Err(Error::Misuse(format!(
-                "the source has splits ({splits}); choose one with --split"
+                "the source has splits ({splits}); choose one with `split`"
             )));
         }
         let Self { options, readers, .. } = self.clone();
-        Ok(sink::iterate(options.split.clone(), move |sink| {
+        let stamps = self.stamps()?;
+        let items = sink::iterate(options.split.clone(), move |sink| {
             readers.iter().try_for_each(|reader| reader.read(&options, sink))
-        }))
+        });
+        // Checked once the last item has been taken, since items point into these files.
+        let check = move || stamps.iter().try_for_each(|(path, stamp)| stamp.check(path));
+        Ok(items.chain(iter::once_with(check).filter_map(|checked| checked.err().map(Err))))
+    }
+
+    /// The source's tables, archives and shards, as they are now.
+    fn stamps(&self) -> Result<Vec<(PathBuf, Stamp)>> {
+        let files = self.readers.iter().map(|reader| &reader.path).filter(|path| path.is_file());
+        files.map(|path| Ok((path.clone(), Stamp::of(path)?))).collect()
     }
 }

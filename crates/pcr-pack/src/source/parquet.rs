@@ -10,11 +10,16 @@ use parquet::record::Field;
 use pcr_format::Value;
 use serde_json::Value as Json;
 
-use super::embedded::Row;
-use super::metered::Expansion;
-use super::{Data, Item, Options, Sink, columns};
-use crate::error::Context;
-use crate::{Error, Result, convert, values};
+use crate::error::{Context, Error, Result};
+use crate::image::identify::starts_as_image;
+use crate::sample::classes::Classes;
+use crate::sample::item::{Data, Item};
+use crate::sample::values;
+use crate::source::columns;
+use crate::source::embedded::Row;
+use crate::source::metered::Expansion;
+use crate::source::options::Options;
+use crate::source::sink::Sink;
 
 /// Each row holds an image, so the library's 1,024 would take much memory.
 const ROWS_AT_ONCE: usize = 16;
@@ -105,7 +110,7 @@ fn file_in(cell: &Field) -> Option<(Option<&[u8]>, Option<&str>)> {
 fn choose(cells: &[(String, Field)], options: &Options) -> Result<(usize, Option<String>), String> {
     let names: Vec<_> = cells.iter().map(|(name, _)| name.clone()).collect();
     let is_image = |&at: &usize| match file_in(&cells[at].1) {
-        Some((Some(bytes), None)) if convert::starts_as_image(bytes) => true,
+        Some((Some(bytes), None)) if starts_as_image(bytes) => true,
         Some((_, Some(_))) => true,
         // The first row's image may be the one that is missing.
         _ => names[at] == "image" && !matches!(cells[at].1, Field::Str(_)),
@@ -124,9 +129,7 @@ fn class_names(file: &FileMetaData, column: &str) -> Option<Vec<String>> {
     let entry = file.key_value_metadata()?.iter().find(|entry| entry.key == "huggingface")?;
     let facts: Json = serde_json::from_str(entry.value.as_ref()?).ok()?;
     let names = facts["info"]["features"][column]["names"].clone();
-    serde_json::from_value::<Vec<_>>(names)
-        .ok()
-        .filter(|names| crate::classes::Classes::new(names).is_ok())
+    serde_json::from_value::<Vec<_>>(names).ok().filter(|names| Classes::new(names).is_ok())
 }
 
 /// A struct's members become fields of their own, such as `objects.bbox`.

@@ -4,15 +4,15 @@ use std::collections::HashSet;
 use std::sync::mpsc::{self, SyncSender};
 use std::{iter, mem, panic, thread};
 
-use super::{Data, Item};
-use crate::spool::key_hash;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use crate::sample::item::{Data, Item};
+use crate::sample::key::key_hash;
 
 /// Items cross between threads in batches, so that neither thread wakes for each one.
 const BATCH_ITEMS: usize = 256;
 const BATCH_BYTES: usize = 4 << 20;
 
-pub(crate) struct Sink {
+pub(super) struct Sink {
     sender: SyncSender<Vec<Item>>,
     batch: Vec<Item>,
     batch_bytes: usize,

@@ -7,12 +7,15 @@ use std::path::Path;
 use flate2::read::MultiGzDecoder;
 use pcr_format::Value;
 
-use super::embedded::Row;
-use super::example::{self, Feature};
-use super::metered::{Expansion, malformed, unreadable};
-use super::{Data, Item, Options, Sink, columns};
-use crate::error::Context;
-use crate::{Error, Result, convert};
+use crate::error::{Context, Error, Result};
+use crate::image::identify::starts_as_image;
+use crate::sample::item::{Data, Item};
+use crate::source::columns;
+use crate::source::embedded::Row;
+use crate::source::example::{self, Feature};
+use crate::source::metered::{Expansion, malformed, unreadable};
+use crate::source::options::Options;
+use crate::source::sink::Sink;
 
 const MAX_EXAMPLE_BYTES: u64 = 512 << 20;
 const LENGTH_BYTES: u64 = 12;
@@ -70,7 +73,7 @@ pub(super) fn read(path: &Path, is_gzip: bool, options: &Options, sink: &mut Sin
                 [text]
                     if row.name.is_none() && NAME_FEATURES.contains(&&columns::plain(name)[..]) =>
                 {
-                    row.name = Some(super::names::escape(text));
+                    row.name = Some(crate::source::names::escape(text));
                 }
                 _ => add_fields(name, feature, &mut row.fields),
             }
@@ -99,7 +102,8 @@ fn choose(
     options: &Options,
 ) -> Result<(String, Option<String>), String> {
     let names: Vec<_> = features.iter().map(|(name, _)| name.to_string()).collect();
-    let is_image = |&at: &usize| matches!(features[at].1.strings[..], [file] if convert::starts_as_image(file));
+    let is_image =
+        |&at: &usize| matches!(features[at].1.strings[..], [file] if starts_as_image(file));
     let image = match &options.image_column {
         Some(wanted) => columns::find(&names, wanted)?,
         None => {

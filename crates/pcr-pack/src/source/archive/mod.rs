@@ -8,24 +8,19 @@ mod webdataset;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use walk::{Kind, Member, walk};
+pub(super) use walk::{Format, TAR_ENDINGS};
+use walk::{Kind, Member, NOT_A_FILE, walk};
 
-use super::folder::NO_CLASS;
-use super::names::{has_image_extension, split_folders, split_word, strip_ending};
-use super::{Input, Item, Label, Options, Sink};
-use crate::{Result, convert};
+use crate::error::Result;
+use crate::image::identify::{size_fault, starts_as_image};
+use crate::sample::item::{Input, Item, Label};
+use crate::source::folder::NO_CLASS;
+use crate::source::names::{has_image_extension, split_folders, split_word, strip_ending};
+use crate::source::options::Options;
+use crate::source::sink::Sink;
 
-pub(super) const TAR_ENDINGS: [&str; 3] = ["tar", "tar.gz", "tgz"];
 const GENERIC_NAMES: [&str; 8] =
     ["images", "image", "img", "imgs", "jpg", "photos", "data", "archive"];
-const NOT_A_FILE: &str =
-    "it is a link or special file; make the archive with tar --dereference --hard-dereference";
-
-#[derive(Clone, Copy)]
-pub(super) enum Format {
-    Tar { is_gzip: bool },
-    Zip,
-}
 
 pub(super) struct Archive {
     path: PathBuf,
@@ -167,11 +162,11 @@ impl Folders {
             (_, Some(class)) if !sink.is_wanted() => Item::Class(class),
             (_, None) if !sink.is_wanted() => return Ok(()),
             (Kind::Other, _) => Item::rejected(key, NOT_A_FILE),
-            (_, None) if is_classed => match convert::starts_as_image(&member.read(16)?) {
+            (_, None) if is_classed => match starts_as_image(&member.read(16)?) {
                 true => Item::rejected(key, NO_CLASS),
                 false => Item::Ignored(key),
             },
-            (_, class) => match convert::size_fault(member.size) {
+            (_, class) => match size_fault(member.size) {
                 Some(reason) => Item::rejected(key, reason),
                 None => {
                     Input::new(key, class.map_or(Label::None, Label::Class), member.data()?).into()

@@ -8,17 +8,24 @@ use std::path::Path;
 
 use flate2::read::MultiGzDecoder;
 
-use super::{Format, TAR_ENDINGS};
-use crate::error::Context;
-use crate::source::Data;
+use crate::error::{Context, Error, Result};
+use crate::sample::item::Data;
 use crate::source::metered::{Expansion, Metered, malformed, unreadable};
 use crate::source::names::{escape, is_clutter, strip_ending};
-use crate::{Error, Result};
 
+pub(crate) const TAR_ENDINGS: [&str; 3] = ["tar", "tar.gz", "tgz"];
+pub(super) const NOT_A_FILE: &str =
+    "it is a link or special file; make the archive with tar --dereference --hard-dereference";
 const BLOCK: u64 = 512;
 /// For a member's name and other headers, and for the padding before them.
 const MAX_HEADER_BYTES: u64 = 16 << 20;
 const MAX_NAME_BYTES: usize = 2 * pcr_format::MAX_KEY_BYTES;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Format {
+    Tar { is_gzip: bool },
+    Zip,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -120,7 +127,7 @@ impl Walker<'_> {
 
     #[cfg(not(feature = "zip"))]
     fn zip(&mut self, _: File) -> Result<()> {
-        Err(Error::in_source(self.path, "build with the feature `zip` to read it"))
+        Err(Error::in_source(self.path, "build with the feature \"zip\" to read it"))
     }
 
     fn plain_tar(&mut self, range: Range<u64>, folder: Option<&str>) -> Result<()> {

@@ -6,11 +6,14 @@ use std::path::Path;
 use pcr_format::{MAX_FIELD_BYTES, MAX_FIELDS, Value};
 use serde_json::Value as Json;
 
-use super::walk::{Kind, Member, walk};
-use super::{Format, NOT_A_FILE};
+use crate::error::Result;
+use crate::image::identify::size_fault;
+use crate::sample::item::{Data, Input, Item, Label};
+use crate::sample::values;
+use crate::source::archive::walk::{Format, Kind, Member, NOT_A_FILE, walk};
 use crate::source::names::{IMAGE_EXTENSIONS, has_image_extension};
-use crate::source::{Data, Input, Item, Label, Options, Sink};
-use crate::{Result, convert, values};
+use crate::source::options::Options;
+use crate::source::sink::Sink;
 
 const LABEL_EXTENSIONS: [&str; 2] = ["cls", "cls2"];
 /// For all the fields of one sample.
@@ -105,9 +108,9 @@ impl Sample {
         let fault = if member.kind == Kind::Other {
             Some(NOT_A_FILE.into())
         } else if is_image && self.image.is_some() {
-            Some("it has two images; choose an extension with --image-column".into())
+            Some("it has two images; choose an extension with `image_column`".into())
         } else if is_image {
-            convert::size_fault(member.size)
+            size_fault(member.size)
         } else if member.size > MAX_FIELD_BYTES as u64 {
             Some(format!("its .{extension} is past the limit of 64 MiB; shrink it"))
         } else if self.bytes > MAX_SAMPLE_BYTES || self.parts.len() == MAX_FIELDS {
@@ -145,7 +148,7 @@ impl Sample {
             (Err(reason), _) => Item::rejected(self.key, reason),
             (_, None) => Item::rejected(
                 self.key,
-                "it has no one image; name its extension with --image-column",
+                "it has no one image; name its extension with `image_column`",
             ),
         }
     }

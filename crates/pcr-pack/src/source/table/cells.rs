@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use pcr_format::Value;
 
-use crate::source::Label;
+use crate::sample::item::Label;
+use crate::sample::values;
 use crate::source::names::fold;
-use crate::values;
 
 /// What spreadsheets, R and pandas write for no value.
 fn is_missing(cell: &str) -> bool {
@@ -154,17 +154,17 @@ impl LabelColumn {
         let (row, cell) = self.first_other.as_ref()?;
         if self.names == 0 {
             return Some(format!(
-                "row {row}: the label {cell:?} is neither a name nor an integer; pass --no-labels to \
+                "row {row}: the label {cell:?} is neither a name nor an integer; pass `no_labels` to \
                  keep the column as a field"
             ));
         }
         if self.integers > 4 * (self.names + self.fractions) {
             return Some(format!(
-                "row {row}: the label {cell:?} is no integer, as most others are; mend it"
+                "row {row}: the label {cell:?} is no integer, as most others are; fix it"
             ));
         }
         let clash = self.case_clash.as_ref().filter(|_| !are_exact)?;
-        Some(format!("{clash}; spell them alike, or pass --exact-labels if they are two classes"))
+        Some(format!("{clash}; spell them alike, or pass `exact_labels` if they are two classes"))
     }
 
     /// Why a column gives no labels, or holds class names though it has integers.

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::source::Options;
 use crate::source::names::{IMAGE_EXTENSIONS, fold, has_image_extension};
+use crate::source::options::Options;
 
 pub(super) struct Files {
     pub roots: Vec<PathBuf>,

@@ -5,11 +5,13 @@ use std::ops::ControlFlow;
 
 use serde_json::{Map, Value as Json};
 
-use super::files::Files;
-use super::text::{Syntax, Text};
+use crate::error::{Error, Result};
+use crate::image::load::looks_like_image;
+use crate::source::columns;
 use crate::source::names::has_image_extension;
-use crate::source::{Options, columns};
-use crate::{Error, Result};
+use crate::source::options::Options;
+use crate::source::table::files::Files;
+use crate::source::table::text::{Syntax, Text};
 
 const SAMPLED_ROWS: usize = 100;
 const SAMPLED_BYTES: usize = 1 << 20;
@@ -78,7 +80,7 @@ impl Layout {
             let (row, roots) = (cells[0].chars().take(200).collect::<String>(), &files.roots);
             return Err(refuse(format!(
                 "no column names files that are in {roots:?}, and row {line} is {row:?}; give their \
-                 folder with --root"
+                 folder with `root`"
             )));
         };
         best.into_layout(options).map_err(refuse)
@@ -92,8 +94,7 @@ impl Reading {
             found.resize(found.len().max(cells.len()), HashSet::new());
             for (keys, cell) in found.iter_mut().zip(cells) {
                 let key = files.find(cell).filter(|(key, path)| {
-                    has_image_extension(key)
-                        || crate::convert::looks_like_image(path).unwrap_or(false)
+                    has_image_extension(key) || looks_like_image(path).unwrap_or(false)
                 });
                 first_hit = if key.is_some() { first_hit.min(at) } else { first_hit };
                 keys.extend(key.map(|(key, _)| key));

@@ -18,10 +18,14 @@ use layout::Layout;
 use pcr_format::Value;
 use text::{Syntax, Text};
 
-use super::names::has_image_extension;
-use super::{Data, Input, Item, Label, Options, Sink, columns};
-use crate::spool::key_hash;
-use crate::{Error, Result, values};
+use crate::error::{Error, Result};
+use crate::sample::item::{Data, Input, Item, Label};
+use crate::sample::key::key_hash;
+use crate::sample::values;
+use crate::source::columns;
+use crate::source::names::has_image_extension;
+use crate::source::options::Options;
+use crate::source::sink::Sink;
 
 const SPLIT_COLUMN: &str = "split";
 
@@ -92,7 +96,7 @@ impl Table {
                 (Some(fault), _) => return sink.put(rejected(&image, &fault)),
                 (None, Some(found)) => found,
                 (None, None) if image.is_empty() => {
-                    return sink.put(rejected("", "it names no image; mend or remove the row"));
+                    return sink.put(rejected("", "it names no image; fix or remove the row"));
                 }
                 (None, None) => {
                     // The class keeps its number, even if all its files are gone.
@@ -101,7 +105,7 @@ impl Table {
                     }
                     return sink.put(rejected(
                         &image,
-                        "there is no such file; mend the row, or pass --root",
+                        "there is no such file; fix the row, or pass `root`",
                     ));
                 }
             };
@@ -176,7 +180,7 @@ impl Table {
         let Layout { names, image, label, .. } = &self.layout;
         let mut row = Row { line, ..Row::default() };
         let object = layout::object(text).unwrap_or_else(|error| {
-            row.fault = Some(format!("it is no JSON object ({error}); mend it"));
+            row.fault = Some(format!("it is no JSON object ({error}); fix it"));
             Default::default()
         });
         for (name, json) in object {

@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::error::Context;
+use crate::error::{Context, Error, Result};
+use crate::image::identify::starts_as_image;
 use crate::source::metered::Metered;
 use crate::source::names::has_image_extension;
-use crate::{Error, Result, convert};
 
 const MAX_ROW_BYTES: u64 = 16 << 20;
 const MAX_COLUMNS: usize = 16_384;
@@ -45,11 +45,7 @@ impl Text {
             (Some(name), ..) => Some(Encoding::for_label(name.as_bytes()).ok_or_else(|| {
                 Error::Misuse(format!("{name:?} is no encoding; give one such as windows-1252"))
             })?),
-            (None, 0, 0)
-                if !(convert::starts_as_image(&start) && str::from_utf8(&start).is_err()) =>
-            {
-                None
-            }
+            (None, 0, 0) if !(starts_as_image(&start) && str::from_utf8(&start).is_err()) => None,
             _ if Encoding::for_bom(&start).is_some() => None,
             (None, 0, odd) if odd * 4 > start.len() => Some(UTF_16LE),
             (None, even, 0) if even * 4 > start.len() => Some(UTF_16BE),
@@ -148,7 +144,7 @@ impl<R: Read> Rows<R> {
 }
 
 fn utf8(bytes: &[u8]) -> io::Result<&str> {
-    let cause = "it is not UTF-8; save it as CSV UTF-8, or pass --encoding, such as windows-1252";
+    let cause = "it is not UTF-8; save it as CSV UTF-8, or pass `encoding`, such as windows-1252";
     str::from_utf8(bytes).map_err(|_| io::Error::other(cause))
 }
 

@@ -1,0 +1,10 @@
+//! One image file → the pieces of its levels, or the reason why it cannot be packed.
+
+mod budget;
+pub(crate) mod convert;
+pub(crate) mod identify;
+pub(crate) mod load;
+mod outline;
+mod raster;
+mod shrink;
+mod tiff_palette;

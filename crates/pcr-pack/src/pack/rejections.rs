@@ -1,0 +1,100 @@
+//! Which files were left out, and whether that is too many.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::error::{Error, Rejection, Result};
+use crate::layout::REJECTIONS_SUFFIX;
+
+/// The share of the files that [`OnError::Tolerate`] may lose.
+const TOLERATED_PERCENT: u64 = 5;
+
+/// What to do about a file that cannot be packed. An I/O error always fails the run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OnError {
+    /// Skip it, but fail on losing over 5% of the files, or a whole class.
+    #[default]
+    Tolerate,
+    /// Skip it, however many there are.
+    Skip,
+    /// Fail at the first one.
+    Fail,
+}
+
+/// What became of one class's files.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Tally {
+    pub packed: u64,
+    pub rejected: u64,
+}
+
+impl OnError {
+    /// Why a finished run must fail, if it must.
+    pub(crate) fn objection(self, all: Tally, lost_classes: &[String]) -> Option<String> {
+        const REMEDY: &str = "fix or remove them, or pass `on_error=\"skip\"`";
+        let Tally { packed, rejected } = all;
+        let files = packed + rejected;
+        match (self, lost_classes) {
+            _ if files == 0 => Some("the source has no images; check its path".into()),
+            _ if packed == 0 => Some("every file was rejected, so there is nothing to pack".into()),
+            (Self::Tolerate, _) if rejected * 100 > files * TOLERATED_PERCENT => Some(format!(
+                "{rejected} of {files} files were rejected, which is over {TOLERATED_PERCENT}%; {REMEDY}"
+            )),
+            (Self::Tolerate, [_, ..]) => Some(format!(
+                "every file of class {} was rejected; {REMEDY}",
+                lost_classes.join(", ")
+            )),
+            _ => None,
+        }
+    }
+}
+
+/// What a run does with its rejections.
+#[derive(Clone)]
+pub(super) struct RejectionPolicy {
+    pub on_error: OnError,
+    /// Applied to each reason in the list.
+    pub reword: fn(&str) -> String,
+    /// The dataset's folder.
+    pub dataset: PathBuf,
+}
+
+impl RejectionPolicy {
+    /// Adds a rejection, and ends the run if even one is too many.
+    pub fn add(&self, rejected: &mut Vec<Rejection>, rejection: Rejection) -> Result<()> {
+        let cause = format!("{} was rejected, and `on_error` is fail", rejection.key);
+        rejected.push(rejection);
+        match self.on_error {
+            OnError::Fail => Err(self.fail(cause, rejected.clone())),
+            _ => Ok(()),
+        }
+    }
+
+    /// The error that ends a run for its rejections.
+    pub fn fail(&self, cause: String, mut rejected: Vec<Rejection>) -> Error {
+        rejected.sort();
+        let rejects_list = if rejected.is_empty() { None } else { self.write_list(&rejected) };
+        Error::Rejected { cause, rejected, rejects_list }
+    }
+
+    /// Lists the rejections as JSON Lines, or removes an earlier run's list when there are none.
+    ///
+    /// The list lies beside the dataset: a failed run leaves no folder, and a dataset holds only
+    /// checksummed bytes. Where it cannot be written, the caller still has every rejection to show.
+    pub fn write_list(&self, rejected: &[Rejection]) -> Option<PathBuf> {
+        let mut name = self.dataset.file_name()?.to_owned();
+        name.push(REJECTIONS_SUFFIX);
+        let path = self.dataset.with_file_name(name);
+        let line = |Rejection { key, reason }: &Rejection| {
+            format!("{}\n", serde_json::json!({"key": key, "reason": (self.reword)(reason)}))
+        };
+        if !rejected.is_empty()
+            && fs::write(&path, rejected.iter().map(line).collect::<String>()).is_ok()
+        {
+            return Some(path);
+        }
+        let _ = fs::remove_file(&path);
+        None
+    }
+}

@@ -1,0 +1,140 @@
+//! The second half of packing: transcode in shuffled order, write records, and describe them.
+
+use pcr_format::{Dataset, Manifest, Part, Record};
+
+use crate::error::{Error, Rejection, Result};
+use crate::output::folder::Output;
+use crate::output::journal::Mark;
+use crate::pack::config::Config;
+use crate::pack::records::{Outcomes, Records};
+use crate::pack::rejections::{RejectionPolicy, Tally};
+use crate::pack::resume::resume;
+use crate::pack::schema::Schema;
+use crate::pack::spool::{Shuffled, Spool};
+use crate::pack::summary::Summary;
+use crate::progress::Watcher;
+
+/// What is settled once the source has been listed.
+pub(crate) struct Run {
+    pub config: Config,
+    /// The dataset that is being appended to.
+    pub old: Option<Dataset>,
+    pub schema: Schema,
+    pub part: Option<Part>,
+    /// The source's samples, in all parts together.
+    pub listed: u64,
+}
+
+/// A dataset whose records are all on the disk.
+pub(crate) struct Prepared {
+    output: Output,
+    rejections: RejectionPolicy,
+    pub summary: Summary,
+}
+
+impl Prepared {
+    pub fn commit(self) -> Result<Summary> {
+        let Self { output, rejections, mut summary } = self;
+        output.commit(&summary.manifest)?;
+        summary.rejected.sort();
+        summary.rejects_list = rejections.write_list(&summary.rejected);
+        Ok(summary)
+    }
+}
+
+impl Run {
+    pub fn pack(
+        self,
+        spool: Spool,
+        rejected: Vec<Rejection>,
+        mut output: Output,
+        watcher: &mut dyn Watcher,
+    ) -> Result<Prepared> {
+        let summary = self.summarise(spool.into_shuffled()?, rejected, &mut output, watcher);
+        if matches!(summary, Err(Error::Rejected { .. })) {
+            output.take_back();
+        }
+        Ok(Prepared { summary: summary?, output, rejections: self.config.rejections })
+    }
+
+    fn summarise(
+        &self,
+        mut spool: Shuffled,
+        rejected: Vec<Rejection>,
+        output: &mut Output,
+        watcher: &mut dyn Watcher,
+    ) -> Result<Summary> {
+        let (record_size, start) = (self.config.record_size, self.first_mark()?);
+        let resumed = resume(output, &mut spool, start, record_size, watcher)?;
+        let mut outcomes = Outcomes {
+            rejected,
+            rejected_by_class: vec![0; self.schema.counts.len()],
+            trailing_data: resumed.trailing_data,
+            shrunk: resumed.mark.shrunk,
+            already_packed: 0,
+        };
+        let records =
+            Records { config: &self.config, schema: &self.schema, old: self.old.as_ref() };
+        let written = records.write(spool, &resumed, &mut outcomes, output, watcher)?;
+        let samples = |records: &[Record]| records.iter().map(|r| u64::from(r.samples())).sum();
+        let kept = samples(&resumed.records);
+        let added = kept + samples(&written);
+
+        let rejected = outcomes.rejected.len() as u64;
+        let all = Tally { packed: added + outcomes.already_packed, rejected };
+        let lost_classes = self.classes_where(&outcomes, |t| t.packed == 0 && t.rejected > 0);
+        // Some parts of a small source are empty.
+        let is_idle = self.part.is_some() && self.listed > 0 && all.packed + all.rejected == 0;
+        if let Some(cause) =
+            self.config.rejections.on_error.objection(all, &lost_classes).filter(|_| !is_idle)
+        {
+            return Err(self.config.rejections.fail(cause, outcomes.rejected));
+        }
+        Ok(Summary {
+            path: output.folder().into(),
+            manifest: self.manifest(resumed.records.into_iter().chain(written).collect())?,
+            added,
+            kept,
+            already_packed: outcomes.already_packed,
+            empty_classes: self.classes_where(&outcomes, |tally| tally.packed == 0),
+            rejected: outcomes.rejected,
+            rejects_list: None,
+            ignored: Vec::new(),
+            notes: self.note_on_new_classes().into_iter().collect(),
+            trailing_data: outcomes.trailing_data,
+            shrunk: outcomes.shrunk,
+        })
+    }
+
+    /// The old dataset's records, if any, and then `new`.
+    fn manifest(&self, new: Vec<Record>) -> Result<Manifest> {
+        let old = self.old.as_ref().map(Dataset::manifest);
+        let mut records = old.map_or(Vec::new(), |old| old.records().into());
+        let run = records.iter().map(|record| record.run().saturating_add(1)).max().unwrap_or(0);
+        records.extend(new.into_iter().map(|record| record.with_run(run)));
+        let classes = self.schema.classes.names().into();
+        let manifest = Manifest::new(self.config.packing.clone(), classes, records)?
+            .with_fields(self.schema.fields.clone())?;
+        let manifest = old.into_iter().fold(manifest, Manifest::with_unknown_sections_of);
+        Ok(self.part.into_iter().try_fold(manifest, Manifest::with_part)?)
+    }
+
+    fn first_mark(&self) -> Result<Mark> {
+        Ok(Mark::new(self.config.fingerprint(&self.manifest(Vec::new())?.to_bytes())))
+    }
+
+    /// The classes of the old dataset have samples of their own, and are never among these.
+    fn classes_where(&self, outcomes: &Outcomes, wanted: impl Fn(Tally) -> bool) -> Vec<String> {
+        let old = self.old.as_ref().map_or(0, |old| old.manifest().classes().len());
+        let tallies = (self.schema.counts.iter().zip(&outcomes.rejected_by_class))
+            .map(|(&listed, &rejected)| Tally { packed: listed - rejected, rejected });
+        let tallied = self.schema.classes.names().iter().zip(tallies).skip(old);
+        tallied.filter(|&(_, tally)| wanted(tally)).map(|(name, _)| name.clone()).collect()
+    }
+
+    fn note_on_new_classes(&self) -> Option<String> {
+        let given = self.schema.given;
+        let new = self.schema.classes.names()[given..].join(", ");
+        (given > 0 && !new.is_empty()).then(|| format!("new classes, numbered from {given}: {new}"))
+    }
+}

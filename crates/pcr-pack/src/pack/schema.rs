@@ -1,0 +1,183 @@
+//! Settles a dataset's classes and fields from everything that its source lists.
+
+use std::collections::{BTreeMap, HashSet};
+
+use pcr_format::{FieldType, MAX_FIELDS, Manifest};
+
+use crate::error::{Error, Result};
+use crate::sample::classes::Classes;
+use crate::sample::item::{Input, Label};
+use crate::sample::values;
+
+#[derive(Default)]
+pub(crate) struct Survey {
+    /// The classes whose numbers were fixed before the source was read.
+    given: Classes,
+    /// Whether the caller listed them. Otherwise they are those of the dataset being appended to.
+    is_stated: bool,
+    /// The order that the source asks for.
+    declared: Vec<String>,
+    /// How many samples each class has, in all parts together.
+    counts: BTreeMap<String, u64>,
+    has_integers: bool,
+    /// The fields of the dataset that is being appended to.
+    old_fields: Vec<(String, FieldType)>,
+    fields: BTreeMap<String, Seen>,
+}
+
+#[derive(Clone, Copy)]
+struct Seen {
+    kind: FieldType,
+    fits_floats: bool,
+    is_old: bool,
+}
+
+pub(crate) struct Schema {
+    pub classes: Classes,
+    /// How many of the classes were given. The source brought the rest.
+    pub given: usize,
+    /// The samples that the source lists for each class.
+    pub counts: Vec<u64>,
+    pub fields: Vec<(String, FieldType)>,
+}
+
+impl Survey {
+    /// `old` is the dataset to append to, and `has_integers` tells whether its labels are plain integers.
+    pub fn new(classes: &[String], old: Option<&Manifest>, has_integers: bool) -> Result<Self> {
+        let old_classes = old.map_or(&[][..], Manifest::classes);
+        if old_classes.iter().zip(classes).any(|(old, new)| old != new) {
+            let cause =
+                "appending keeps the dataset's class numbers; give no other list of classes";
+            return Err(Error::Misuse(cause.into()));
+        }
+        let given = if classes.len() > old_classes.len() { classes } else { old_classes };
+        let old_fields = old.map_or(&[][..], Manifest::fields).iter();
+        let old_fields: Vec<_> = old_fields.map(|f| (f.name().to_owned(), f.kind())).collect();
+        let seen = |kind| Seen { kind, fits_floats: true, is_old: true };
+        let fields = old_fields.iter().map(|(name, kind)| (name.clone(), seen(*kind))).collect();
+        let survey = Self {
+            given: Classes::new(given)?,
+            is_stated: !classes.is_empty(),
+            has_integers,
+            old_fields,
+            fields,
+            ..Self::default()
+        };
+        if !given.is_empty() {
+            survey.allow_names()?;
+        }
+        Ok(survey)
+    }
+
+    pub fn add_class(&mut self, name: &str, samples: u64) -> Result<()> {
+        self.allow_names()?;
+        match self.counts.get_mut(name) {
+            Some(count) => *count += samples,
+            None => self.counts.extend([(name.into(), samples)]),
+        }
+        Ok(())
+    }
+
+    pub fn declare(&mut self, names: Vec<String>) -> Result<()> {
+        self.allow_names()?;
+        if self.declared != names {
+            self.declared.extend(names);
+        }
+        Ok(())
+    }
+
+    /// Takes note of a sample's label and fields. After an error the survey is as it was.
+    pub fn add_sample(&mut self, input: &mut Input, is_packed: bool) -> Result<()> {
+        let refuse = |cause| Error::Misuse(format!("sample {:?}: {cause}", input.key));
+        let widened = self.widen(input).map_err(refuse)?;
+        match &input.label {
+            Label::None => {}
+            Label::Class(name) => self.add_class(name, is_packed.into())?,
+            &Label::Integer(value) if !self.given.names().is_empty() => {
+                let name = self.given_class(value).map_err(refuse)?.to_owned();
+                self.add_class(&name, is_packed.into())?;
+                if self.given.are_numerals() {
+                    // Otherwise a later class with a word for a name would change its meaning.
+                    input.label = Label::Class(name);
+                }
+            }
+            Label::Integer(_) if self.counts.is_empty() && self.declared.is_empty() => {
+                self.has_integers = true;
+            }
+            Label::Integer(_) => return Err(mixed_labels()),
+        }
+        for ((name, _), seen) in input.fields.iter().zip(widened) {
+            match self.fields.get_mut(name) {
+                Some(known) => *known = seen,
+                None => self.fields.extend([(name.clone(), seen)]),
+            }
+        }
+        Ok(())
+    }
+
+    /// The given class that an integer label means.
+    fn given_class(&self, value: i64) -> Result<&str, String> {
+        let (names, label) = (self.given.names(), Label::Integer(value));
+        let number = self.given.find(&label);
+        match self.given.find_as_numeral(&label) {
+            Some(named) if !self.is_stated && number != Some(named) => Err(format!(
+                "its label {value} could be a class's number or the class {:?}, since only some \
+                 classes are named by integers; give the name as text, or list the classes to mean \
+                 their numbers",
+                names[named]
+            )),
+            _ => number
+                .map(|number| &names[number][..])
+                .ok_or_else(|| format!("its label {value} is none of the {} classes", names.len())),
+        }
+    }
+
+    /// What each of the sample's fields must become to hold its value.
+    fn widen(&self, input: &Input) -> Result<Vec<Seen>, String> {
+        let (mut names, mut widened, mut count) = (HashSet::new(), Vec::new(), self.fields.len());
+        for (name, value) in &input.fields {
+            let (kind, fits_floats) = (value.kind(), values::fits_floats(value));
+            let known = self.fields.get(name).copied();
+            count += usize::from(known.is_none());
+            if !names.insert(name) || count > MAX_FIELDS {
+                return Err(format!(
+                    "a dataset has up to {MAX_FIELDS} fields, with distinct names"
+                ));
+            }
+            let seen = known.unwrap_or(Seen { kind, fits_floats, is_old: false });
+            let wide = values::widen(seen.kind, kind).filter(|&k| !seen.is_old || k == seen.kind);
+            let kind = wide.ok_or_else(|| {
+                let earlier = seen.kind;
+                format!(
+                    "its field {name:?} is {kind}, and earlier samples have {earlier}; convert it"
+                )
+            })?;
+            widened.push(Seen { kind, fits_floats: seen.fits_floats && fits_floats, ..seen });
+        }
+        Ok(widened)
+    }
+
+    fn allow_names(&self) -> Result<()> {
+        if self.has_integers { Err(mixed_labels()) } else { Ok(()) }
+    }
+
+    /// New classes and fields come after the old, sorted by name.
+    pub fn finish(self) -> Schema {
+        let (given, mut classes) = (self.given.names().len(), self.given);
+        for name in self.declared.iter().chain(self.counts.keys()) {
+            classes.add(name);
+        }
+        let count = |name| self.counts.get(name).copied().unwrap_or(0);
+        let new_fields = self.fields.into_iter().filter(|(_, seen)| !seen.is_old);
+        let new_fields = new_fields.map(|(name, seen)| match seen.kind {
+            FieldType::Float | FieldType::Floats if !seen.fits_floats => (name, FieldType::Json),
+            kind => (name, kind),
+        });
+        let fields = self.old_fields.into_iter().chain(new_fields).collect();
+        Schema { counts: classes.names().iter().map(count).collect(), classes, given, fields }
+    }
+}
+
+fn mixed_labels() -> Error {
+    Error::Misuse("a dataset cannot mix class names with integer labels; use one kind".into())
+}

@@ -1,0 +1,44 @@
+//! Tells whether a source file has changed, without reading it.
+
+use std::fs;
+use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use crate::error::{Context, Error, Result};
+
+/// A file's size and times. The times are in nanoseconds since 1970.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    pub len: u64,
+    pub modified: u128,
+    /// Unix's `ctime`, which moves on even when a copy keeps the modification time.
+    pub changed: u128,
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Result<Self> {
+        let metadata = fs::metadata(path).cannot("open", path)?;
+        let modified = metadata.modified().map_or(0, nanoseconds);
+        #[cfg(unix)]
+        let changed = {
+            use std::os::unix::fs::MetadataExt;
+            metadata.ctime().max(0) as u128 * 1_000_000_000 + metadata.ctime_nsec() as u128
+        };
+        #[cfg(not(unix))]
+        let changed = modified;
+        Ok(Self { len: metadata.len(), modified, changed })
+    }
+
+    /// Fails if the file at `path` is no longer as it was stamped.
+    pub fn check(self, path: &Path) -> Result<()> {
+        if Self::of(path)? == self {
+            return Ok(());
+        }
+        let cause = "it changed during the run; run again once nothing is writing to it";
+        Err(Error::in_source(path, cause))
+    }
+}
+
+fn nanoseconds(time: SystemTime) -> u128 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos()
+}
