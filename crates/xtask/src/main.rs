@@ -1,5 +1,6 @@
 //! The project's chores. Run `cargo xtask` for the list.
 
+mod compat;
 mod python;
 mod shell;
 mod venv;
@@ -14,6 +15,8 @@ const USAGE: &str = "\
 cargo xtask test            lint, then run every test, example and benchmark once
 cargo xtask lint            rustfmt, clippy, rustdoc and ruff
 cargo xtask python [ARGS]   only the Python package: mypy, then pytest with these arguments
+cargo xtask compat          check that programs written for the last release still work;
+                            needs cargo-semver-checks
 cargo xtask fuzz [SECONDS]  run each fuzz target for that long (default 10); needs cargo-fuzz
 
 Tests on real images need PCR_TEST_DATA, and say when they are skipped.";
@@ -24,6 +27,7 @@ fn main() -> ExitCode {
         ["test"] => test(),
         ["lint"] => Venv::prepare().and_then(|venv| lint(&venv)),
         ["python", ref args @ ..] => Venv::prepare().and_then(|venv| python::test(&venv, args)),
+        ["compat"] => Venv::prepare().and_then(|venv| compat(&venv)),
         ["fuzz"] => fuzz("10"),
         ["fuzz", seconds] if seconds.parse::<u32>().is_ok_and(|s| s > 0) => fuzz(seconds),
         _ => {
@@ -49,7 +53,14 @@ fn test() -> Result {
         shell::pass_test_data(&mut tests)?;
         run(tests.env("PCR_TEST_PYTHON", venv.python().get_program()))?;
     }
-    python::test(&venv, &[])
+    python::test(&venv, &[])?;
+    compat::python_and_command(&venv)
+}
+
+fn compat(venv: &Venv) -> Result {
+    compat::rust()?;
+    python::install(venv)?;
+    compat::python_and_command(venv)
 }
 
 fn lint(venv: &Venv) -> Result {
@@ -82,9 +93,7 @@ fn programs() -> Result {
 
 fn fuzz(seconds: &str) -> Result {
     let fuzz = shell::root().join("fuzz");
-    if !cargo(&["fuzz", "--version"]).output()?.status.success() {
-        return Err("fuzzing needs cargo-fuzz: run `cargo install cargo-fuzz --locked`".into());
-    }
+    shell::require_cargo_tool("fuzz")?;
     run(cargo(&["clippy", "--no-default-features", "--", "-D", "warnings"]).current_dir(&fuzz))?;
     for file in std::fs::read_dir(fuzz.join("fuzz_targets"))? {
         let path = file?.path();

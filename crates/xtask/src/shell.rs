@@ -22,6 +22,14 @@ pub fn cargo(args: &[&str]) -> Command {
     command
 }
 
+/// Fails, saying how to install it, unless `cargo NAME` is a command.
+pub fn require_cargo_tool(name: &str) -> Result {
+    match cargo(&[name, "--version"]).output()?.status.success() {
+        true => Ok(()),
+        false => Err(format!("run `cargo install cargo-{name} --locked` first").into()),
+    }
+}
+
 /// Tests run in their crates' folders, where a relative path would mean something else.
 pub fn pass_test_data(command: &mut Command) -> Result {
     if let Some(data) = std::env::var_os("PCR_TEST_DATA") {
