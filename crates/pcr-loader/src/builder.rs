@@ -6,23 +6,25 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::batch::normalize::Normalizer;
-use crate::control::{Agreement, Control};
-use crate::pipeline::{Context, Resources};
-use crate::policy::Rule;
-use crate::recipe::{Output, Recipe};
-use crate::sampling::Sampling;
-use crate::{
-    Dataset, DecodeOptions, Dtype, Error, IMAGENET_MEAN, IMAGENET_STD, Isa, Layout, Level, Loader,
-    OnDamage, Order, Policy, Result, StorageOptions, Tail, Task, Transform, Vote, default_threads,
-};
+use pcr_format::{Level, Manifest};
+use pcr_jpeg::{DecodeOptions, Isa, Layout};
+use pcr_store::Options as StorageOptions;
 
-const MOST_THREADS: usize = 1024;
-const MOST_PREFETCH: usize = 4096;
-/// Enough queued work that no thread runs dry while the caller wakes up to add more.
-const QUEUED_SAMPLES_PER_THREAD: usize = 32;
-/// A training loop holds one batch while it asks for the next.
-const HELD_BATCHES: usize = 2;
+use crate::batch::normalize::Normalizer;
+use crate::config::{Config, PlainOptions};
+use crate::control::{Agreement, Control};
+use crate::cpus::default_threads;
+use crate::dataset::Dataset;
+use crate::error::{Error, Result};
+use crate::level::{Policy, Rule, Vote};
+use crate::loader::Loader;
+use crate::options::{Dtype, IMAGENET_MEAN, IMAGENET_STD, OnDamage, Order, Tail, Task, within};
+use crate::pipeline::Context;
+use crate::plan::Sampling;
+use crate::recipe::{MAX_PREFETCH, Recipe};
+use crate::transform::Transform;
+
+const MAX_THREADS: usize = 1024;
 
 /// The options of a [`Loader`]. [`build`](Self::build) checks them all.
 #[derive(Clone, Debug)]
@@ -33,24 +35,16 @@ pub struct Builder {
     storage_options: StorageOptions,
     cache_dir: Option<PathBuf>,
     cache_size: Option<u64>,
-    peer_timeout: Option<Duration>,
-    read_across_epochs: Option<bool>,
     sampling: Sampling,
+    options: PlainOptions,
     level: Level,
     policy: Option<Policy>,
     agreement: Option<Agreement>,
     fields: Vec<String>,
-    on_damage: OnDamage,
     size: u32,
     transforms: Option<Vec<Transform>>,
-    apply_orientation: bool,
-    decode: bool,
-    decode_options: DecodeOptions,
-    dtype: Dtype,
-    layout: Layout,
     normalization: ([f32; 3], [f32; 3]),
     threads: Option<usize>,
-    prefetch: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -59,37 +53,36 @@ enum Source {
     Open(Dataset),
 }
 
+impl Loader {
+    /// Starts to describe a loader for the dataset in a folder or at a URL.
+    pub fn builder(location: impl AsRef<Path>) -> Builder {
+        Builder::at(location.as_ref())
+    }
+}
+
 impl Builder {
     /// Starts from a dataset that is already open, such as one whose keys chose a subset.
     pub fn new(dataset: Dataset) -> Self {
         Self { source: Source::Open(dataset), ..Self::at(Path::new("")) }
     }
 
-    pub(crate) fn at(location: &Path) -> Self {
+    fn at(location: &Path) -> Self {
         Self {
             source: Source::Location(location.into()),
             bandwidth: None,
             storage_options: StorageOptions::default(),
             cache_dir: None,
             cache_size: None,
-            peer_timeout: None,
-            read_across_epochs: None,
             sampling: Sampling::default(),
+            options: PlainOptions::default(),
             level: Level::Full,
             policy: None,
             agreement: None,
             fields: Vec::new(),
-            on_damage: OnDamage::Fail,
             size: 224,
             transforms: None,
-            apply_orientation: true,
-            decode: true,
-            decode_options: DecodeOptions::default(),
-            dtype: Dtype::Uint8,
-            layout: Layout::ChannelsLast,
             normalization: (IMAGENET_MEAN, IMAGENET_STD),
             threads: None,
-            prefetch: None,
         }
     }
 
@@ -177,8 +170,9 @@ impl Builder {
     }
 
     /// What becomes of a sample whose bytes are damaged or missing. The default is to fail.
-    pub fn on_damage(self, on_damage: OnDamage) -> Self {
-        Self { on_damage, ..self }
+    pub fn on_damage(mut self, on_damage: OnDamage) -> Self {
+        self.options.on_damage = on_damage;
+        self
     }
 
     /// The output size of the task's own transform. The default is 224.
@@ -192,28 +186,33 @@ impl Builder {
     }
 
     /// Whether images are turned as their EXIF says. The default is true.
-    pub fn apply_orientation(self, apply_orientation: bool) -> Self {
-        Self { apply_orientation, ..self }
+    pub fn apply_orientation(mut self, apply_orientation: bool) -> Self {
+        self.options.apply_orientation = apply_orientation;
+        self
     }
 
     /// With false, batches hold JPEG files and crops for another decoder, and no pixels.
-    pub fn decode(self, decode: bool) -> Self {
-        Self { decode, ..self }
+    pub fn decode(mut self, decode: bool) -> Self {
+        self.options.decode = decode;
+        self
     }
 
     /// The decoder's switches, such as the reduced IDCT.
-    pub fn decode_options(self, decode_options: DecodeOptions) -> Self {
-        Self { decode_options, ..self }
+    pub fn decode_options(mut self, decode_options: DecodeOptions) -> Self {
+        self.options.decode_options = decode_options;
+        self
     }
 
     /// The type of the values. The default is [`Dtype::Uint8`].
-    pub fn dtype(self, dtype: Dtype) -> Self {
-        Self { dtype, ..self }
+    pub fn dtype(mut self, dtype: Dtype) -> Self {
+        self.options.dtype = dtype;
+        self
     }
 
     /// Where the channels are. The default is last.
-    pub fn layout(self, layout: Layout) -> Self {
-        Self { layout, ..self }
+    pub fn layout(mut self, layout: Layout) -> Self {
+        self.options.layout = layout;
+        self
     }
 
     /// Floats are `(value / 255 - mean) / std`. The defaults are ImageNet's.
@@ -227,8 +226,11 @@ impl Builder {
     }
 
     /// How many batches are decoded ahead. The default is 2, or more where batches are small.
-    pub fn prefetch(self, batches: usize) -> Self {
-        Self { prefetch: Some(batches), ..self }
+    ///
+    /// The default aims at 32 samples or 32 MiB of pixels for each thread, whichever is less.
+    pub fn prefetch(mut self, batches: usize) -> Self {
+        self.options.prefetch = Some(batches);
+        self
     }
 
     /// Limits the rate of reads, to try out a slow link or to leave room for others.
@@ -263,30 +265,29 @@ impl Builder {
     ///
     /// That hides the wait between epochs, and wastes a window after the last. The default is to do
     /// so only under [`BySupply`](crate::BySupply).
-    pub fn read_across_epochs(self, read: bool) -> Self {
-        Self { read_across_epochs: Some(read), ..self }
+    pub fn read_across_epochs(mut self, read: bool) -> Self {
+        self.options.read_across_epochs = Some(read);
+        self
     }
 
     /// Makes each step wait this long for what the caller delivers to its epoch's `exchange`.
     #[doc(hidden)]
-    pub fn peer_exchange(self, timeout: Duration) -> Self {
-        Self { peer_timeout: Some(timeout), ..self }
+    pub fn peer_exchange(mut self, timeout: Duration) -> Self {
+        self.options.peer_timeout = Some(timeout);
+        self
     }
 
     /// Opens the dataset and checks the options. It reads no images.
     pub fn build(mut self) -> Result<Loader> {
-        let threads = self.threads.unwrap_or_else(|| default_threads().min(MOST_THREADS));
-        let threads = within("threads", threads, MOST_THREADS)?;
+        let threads = self.threads.unwrap_or_else(|| default_threads().min(MAX_THREADS));
+        let threads = within("threads", threads, MAX_THREADS)?;
         let dataset = self.open()?;
         self.sampling.is_remote = dataset.store().is_remote();
-        self.sampling.has_peers = self.peer_timeout.is_some();
+        self.sampling.has_peers = self.options.peer_timeout.is_some();
         let schedule = self.sampling.schedule(dataset.manifest())?;
-        let enough = 1 + (threads * QUEUED_SAMPLES_PER_THREAD).div_ceil(self.sampling.batch_size);
-        let prefetch = self.prefetch.unwrap_or(enough.min(MOST_PREFETCH));
-        let prefetch = within("prefetch", prefetch, MOST_PREFETCH)?;
         let is_local = schedule.order == Order::Locality;
         let is_scattered = is_local || schedule.order == Order::Global;
-        if self.peer_timeout.is_some() && !(is_local && dataset.is_cached()) {
+        if self.options.peer_timeout.is_some() && !(is_local && dataset.is_cached()) {
             return Err(Error::option("peer exchange", "it needs the locality order and a cache"));
         }
         if is_scattered && dataset.store().is_remote() && !dataset.is_cached() {
@@ -294,11 +295,11 @@ impl Builder {
         }
         let rule =
             self.policy.as_ref().map(|policy| Rule::new(policy, dataset.manifest())).transpose()?;
-        let control = Arc::new(Control::new(self.recipe(&dataset, prefetch)?, self.agreement));
-        let Self { decode_options, peer_timeout, read_across_epochs, .. } = self;
-        let resources =
-            Resources { decode_options, threads, prefetch, peer_timeout, read_across_epochs };
-        let context = Context::new(dataset, schedule, resources, control, Arc::default());
+        let config = Arc::new(self.config(dataset.manifest(), threads)?);
+        let level = dataset.manifest().resolve(self.level)?;
+        let recipe = Recipe::new(level, self.take_transforms(), config)?;
+        let control = Arc::new(Control::new(recipe, self.agreement));
+        let context = Context::new(dataset, schedule, control, Arc::default());
         Loader::new(context, Some(self.sampling), rule)
     }
 
@@ -316,29 +317,24 @@ impl Builder {
         Ok(self.bandwidth.map_or_else(|| dataset.clone(), |rate| dataset.with_bandwidth(rate)))
     }
 
-    fn recipe(&mut self, dataset: &Dataset, prefetch: usize) -> Result<Recipe> {
-        let Self { decode, apply_orientation, dtype, layout, size, .. } = *self;
-        let Sampling { task, batch_size, .. } = self.sampling;
-        let transforms = self.transforms.take().unwrap_or_else(|| match task {
-            Task::Train => vec![Transform::random_resized_crop(size)],
-            Task::Eval => vec![Transform::center_crop(size)],
-        });
-        let (mean, std) = self.normalization;
-        let normalizer = Normalizer::new(mean, std, dtype, layout, Isa::best())?;
-        let spare_buffers = prefetch + HELD_BATCHES;
-        let field = |name: &String| dataset.manifest().field(name).cloned();
-        let output = Output {
+    fn config(&self, manifest: &Manifest, threads: usize) -> Result<Config> {
+        let (options, (mean, std)) = (self.options.clone(), self.normalization);
+        options.prefetch.map(|batches| within("prefetch", batches, MAX_PREFETCH)).transpose()?;
+        let field = |name: &String| manifest.field(name).cloned();
+        Ok(Config {
+            batch_size: self.sampling.batch_size,
+            threads,
+            normalizer: Normalizer::new(mean, std, options.dtype, options.layout, Isa::best())?,
             fields: self.fields.iter().map(field).collect::<Result<_, _>>()?,
-            on_damage: self.on_damage,
-            decode,
-            apply_orientation,
-            dtype,
-            layout,
-            normalizer,
-            batch_size,
-            spare_buffers,
-        };
-        Recipe::new(dataset.manifest().resolve(self.level)?, transforms, output)
+            options,
+        })
+    }
+
+    fn take_transforms(&mut self) -> Vec<Transform> {
+        self.transforms.take().unwrap_or_else(|| match self.sampling.task {
+            Task::Train => vec![Transform::random_resized_crop(self.size)],
+            Task::Eval => vec![Transform::center_crop(self.size)],
+        })
     }
 }
 
@@ -349,11 +345,4 @@ fn warn_of_small_reads(dataset: &Dataset, order: Order) {
          sample; use the streaming order, or a cache",
         dataset.store().location()
     );
-}
-
-pub(crate) fn within(name: &'static str, value: usize, most: usize) -> Result<usize> {
-    match (1..=most).contains(&value) {
-        true => Ok(value),
-        false => Err(Error::option(name, format!("{value} is not from 1 to {most}"))),
-    }
 }

@@ -4,12 +4,14 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use arc_swap::ArcSwap;
+use pcr_format::Manifest;
+use serde::{Deserialize, Serialize};
 
-use crate::pipeline::Context;
-use crate::policy::{Gauge, Place, Rule, Verdict};
+use crate::error::{Error, Result};
+use crate::level::{Choice, Gauge, Place, Reading, Rule, Verdict, Vote};
+use crate::plan::Schedule;
 use crate::recipe::Recipe;
-use crate::state::Changes;
-use crate::{Choice, Error, Result, Vote, lock};
+use crate::sync::lock;
 
 /// Turns one rank's vote into the level of all.
 #[derive(Clone)]
@@ -37,6 +39,20 @@ pub(crate) struct Setting {
     pub changes: Changes,
 }
 
+/// What was changed after the loader was built, which a resumed run would otherwise lose.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Changes {
+    pub level: Option<u8>,
+    pub sizes: Option<Vec<u32>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policy: Option<Rule>,
+    /// The epoch of the last comparison of gradients.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probed: Option<u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub choices: Vec<Choice>,
+}
+
 impl Control {
     pub fn new(recipe: Recipe, agreement: Option<Agreement>) -> Self {
         let setting = Setting { recipe: Arc::new(recipe), changes: Changes::default() };
@@ -60,17 +76,25 @@ impl Control {
         Ok(())
     }
 
-    /// Lets the policy act before the batch at `place`.
-    pub fn review(&self, context: &Context, place: Place) -> Result<()> {
+    /// Lets the policy act before the batch at `place`. It takes a `reading` only if it needs one.
+    pub fn review(
+        &self,
+        place: Place,
+        manifest: &Manifest,
+        schedule: &Schedule,
+        reading: impl FnOnce() -> Reading,
+    ) -> Result<()> {
         let Some(&Rule::Supply { floor, interval }) = self.setting().changes.policy.as_ref() else {
             return self.follow_plan(place);
         };
-        let ((epoch, step), manifest) = (place, context.dataset.manifest());
-        if !step.is_multiple_of(interval) || step >= context.schedule.common_steps() {
+        let (epoch, step) = place;
+        if !step.is_multiple_of(interval) || step >= schedule.common_steps() {
             return Ok(());
         }
-        let (level, reading) = (self.recipe().level, context.reading());
-        let (wish, reason) = lock(&self.gauge).review(reading, &context.sample_bytes, level, floor);
+        let mean = |level| manifest.level_bytes(level) as f64 / manifest.samples() as f64;
+        let sample_bytes: Vec<_> = (1..=manifest.levels()).map(mean).collect();
+        let (level, reading) = (self.recipe().level, reading());
+        let (wish, reason) = lock(&self.gauge).review(reading, &sample_bytes, level, floor);
         let agreed = match &self.agreement {
             Some(Agreement(agree)) => {
                 agree(Vote { epoch, step, level: wish }).map_err(Error::Agreement)?

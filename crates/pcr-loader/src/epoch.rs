@@ -3,13 +3,16 @@
 use std::fmt;
 use std::iter::FusedIterator;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
+use crate::batch::Batch;
+use crate::error::{Error, Result};
+use crate::fetch::Exchange;
 use crate::pipeline::{Context, Pipeline};
 use crate::plan::Split;
-use crate::{Batch, Error, Exchange, Result};
+use crate::state::cursor::Progress;
 
 /// The batches of one epoch, in order. Dropping it stops its threads.
 ///
@@ -23,30 +26,6 @@ pub struct Epoch {
     stage: Stage,
     /// When the caller got the batch that it is working on, and how large that is.
     delivered: Option<(Instant, usize)>,
-}
-
-/// What an epoch tells its loader.
-#[derive(Debug)]
-pub(crate) struct Progress {
-    /// The next step to deliver.
-    pub step: AtomicU64,
-    /// Whether the caller got an error in place of that step's batch.
-    pub failed: AtomicBool,
-    /// Whether the policy has had its say before that step, which it must have once on every rank.
-    reviewed: AtomicBool,
-}
-
-impl Progress {
-    pub fn at(step: u64) -> Arc<Self> {
-        Arc::new(Self { step: step.into(), failed: false.into(), reviewed: false.into() })
-    }
-
-    /// For a new iteration from the same step, which the old one can no longer move.
-    pub fn again(&self) -> Arc<Self> {
-        let again = Self::at(self.step.load(Relaxed));
-        again.reviewed.store(self.reviewed.load(Relaxed), Relaxed);
-        again
-    }
 }
 
 enum Stage {
@@ -158,7 +137,7 @@ impl Epoch {
         }
         let Progress { step, reviewed, .. } = &*self.progress;
         if matches!(self.stage, Stage::Running(_)) && !reviewed.load(Relaxed) {
-            self.context.control.review(&self.context, (self.number, step.load(Relaxed)))?;
+            self.context.review((self.number, step.load(Relaxed)))?;
             reviewed.store(true, Relaxed);
         }
         Ok(())

@@ -13,29 +13,36 @@
 //!
 //! Batches depend on the dataset, the options and the epoch, and never on the threads.
 
-mod batch;
-mod builder;
-mod control;
-mod dataset;
-mod epoch;
+// In layers: each module imports only from the groups above its own, and by the module's path.
+mod cpus;
 mod error;
-mod exchange;
-mod fetch;
-mod loader;
+mod fork;
 mod options;
-mod pipeline;
-mod plan;
-mod policy;
-mod process;
-mod recipe;
-mod sampling;
-mod state;
-mod stats;
-mod threads;
-mod transform;
-mod tuning;
+mod random;
+mod sync;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+mod dataset;
+mod plan;
+mod transform;
+
+mod batch;
+mod level;
+
+mod config;
+mod control;
+mod recipe;
+mod stats;
+
+mod fetch;
+
+mod pipeline;
+
+mod state;
+
+mod builder;
+mod epoch;
+mod loader;
+mod probe;
 
 pub use half::{bf16, f16};
 pub use pcr_format::{Field, Level, Value};
@@ -44,27 +51,18 @@ pub use pcr_store::{Cancel, Options as StorageOptions};
 
 pub use batch::{Batch, Images};
 pub use builder::Builder;
+pub use cpus::default_threads;
 pub use dataset::{Dataset, Sample};
 pub use epoch::Epoch;
 pub use error::{Error, Result};
 #[doc(hidden)]
-pub use exchange::{Exchange, Post};
+pub use fetch::{Exchange, Post};
+pub use level::{ByGradient, ByLoss, BySupply, Choice, Policy, Vote, cosine};
 pub use loader::Loader;
-pub use options::{Dtype, OnDamage, Order, Per, Tail, Task};
+pub use options::{Dtype, IMAGENET_MEAN, IMAGENET_STD, OnDamage, Order, Per, Tail, Task};
 #[doc(hidden)]
 pub use plan::LocalitySimulation;
-pub use policy::{ByGradient, ByLoss, BySupply, Choice, Policy, Probe, Vote, cosine};
+pub use probe::Probe;
 pub use state::State;
 pub use stats::Stats;
-pub use threads::default_threads;
 pub use transform::{Crop, Transform};
-
-/// The default mean of each channel, on a scale from 0 to 1.
-pub const IMAGENET_MEAN: [f32; 3] = [0.485, 0.456, 0.406];
-/// The default standard deviation of each channel.
-pub const IMAGENET_STD: [f32; 3] = [0.229, 0.224, 0.225];
-
-/// No lock here guards an invariant that a panic could leave broken.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -1,79 +1,48 @@
 //! A loader's life: epochs, changes between batches, and saved states.
 
 use std::fmt;
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::control::Setting;
-use crate::epoch::Progress;
+use pcr_format::Level;
+
+use crate::control::{Changes, Setting};
+use crate::dataset::Dataset;
+use crate::epoch::Epoch;
+use crate::error::{Error, Result};
+use crate::level::{Choice, Place, Policy, Rule};
+use crate::options::Order;
 use crate::pipeline::Context;
-use crate::plan::{Schedule, Split};
-use crate::policy::{Place, Rule};
-use crate::sampling::Sampling;
-use crate::state::{Changes, Run};
-use crate::{Builder, Dataset, Epoch, Level, Order, Result, State, Stats};
+use crate::plan::{Sampling, Schedule};
+use crate::state::cursor::{Cursor, Phase};
+use crate::state::{Fingerprint, State};
+use crate::stats::Stats;
 
 /// Turns a dataset into batches. Each [`Epoch`] has the threads that do the work.
 pub struct Loader {
     pub(crate) context: Arc<Context>,
     /// The probe's samples, so that they are fetched once.
     pub(crate) probe_cache: Option<Dataset>,
-    /// For a state from before an append. A probe's loader has none.
+    /// The sampling options, kept to rebuild the schedule when a state from before an append is
+    /// loaded. A probe's loader has none.
     sampling: Option<Sampling>,
     /// The level, transforms and policy before any change.
     built: Arc<Setting>,
-    run: Run,
+    fingerprint: Fingerprint,
     cursor: Cursor,
 }
 
-struct Cursor {
-    epoch: u64,
-    progress: Arc<Progress>,
-    splits: Vec<Split>,
-    phase: Phase,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Phase {
-    /// The next iteration starts here.
-    Chosen,
-    /// The next iteration starts here, unless the epoch has no steps left.
-    Restored,
-    /// An iteration started here, so the next one is a new epoch, unless it failed.
-    Begun,
-}
-
-impl Cursor {
-    fn new(schedule: &Schedule, epoch: u64, phase: Phase) -> Self {
-        Self { epoch, progress: Progress::at(0), splits: schedule.splits(&[], 0), phase }
-    }
-
-    fn restored(schedule: &Schedule, State { epoch, step, splits, .. }: &State) -> Self {
-        let (splits, progress) = (schedule.splits(splits, *step), Progress::at(*step));
-        Self { epoch: *epoch, progress, splits, phase: Phase::Restored }
-    }
-
-    fn step(&self) -> u64 {
-        self.progress.step.load(Relaxed)
-    }
-}
-
 impl Loader {
-    /// Starts to describe a loader for the dataset in a folder or at a URL.
-    pub fn builder(location: impl AsRef<Path>) -> Builder {
-        Builder::at(location.as_ref())
-    }
-
     pub(crate) fn new(
         context: Context,
         sampling: Option<Sampling>,
         policy: Option<Rule>,
     ) -> Result<Self> {
-        let run = Run::new(context.dataset.manifest().id().to_string(), &context.schedule);
+        let fingerprint =
+            Fingerprint::new(context.dataset.manifest().id().to_string(), &context.schedule);
         let cursor = Cursor::new(&context.schedule, 0, Phase::Chosen);
         let (built, context) = (context.control.setting(), Arc::new(context));
-        let loader = Self { context, probe_cache: None, sampling, built, run, cursor };
+        let loader = Self { context, probe_cache: None, sampling, built, fingerprint, cursor };
         if let Some(rule) = policy {
             loader.change(|setting| loader.begin(setting, rule, (0, 0)))?;
         }
@@ -102,7 +71,7 @@ impl Loader {
 
     /// The number of decoding threads.
     pub fn threads(&self) -> usize {
-        self.context.resources.threads
+        self.context.config.threads
     }
 
     /// Starts the epoch `number`: [`set_epoch`](Self::set_epoch), then [`next_epoch`](Self::next_epoch).
@@ -165,6 +134,40 @@ impl Loader {
         })
     }
 
+    /// Lets `policy` choose the level from the next batch on, until [`set_level`](Self::set_level).
+    pub fn set_policy(&mut self, policy: impl Into<Policy>) -> Result<()> {
+        let rule = Rule::new(&policy.into(), self.dataset().manifest())?;
+        self.change(|setting| self.begin(setting, rule, self.place()))
+    }
+
+    /// What has been chosen so far, in order. It is empty while the level has never changed.
+    ///
+    /// Each choice also goes to the `log` crate, at the level `Info`.
+    pub fn choices(&self) -> Vec<Choice> {
+        self.choices_from(0)
+    }
+
+    /// The choices after the first `count`.
+    #[doc(hidden)]
+    pub fn choices_from(&self, count: usize) -> Vec<Choice> {
+        self.context.control.setting().changes.choices.get(count..).unwrap_or_default().into()
+    }
+
+    /// Tells [`ByLoss`](crate::ByLoss) a loss, such as an epoch's mean. Other policies ignore it.
+    ///
+    /// All ranks must report the same value after the same step.
+    pub fn report_loss(&mut self, loss: f64) -> Result<()> {
+        let full = self.dataset().manifest().levels();
+        self.change(|setting| {
+            if let Some(Rule::Loss(plateau)) = &mut setting.changes.policy
+                && let Some(verdict) = plateau.observe(loss, setting.recipe.level, full)
+            {
+                setting.choose(self.place(), verdict);
+            }
+            Ok(())
+        })
+    }
+
     /// The output size of each transform.
     pub fn sizes(&self) -> Vec<u32> {
         self.context.control.recipe().sizes()
@@ -185,7 +188,7 @@ impl Loader {
     pub fn state(&self) -> State {
         let Cursor { epoch, splits, .. } = &self.cursor;
         let changes = self.context.control.setting().changes.clone();
-        State::new(self.run.clone(), *epoch, self.cursor.step(), changes, splits.clone())
+        State::new(self.fingerprint.clone(), *epoch, self.cursor.step(), changes, splits.clone())
     }
 
     /// Makes the next iteration go on from `state`. After an error the loader is as it was.
@@ -196,16 +199,17 @@ impl Loader {
     /// since, the loader leaves them out from now on.
     pub fn load_state(&mut self, state: &State) -> Result<()> {
         let earlier = self.schedule_of(state)?;
-        let (schedule, run) = match &earlier {
-            Some(schedule) => (schedule, Run::new(state.dataset().into(), schedule)),
-            None => (&self.context.schedule, self.run.clone()),
+        let (schedule, fingerprint) = match &earlier {
+            Some(schedule) => (schedule, Fingerprint::new(state.dataset().into(), schedule)),
+            None => (&self.context.schedule, self.fingerprint.clone()),
         };
-        state.check(&run, schedule.global_steps())?;
+        state.check(&fingerprint, schedule.global_steps())?;
         self.change(|setting| self.restore(setting, state))?;
         if let Some(schedule) = earlier {
             self.context = Arc::new(self.context.with_schedule(schedule));
         }
-        (self.run, self.cursor) = (run, Cursor::restored(&self.context.schedule, state));
+        (self.fingerprint, self.cursor) =
+            (fingerprint, Cursor::restored(&self.context.schedule, state));
         Ok(())
     }
 
@@ -238,9 +242,31 @@ impl Loader {
         self.context.control.change(change)
     }
 
+    fn begin(&self, setting: &mut Setting, rule: Rule, place: Place) -> Result<()> {
+        self.check_rule(&rule)?;
+        let start = rule.start(place, self.dataset().manifest().levels());
+        setting.changes.policy = Some(rule);
+        setting.choose(place, start);
+        Ok(())
+    }
+
+    fn check_rule(&self, rule: &Rule) -> Result<()> {
+        let Context { schedule, control, dataset, .. } = &*self.context;
+        if matches!(rule, Rule::Supply { .. })
+            && schedule.world_size > 1
+            && control.agreement.is_none()
+        {
+            let problem = "ranks that choose by supply must agree on a level; give an `agreement`, \
+                           or in Python use pcrecords.torch.Loader with the job's own ranks";
+            return Err(Error::option("policy", problem));
+        }
+        rule.check(dataset.manifest())
+    }
+
     /// The schedule for a state of this dataset at another length, if that is what it is.
     fn schedule_of(&self, state: &State) -> Result<Option<Schedule>> {
-        let id = state.dataset().parse().ok().filter(|_| state.dataset() != self.run.dataset);
+        let id =
+            state.dataset().parse().ok().filter(|_| state.dataset() != self.fingerprint.dataset);
         let then = id.and_then(|id| self.dataset().manifest().prefix_with_id(id));
         let both = then.zip(self.sampling.as_ref());
         both.map(|(then, sampling)| sampling.first(then.samples()).schedule(&then)).transpose()

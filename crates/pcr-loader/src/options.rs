@@ -3,7 +3,20 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::Error;
+use crate::error::{Error, Result};
+
+/// The default mean of each channel, on a scale from 0 to 1.
+pub const IMAGENET_MEAN: [f32; 3] = [0.485, 0.456, 0.406];
+/// The default standard deviation of each channel.
+pub const IMAGENET_STD: [f32; 3] = [0.229, 0.224, 0.225];
+
+/// Refuses a count that is not from 1 to `max`.
+pub(crate) fn within(name: &'static str, value: usize, max: usize) -> Result<usize> {
+    match (1..=max).contains(&value) {
+        true => Ok(value),
+        false => Err(Error::option(name, format!("{value} is not from 1 to {max}"))),
+    }
+}
 
 /// Defines an enum whose variants have stable names, for flags, Python and saved states.
 macro_rules! named_choices {

@@ -2,17 +2,23 @@
 
 use std::sync::Arc;
 
-use pcr_format::{Field, Section};
-use pcr_jpeg::Layout;
-
+use crate::batch::Images;
 use crate::batch::buffer::{Buffer, Pool};
-use crate::batch::canvas::Canvas;
-use crate::batch::normalize::Normalizer;
-use crate::policy::Mixture;
-use crate::{Dtype, Error, Images, OnDamage, Result, Transform};
+use crate::batch::writer::BatchWriter;
+use crate::config::{Config, PlainOptions};
+use crate::error::{Error, Result};
+use crate::level::Mixture;
+use crate::transform::Transform;
 
 /// More than any machine should pin for one view of one batch.
-const MOST_BATCH_BYTES: u64 = 1 << 36;
+const MAX_BATCH_BYTES: u64 = 1 << 36;
+pub(crate) const MAX_PREFETCH: usize = 4096;
+/// Enough queued work that no thread runs dry while the caller wakes up to add more.
+const QUEUED_SAMPLES_PER_THREAD: usize = 32;
+/// Large samples take long to decode, so fewer of them are enough.
+const QUEUED_BYTES_PER_THREAD: usize = 32 << 20;
+/// A training loop holds one batch while it asks for the next.
+const HELD_BATCHES: usize = 2;
 
 #[derive(Clone)]
 pub(crate) struct Recipe {
@@ -20,56 +26,32 @@ pub(crate) struct Recipe {
     pub level: u8,
     pub mixture: Option<Mixture>,
     pub transforms: Vec<Transform>,
-    pub output: Output,
+    pub config: Arc<Config>,
+    /// How many batches are decoded ahead.
+    pub prefetch: usize,
     /// One for each transform, or none when the output is JPEG bytes.
     pools: Vec<Arc<Pool>>,
 }
 
-/// What stays the same for the life of a loader.
-#[derive(Clone)]
-pub(crate) struct Output {
-    pub fields: Arc<[Field]>,
-    pub on_damage: OnDamage,
-    pub decode: bool,
-    pub apply_orientation: bool,
-    pub dtype: Dtype,
-    pub layout: Layout,
-    pub normalizer: Normalizer,
-    pub batch_size: usize,
-    pub spare_buffers: usize,
-}
-
-impl Output {
-    /// What is read of a sample at `level`, in the order in which its pieces are passed on.
-    pub fn sections(&self, level: u8) -> impl Iterator<Item = Section> + Clone {
-        (1..=level).map(Section::Level).chain(self.fields.iter().map(Field::section))
-    }
-
-    pub fn skips(&self, error: &Error) -> bool {
-        self.on_damage == OnDamage::Skip && error.is_damage()
-    }
-
-    fn sample_bytes(&self, transform: &Transform) -> usize {
-        (transform.size() as usize).pow(2) * 3 * self.dtype.bytes()
-    }
-}
-
 impl Recipe {
-    pub fn new(level: u8, transforms: Vec<Transform>, output: Output) -> Result<Self> {
+    pub fn new(level: u8, transforms: Vec<Transform>, config: Arc<Config>) -> Result<Self> {
         if transforms.is_empty() {
             return Err(Error::option("transforms", "give at least one"));
         }
         transforms.iter().try_for_each(Transform::check)?;
+        let decoded = if config.options.decode { &transforms[..] } else { &[] };
+        let bytes = decoded.iter().map(|transform| sample_bytes(&config, transform)).sum();
+        let prefetch = config.options.prefetch.unwrap_or_else(|| default_prefetch(&config, bytes));
         let pool = |transform| {
-            let bytes = output.sample_bytes(transform).saturating_mul(output.batch_size);
-            if bytes as u64 > MOST_BATCH_BYTES {
+            let bytes = sample_bytes(&config, transform).saturating_mul(config.batch_size);
+            if bytes as u64 > MAX_BATCH_BYTES {
                 let problem = format!("a batch would take {bytes} bytes, and the limit is 64 GiB");
                 return Err(Error::option("batch size", problem));
             }
-            Ok(Pool::new(bytes, output.spare_buffers))
+            Ok(Pool::new(bytes, prefetch + HELD_BATCHES))
         };
-        let pools = transforms.iter().filter(|_| output.decode).map(pool).collect::<Result<_>>()?;
-        Ok(Self { level, mixture: None, transforms, output, pools })
+        let pools = decoded.iter().map(pool).collect::<Result<_>>()?;
+        Ok(Self { level, mixture: None, transforms, config, prefetch, pools })
     }
 
     pub fn sizes(&self) -> Vec<u32> {
@@ -99,18 +81,29 @@ impl Recipe {
             return Ok(self.clone());
         }
         let transforms = self.transforms.iter().zip(sizes).map(|(t, &size)| t.with_size(size));
-        Self::new(self.level, transforms.collect(), self.output.clone())
+        Self::new(self.level, transforms.collect(), self.config.clone())
     }
 
-    pub fn canvas(&self, samples: usize) -> Result<Canvas> {
-        let view = |(pool, t): (&Arc<Pool>, _)| Ok((pool.take()?, self.output.sample_bytes(t)));
+    pub fn writer(&self, samples: usize) -> Result<BatchWriter> {
+        let view = |(pool, t): (&Arc<Pool>, _)| Ok((pool.take()?, sample_bytes(&self.config, t)));
         let views = self.pools.iter().zip(&self.transforms).map(view).collect::<Result<_>>()?;
-        Ok(Canvas::new(samples, views))
+        Ok(BatchWriter::new(samples, self.transforms.len(), views))
     }
 
     pub fn images(&self, count: usize, buffers: Vec<Buffer>) -> Vec<Images> {
-        let Output { dtype, layout, .. } = self.output;
+        let PlainOptions { dtype, layout, .. } = self.config.options;
         let images = |(buffer, size)| Images { buffer, count, size: size as usize, dtype, layout };
         buffers.into_iter().zip(self.sizes()).map(images).collect()
     }
+}
+
+fn sample_bytes(config: &Config, transform: &Transform) -> usize {
+    (transform.size() as usize).pow(2) * 3 * config.options.dtype.bytes()
+}
+
+/// One batch, and enough more to keep the threads busy, where all views of a sample take `bytes`.
+fn default_prefetch(&Config { threads, batch_size, .. }: &Config, bytes: usize) -> usize {
+    let by_bytes = (threads * QUEUED_BYTES_PER_THREAD).div_ceil(bytes.max(1));
+    let samples = by_bytes.min(threads * QUEUED_SAMPLES_PER_THREAD);
+    (1 + samples.div_ceil(batch_size)).min(MAX_PREFETCH)
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::policy::{Reading, Traffic};
+use crate::level::{Reading, Traffic};
 
 /// Totals so far.
 ///

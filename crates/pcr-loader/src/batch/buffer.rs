@@ -5,8 +5,8 @@ use std::sync::{Arc, Weak};
 use crossbeam::channel::{Receiver, Sender, bounded};
 use memmap2::MmapMut;
 
-use crate::process::Process;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use crate::fork::Process;
 
 /// Spare buffers of one size.
 pub(crate) struct Pool {
@@ -23,8 +23,8 @@ pub(crate) struct Buffer {
 }
 
 impl Pool {
-    pub fn new(buffer_len: usize, most_spares: usize) -> Arc<Self> {
-        let (returns, spares) = bounded(most_spares);
+    pub fn new(buffer_len: usize, max_spares: usize) -> Arc<Self> {
+        let (returns, spares) = bounded(max_spares);
         Arc::new(Self { buffer_len, returns, spares })
     }
 

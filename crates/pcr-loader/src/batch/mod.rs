@@ -1,40 +1,68 @@
 //! What a loader delivers.
 
 pub(crate) mod buffer;
-pub(crate) mod canvas;
+mod images;
+pub(crate) mod info;
 pub(crate) mod normalize;
+pub(crate) mod writer;
 
-use std::fmt;
 use std::sync::Arc;
 
-use half::{bf16, f16};
-use pcr_format::Field;
-use pcr_jpeg::{Layout, Orientation};
+use pcr_format::{Field, Value};
+use pcr_jpeg::Orientation;
 
-use crate::{Crop, Dtype, Value};
-use buffer::Buffer;
+use crate::transform::Crop;
+pub use images::Images;
+use info::SampleInfo;
 
 /// One step's samples. It owns its memory, which the loader uses again only after it is dropped.
 #[derive(Debug)]
 pub struct Batch {
-    pub(crate) epoch: u64,
-    pub(crate) step: u64,
-    pub(crate) ids: Vec<u64>,
-    pub(crate) labels: Vec<i64>,
-    pub(crate) levels: Vec<u8>,
-    pub(crate) padding: Vec<bool>,
-    pub(crate) sizes: Vec<(u32, u32)>,
-    pub(crate) orientations: Vec<Orientation>,
-    pub(crate) crops: Vec<Vec<Crop>>,
-    pub(crate) views: Vec<Images>,
-    pub(crate) jpegs: Vec<Vec<u8>>,
-    pub(crate) fields: Arc<[Field]>,
+    epoch: u64,
+    step: u64,
+    ids: Vec<u64>,
+    labels: Vec<i64>,
+    levels: Vec<u8>,
+    padding: Vec<bool>,
+    sizes: Vec<(u32, u32)>,
+    orientations: Vec<Orientation>,
+    crops: Vec<Vec<Crop>>,
+    views: Vec<Images>,
+    jpegs: Vec<Vec<u8>>,
+    fields: Arc<[Field]>,
     /// Field by field.
-    pub(crate) values: Vec<Vec<Option<Value>>>,
-    pub(crate) skipped: Vec<u64>,
+    values: Vec<Vec<Option<Value>>>,
+    skipped: Vec<u64>,
 }
 
 impl Batch {
+    /// Turns the samples' facts into columns. `crops` and `views` have one item for each transform.
+    pub(crate) fn new(
+        (epoch, step): (u64, u64),
+        fields: Arc<[Field]>,
+        mut samples: Vec<SampleInfo>,
+        crops: Vec<Vec<Crop>>,
+        views: Vec<Images>,
+    ) -> Self {
+        let values = |field: usize| samples.iter_mut().map(|s| s.values[field].take()).collect();
+        Self {
+            values: (0..fields.len()).map(values).collect(),
+            ids: samples.iter().map(|s| s.id).collect(),
+            labels: samples.iter().map(|s| s.label).collect(),
+            levels: samples.iter().map(|s| s.level).collect(),
+            padding: samples.iter().map(|s| s.padding).collect(),
+            sizes: samples.iter().map(|s| s.source_size).collect(),
+            orientations: samples.iter().map(|s| s.orientation).collect(),
+            skipped: samples.iter().filter_map(|s| s.replaces).collect(),
+            jpegs: samples.into_iter().filter_map(|s| s.jpeg).collect(),
+            epoch,
+            step,
+            fields,
+            crops,
+            views,
+        }
+    }
+
     /// The number of samples, which is never 0.
     #[expect(clippy::len_without_is_empty)]
     pub fn len(&self) -> usize {
@@ -129,74 +157,5 @@ impl Batch {
     /// Its index in that epoch.
     pub fn step(&self) -> u64 {
         self.step
-    }
-}
-
-/// A contiguous, page-aligned array of RGB images.
-pub struct Images {
-    pub(crate) buffer: Buffer,
-    pub(crate) count: usize,
-    pub(crate) size: usize,
-    pub(crate) dtype: Dtype,
-    pub(crate) layout: Layout,
-}
-
-impl Images {
-    /// N×H×W×3 or N×3×H×W, by the layout.
-    pub fn shape(&self) -> [usize; 4] {
-        match self.layout {
-            Layout::ChannelsLast => [self.count, self.size, self.size, 3],
-            Layout::ChannelsFirst => [self.count, 3, self.size, self.size],
-        }
-    }
-
-    /// The type of the values.
-    pub fn dtype(&self) -> Dtype {
-        self.dtype
-    }
-
-    /// Where the channels are.
-    pub fn layout(&self) -> Layout {
-        self.layout
-    }
-
-    /// The array's memory. For [`Dtype::Uint8`] these are the values.
-    pub fn as_bytes(&self) -> &[u8] {
-        &self.buffer.bytes()[..self.byte_len()]
-    }
-
-    /// The array's memory, for changes in place. Its address stays the same when `self` moves.
-    pub fn as_bytes_mut(&mut self) -> &mut [u8] {
-        let len = self.byte_len();
-        &mut self.buffer.bytes_mut()[..len]
-    }
-
-    /// The values, if they are [`Dtype::Float32`].
-    pub fn as_f32(&self) -> Option<&[f32]> {
-        self.values(Dtype::Float32)
-    }
-
-    /// The values, if they are [`Dtype::Float16`].
-    pub fn as_f16(&self) -> Option<&[f16]> {
-        self.values(Dtype::Float16)
-    }
-
-    /// The values, if they are [`Dtype::Bfloat16`].
-    pub fn as_bf16(&self) -> Option<&[bf16]> {
-        self.values(Dtype::Bfloat16)
-    }
-
-    fn values<T: bytemuck::Pod>(&self, dtype: Dtype) -> Option<&[T]> {
-        (self.dtype == dtype).then(|| bytemuck::cast_slice(self.as_bytes()))
-    }
-
-    fn byte_len(&self) -> usize {
-        self.shape().iter().product::<usize>() * self.dtype.bytes()
-    }
-}
-
-impl fmt::Debug for Images {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Images({:?}, {})", self.shape(), self.dtype)
     }
 }

@@ -1,136 +1,76 @@
 //! One batch on its way through the threads.
 
-use std::mem::take;
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use crossbeam::channel::{Receiver, Sender, bounded};
-use pcr_jpeg::Orientation;
-use pcr_store::Cancel;
 
+use crate::batch::Batch;
 use crate::batch::buffer::Buffer;
-use crate::batch::canvas::Canvas;
-use crate::fetch::Fetched;
-use crate::plan::Draw;
-use crate::recipe::Recipe;
-use crate::{Batch, Crop, Error, Result, Value, lock};
+use crate::batch::writer::BatchWriter;
+use crate::error::{Error, Result};
+use crate::fetch::Step;
+use crate::sync::lock;
 
 /// The filled buffers, or why there are none.
-pub(crate) type Outcome = Result<Vec<Buffer>>;
+pub(super) type Outcome = Result<Vec<Buffer>>;
 
-pub(crate) struct Job {
-    pub epoch: u64,
-    pub step: u64,
-    pub draws: Vec<Draw>,
-    pub recipe: Arc<Recipe>,
-    pub cancel: Cancel,
-    /// The bytes and when they arrived, if a reading thread fetches them.
-    pub fetched: OnceLock<(Fetched, Instant)>,
+pub(super) struct Job {
+    pub step: Arc<Step>,
+    /// When the fetcher said that the step's samples can be taken.
+    pub fetched_at: OnceLock<Instant>,
     /// Given only once the batch is near, so that reading far ahead takes no pixel memory.
-    pub canvas: OnceLock<Canvas>,
+    pub writer: OnceLock<BatchWriter>,
     /// How many of those two must still be set before decoding starts.
     missing: AtomicU8,
-    /// Each is touched by one decoding thread, and then by the caller's.
-    pub facts: Vec<Mutex<Facts>>,
-    /// Sample by sample, one for each transform.
-    pub crops: Vec<Mutex<Option<Crop>>>,
-    /// The failure of the earliest sample, which does not depend on the threads' timing.
-    failure: Mutex<Option<(usize, Error)>>,
+    /// What ends the epoch.
+    pub failure: EarliestError,
+    /// What was wrong with a sample that another stands in for.
+    pub skipped: EarliestError,
     outcome: Sender<Outcome>,
 }
 
-/// What a batch tells about each sample, apart from its plan.
+/// Keeps the error of the earliest sample, which does not depend on the threads' timing.
 #[derive(Default)]
-pub(crate) struct Facts {
-    pub label: i64,
-    pub size: (u32, u32),
-    pub orientation: Orientation,
-    pub jpeg: Vec<u8>,
-    pub values: Vec<Option<Value>>,
-    /// What was loaded in place of the planned sample, and what is wrong with that one.
-    pub stand_in: Option<Box<(Draw, Error)>>,
-}
+pub(super) struct EarliestError(Mutex<Option<(usize, Error)>>);
 
 impl Job {
-    pub fn new(
-        (epoch, step): (u64, u64),
-        draws: Vec<Draw>,
-        recipe: Arc<Recipe>,
-        is_read_ahead: bool,
-    ) -> (Arc<Self>, Receiver<Outcome>) {
+    pub fn new(step: Step) -> (Arc<Self>, Receiver<Outcome>) {
         let (outcome, receiver) = bounded(1);
-        let job = Self {
-            epoch,
-            step,
-            cancel: Cancel::default(),
-            fetched: OnceLock::new(),
-            canvas: OnceLock::new(),
-            missing: AtomicU8::new(1 + u8::from(is_read_ahead)),
-            facts: blanks(draws.len()),
-            crops: blanks(draws.len() * recipe.transforms.len()),
-            failure: Mutex::new(None),
-            outcome,
-            draws,
-            recipe,
-        };
-        (Arc::new(job), receiver)
+        let (fetched_at, writer, failure, skipped) = Default::default();
+        let (step, missing) = (Arc::new(step), AtomicU8::new(2));
+        (Arc::new(Self { step, fetched_at, writer, missing, failure, skipped, outcome }), receiver)
     }
 
-    /// Notes that the bytes or the canvas have been set. True if decoding can now start.
+    /// Notes that `fetched_at` or `writer` has been set. True if decoding can now start.
     pub fn supplied(&self) -> bool {
         self.missing.fetch_sub(1, Ordering::AcqRel) == 1
     }
 
-    pub fn fail_sample(&self, index: usize, error: Error) {
-        let mut failure = lock(&self.failure);
-        if failure.as_ref().is_none_or(|(earliest, _)| index < *earliest) {
-            *failure = Some((index, error));
-        }
-    }
-
     pub fn finish(&self, outcome: Outcome) {
-        let outcome = lock(&self.failure).take().map_or(outcome, |(_, error)| Err(error));
         // Nobody listens to a job that was cancelled.
-        let _ = self.outcome.try_send(outcome);
+        let _ = self.outcome.try_send(self.failure.take().map_or(outcome, Err));
     }
 
-    /// Puts a job that finished without an error together. It also gives the first damage skipped.
-    pub fn batch(&self, buffers: Vec<Buffer>) -> (Batch, Option<Error>) {
-        const FINISHED: &str = "every sample of a finished job has been loaded";
-        let mut facts: Vec<_> = self.facts.iter().map(|facts| take(&mut *lock(facts))).collect();
-        let (mut draws, mut skipped, mut damage) = (self.draws.clone(), Vec::new(), None);
-        for (draw, facts) in draws.iter_mut().zip(&mut facts) {
-            if let Some((stand_in, error)) = facts.stand_in.take().map(|both| *both) {
-                skipped.push(std::mem::replace(draw, stand_in).id);
-                damage.get_or_insert(error);
-            }
-        }
-        let (views, output) = (self.recipe.transforms.len(), &self.recipe.output);
-        let crops =
-            |view| self.crops[view..].iter().step_by(views).map(|c| lock(c).expect(FINISHED));
-        let values =
-            |field: usize| facts.iter_mut().map(|facts| facts.values[field].take()).collect();
-        let batch = Batch {
-            epoch: self.epoch,
-            step: self.step,
-            values: (0..output.fields.len()).map(values).collect(),
-            fields: output.fields.clone(),
-            skipped,
-            ids: draws.iter().map(|draw| draw.id).collect(),
-            levels: draws.iter().map(|draw| draw.level).collect(),
-            padding: draws.iter().map(|draw| draw.padding).collect(),
-            labels: facts.iter().map(|facts| facts.label).collect(),
-            sizes: facts.iter().map(|facts| facts.size).collect(),
-            orientations: facts.iter().map(|facts| facts.orientation).collect(),
-            crops: (0..views).map(|view| crops(view).collect()).collect(),
-            views: self.recipe.images(draws.len(), buffers),
-            jpegs: facts.into_iter().filter(|_| !output.decode).map(|facts| facts.jpeg).collect(),
-        };
-        (batch, damage)
+    /// Puts together the batch of a job that finished without an error.
+    pub fn batch(&self, buffers: Vec<Buffer>) -> Batch {
+        let Step { epoch, number, recipe, .. } = &*self.step;
+        let (samples, crops) = self.writer.get().expect("it gave the buffers").take_facts();
+        let views = recipe.images(samples.len(), buffers);
+        Batch::new((*epoch, *number), recipe.config.fields.clone(), samples, crops, views)
     }
 }
 
-fn blanks<T: Default>(len: usize) -> Vec<T> {
-    std::iter::repeat_with(T::default).take(len).collect()
+impl EarliestError {
+    pub fn note(&self, index: usize, error: Error) {
+        let mut kept = lock(&self.0);
+        if kept.as_ref().is_none_or(|(earliest, _)| index < *earliest) {
+            *kept = Some((index, error));
+        }
+    }
+
+    pub fn take(&self) -> Option<Error> {
+        lock(&self.0).take().map(|(_, error)| error)
+    }
 }

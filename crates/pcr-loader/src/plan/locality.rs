@@ -10,8 +10,9 @@ use std::sync::Arc;
 
 use super::balance::{Transfer, balance};
 use super::permuted::Permuted;
-use super::{Draw, EpochPlan, Schedule, Selection};
-use crate::{Order, Tail};
+use super::schedule::{Draw, Schedule};
+use super::selection::Selection;
+use crate::options::{Order, Tail};
 
 /// Cuts the selection's members, which are sorted by id, into one unbroken share for each rank.
 #[derive(Clone, Copy)]
@@ -114,8 +115,8 @@ impl Division {
     }
 }
 
-impl EpochPlan for Locality {
-    fn step(&self, step: u64, level: u8) -> Vec<Draw> {
+impl Locality {
+    pub fn step(&self, step: u64, level: u8) -> Vec<Draw> {
         let (division, rank) = (self.divide(step), self.schedule.rank as usize);
         let received = || division.transfers.iter().filter(|transfer| transfer.to == rank);
         let holdings = division.holdings(received().map(|transfer| transfer.from).chain([rank]));

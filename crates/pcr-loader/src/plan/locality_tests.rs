@@ -3,7 +3,9 @@ use std::sync::Arc;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::permuted::Permuted;
 use super::*;
+use crate::options::{Order, Tail};
 
 fn schedule(selection: Selection, tail: Tail, batch_size: u64, world_size: u64) -> Schedule {
     let (selection, order, records) = (Arc::new(selection), Order::Locality, [].into());

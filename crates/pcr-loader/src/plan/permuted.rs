@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::random::{Purpose, Random};
+use super::schedule::{Draw, Schedule};
 use super::shuffle::Shuffle;
-use super::{Draw, EpochPlan, Schedule};
+use crate::random::{Purpose, Random};
 
-pub(super) struct Permuted {
+pub(crate) struct Permuted {
     schedule: Schedule,
     shuffle: Option<Shuffle>,
     weighting: Random,
@@ -48,10 +48,8 @@ impl Permuted {
     fn slot(&self, position: u64) -> u64 {
         self.shuffle.as_ref().map_or(position, |shuffle| shuffle.get(position))
     }
-}
 
-impl EpochPlan for Permuted {
-    fn step(&self, step: u64, level: u8) -> Vec<Draw> {
+    pub fn step(&self, step: u64, level: u8) -> Vec<Draw> {
         self.schedule.positions(step).map(|position| self.draw(position, level)).collect()
     }
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::random::{Random, digest};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use crate::random::{Random, digest};
 
 /// Weights are held in fixed point, so that every machine draws the same samples.
 const FRACTION_BITS: u32 = 32;
@@ -124,7 +124,7 @@ impl Selection {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::random::Purpose;
+    use crate::random::Purpose;
 
     #[test]
     fn counts_follow_weights_and_occurrences_count_up() {

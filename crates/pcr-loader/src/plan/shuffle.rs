@@ -1,6 +1,6 @@
 //! Seeded permutations that can be read at any position.
 
-use super::random::{Random, mix, scale_to};
+use crate::random::{Random, mix, scale_to};
 
 /// Small sets get an exactly uniform shuffle, since a Feistel network mixes tiny halves poorly.
 const LARGEST_TABLE: u64 = 4096;
@@ -97,7 +97,7 @@ fn rotate(value: u64, key: u64, modulus: u64) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::random::Purpose;
+    use crate::random::Purpose;
 
     fn shuffled(len: u64, seed: u64) -> impl Iterator<Item = u64> {
         let shuffle = Shuffle::new(len, Random::new(Purpose::Shuffle, seed));

@@ -9,18 +9,18 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::random::{Purpose, Random};
+use super::schedule::{Draw, Schedule};
 use super::shuffle::Shuffle;
 use super::stretch::{Chain, Extent, Slots, Stretch};
-use super::{Draw, EpochPlan, Schedule};
-use crate::Tail;
+use crate::options::Tail;
+use crate::random::{Purpose, Random};
 
 /// A window is made of runs of this size or more, so that requests are large, ...
 const RUN_BYTES: u64 = 4 << 20;
 /// ... unless that would make them too few to mix.
-const FEWEST_RUNS: u64 = 4;
-const MOST_RUNS: u64 = 16;
-const LARGEST_DEFAULT_WINDOW: u64 = 256 << 20;
+const MIN_RUNS: u64 = 4;
+const MAX_RUNS: u64 = 16;
+const MAX_DEFAULT_WINDOW: u64 = 256 << 20;
 /// Nothing trains while an epoch's first window arrives, so that must be a small part of it.
 const DEFAULT_WINDOWS_PER_EPOCH: u64 = 8;
 
@@ -36,7 +36,7 @@ pub(crate) struct Split {
 pub(crate) fn default_window(records: &[Extent], slots: u64) -> u64 {
     let bytes: u64 = records.iter().map(|record| record.bytes).sum();
     let share = slots.saturating_mul(bytes / records.last().map_or(1, |record| record.ids.end));
-    (share / DEFAULT_WINDOWS_PER_EPOCH).clamp(FEWEST_RUNS * RUN_BYTES, LARGEST_DEFAULT_WINDOW)
+    (share / DEFAULT_WINDOWS_PER_EPOCH).clamp(MIN_RUNS * RUN_BYTES, MAX_DEFAULT_WINDOW)
 }
 
 /// One rank's plan from the last split on.
@@ -161,10 +161,8 @@ impl Streaming {
         left.extend(self.windows.drain(window + 1..).flat_map(|window| window.stretches));
         left
     }
-}
 
-impl EpochPlan for Streaming {
-    fn step(&self, step: u64, level: u8) -> Vec<Draw> {
+    pub fn step(&self, step: u64, level: u8) -> Vec<Draw> {
         let selection = &self.schedule.selection;
         let draw = |(position, Place { slot, .. })| {
             let (id, occurrence) = selection.sample(slot, self.weighting);
@@ -172,10 +170,6 @@ impl EpochPlan for Streaming {
             Draw { id, occurrence: if padding { position } else { occurrence }, level, padding }
         };
         self.schedule.positions(step).zip(self.places(step)).map(draw).collect()
-    }
-
-    fn streaming(&self) -> Option<&Streaming> {
-        Some(self)
     }
 }
 
@@ -228,7 +222,7 @@ fn left_over(schedule: &Schedule, epoch: u64, left: &Chain, split: Split, step: 
 }
 
 fn runs_per_window(window: u64) -> u64 {
-    (window / RUN_BYTES).clamp(FEWEST_RUNS, MOST_RUNS)
+    (window / RUN_BYTES).clamp(MIN_RUNS, MAX_RUNS)
 }
 
 fn bytes(records: &[Extent], stretch: &Stretch) -> u64 {
@@ -261,7 +255,7 @@ fn deal(records: &[Extent], band: &[Stretch], window: u64, random: &mut Random) 
     for stretch in band {
         // Where records are few, a window gets several runs of each.
         let turns = (bytes(records, stretch) / count + run_bytes / 2) / run_bytes;
-        let runs = count * turns.clamp(1, MOST_RUNS);
+        let runs = count * turns.clamp(1, MAX_RUNS);
         let (shuffle, len) = (Shuffle::new(runs, random.with(0)), u128::from(stretch.len()));
         random.next_u64();
         let boundary = |run: u64| (len * u128::from(run) / u128::from(runs)) as u64;

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::stretch::Extent;
 use super::*;
+use crate::options::{Order, Tail};
 
 const SAMPLE_BYTES: u64 = 100_000;
 

@@ -7,7 +7,7 @@ use std::arch::x86_64::*;
 use bytemuck::{Pod, bytes_of, cast};
 
 use super::{Affine, GROUP};
-use crate::Dtype;
+use crate::options::Dtype;
 
 /// Converts as many whole groups as it can, and returns the number of values in them.
 pub(super) fn convert(affine: &Affine, dtype: Dtype, values: &[u8], out: &mut [u8]) -> usize {

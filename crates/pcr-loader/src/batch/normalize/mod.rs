@@ -6,7 +6,8 @@ mod avx2;
 use half::{bf16, f16};
 use pcr_jpeg::{Isa, Layout};
 
-use crate::{Dtype, Error, Result};
+use crate::error::{Error, Result};
+use crate::options::Dtype;
 
 /// Values are converted in groups that hold whole pixels and whole vectors.
 const GROUP: usize = 24;
@@ -93,7 +94,7 @@ fn portable(affine: &Affine, dtype: Dtype, values: &[u8], out: &mut [u8]) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{IMAGENET_MEAN, IMAGENET_STD};
+    use crate::options::{IMAGENET_MEAN, IMAGENET_STD};
 
     const PIXELS: usize = 773;
 

@@ -1,0 +1,67 @@
+//! A loader's options once they have been checked. They stay the same for its whole life.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use pcr_format::{Field, Section};
+use pcr_jpeg::{DecodeOptions, Layout};
+
+use crate::batch::normalize::Normalizer;
+use crate::error::Error;
+use crate::options::{Dtype, OnDamage};
+
+/// What [`Builder::build`](crate::Builder::build) resolves the options into.
+///
+/// Which samples come when is in the `Schedule`, and what may change later is in the `Recipe`.
+pub(crate) struct Config {
+    pub options: PlainOptions,
+    pub batch_size: usize,
+    pub threads: usize,
+    pub fields: Arc<[Field]>,
+    pub normalizer: Normalizer,
+}
+
+/// The options that are used as the caller gave them. A new one needs a field, a default and a setter.
+#[derive(Clone, Debug)]
+pub(crate) struct PlainOptions {
+    pub on_damage: OnDamage,
+    pub decode: bool,
+    pub decode_options: DecodeOptions,
+    pub apply_orientation: bool,
+    pub dtype: Dtype,
+    pub layout: Layout,
+    /// Its default depends on the size of the images, and so is left to the `Recipe`.
+    pub prefetch: Option<usize>,
+    /// How long a step waits for other ranks, if they send the samples that move.
+    pub peer_timeout: Option<Duration>,
+    /// Its default depends on the policy, which may change.
+    pub read_across_epochs: Option<bool>,
+}
+
+impl Default for PlainOptions {
+    fn default() -> Self {
+        Self {
+            on_damage: OnDamage::Fail,
+            decode: true,
+            decode_options: DecodeOptions::default(),
+            apply_orientation: true,
+            dtype: Dtype::Uint8,
+            layout: Layout::ChannelsLast,
+            prefetch: None,
+            peer_timeout: None,
+            read_across_epochs: None,
+        }
+    }
+}
+
+impl Config {
+    /// What is read of a sample at `level`, in the order in which its pieces are passed on.
+    pub fn sections(&self, level: u8) -> impl Iterator<Item = Section> + Clone {
+        (1..=level).map(Section::Level).chain(self.fields.iter().map(Field::section))
+    }
+
+    /// Whether a sample that fails with `error` is replaced by another.
+    pub fn skips(&self, error: &Error) -> bool {
+        self.options.on_damage == OnDamage::Skip && error.is_damage()
+    }
+}

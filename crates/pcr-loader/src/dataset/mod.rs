@@ -1,0 +1,182 @@
+//! Random access to a dataset's samples, through any store.
+
+mod heads;
+mod read;
+mod sample;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::num::NonZeroU64;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pcr_format::{Level, Manifest};
+use pcr_store::{Bytes, Cache, Cancel, Options as StorageOptions, RateLimited, Reader, Store};
+
+use crate::error::{Error, Result};
+use heads::Heads;
+pub(crate) use heads::{HeadLease, HeadLeases};
+pub(crate) use read::{NO_PIECES, SampleBytes, SampleReader};
+pub use sample::Sample;
+
+/// An open dataset. Clones are cheap, and share the store and its statistics.
+///
+/// It takes no lock, so it keeps working in a forked process.
+#[derive(Clone)]
+pub struct Dataset {
+    reader: Arc<Reader>,
+    heads: Arc<Heads>,
+}
+
+impl Dataset {
+    /// Opens the dataset in a folder or, with the feature `remote`, at a URL. It reads only the manifest.
+    pub fn open(location: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(location, &StorageOptions::default())
+    }
+
+    /// As [`open`](Self::open), with options such as an endpoint or a time-out.
+    pub fn open_with(location: impl AsRef<Path>, options: &StorageOptions) -> Result<Self> {
+        Ok(Self::from_store(pcr_store::open_with(location, options)?))
+    }
+
+    /// Reads through a store of the caller's choice.
+    pub fn from_store(store: Arc<dyn Store>) -> Self {
+        Self::from_reader(Reader::new(store))
+    }
+
+    /// The same dataset, read through a cache of up to `size` bytes in `folder`, or else in memory.
+    ///
+    /// With a folder alone, the limit is half of its free space. With neither, nothing changes.
+    pub fn with_cache(&self, folder: Option<PathBuf>, size: Option<u64>) -> Result<Self> {
+        let Some(cache) = Cache::new(folder, size) else { return Ok(self.clone()) };
+        Ok(Self::from_reader(self.reader.with_cache(&cache)?))
+    }
+
+    /// Brings the samples `ids` into the cache up to `level`, in large reads from first to last.
+    ///
+    /// It fetches only what is missing. It returns false if there is no cache, or once that is full.
+    pub fn fill_cache(&self, ids: Range<u64>, level: Level, cancel: &Cancel) -> Result<bool> {
+        let ids = ids.start..ids.end.min(self.len());
+        Ok(self.reader.fill(ids, self.manifest().resolve(level)?, cancel)?)
+    }
+
+    /// The store that it reads through.
+    pub fn store(&self) -> &Arc<dyn Store> {
+        self.reader.store()
+    }
+
+    /// The dataset's classes, levels and records.
+    pub fn manifest(&self) -> &Manifest {
+        self.store().manifest()
+    }
+
+    /// The number of samples.
+    pub fn len(&self) -> u64 {
+        self.manifest().samples()
+    }
+
+    /// Whether there are no samples.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The sample `id`. Its image is read only when asked for.
+    pub fn sample(&self, id: u64) -> Result<Sample<'_>> {
+        self.sample_unless(id, &Cancel::default())
+    }
+
+    /// As [`sample`](Self::sample), but gives up once `cancel` is set.
+    pub(crate) fn sample_unless(&self, id: u64, cancel: &Cancel) -> Result<Sample<'_>> {
+        let (position, _) = self.manifest().locate(id)?;
+        self.sample_in(id, self.heads.get(&self.reader, position, cancel)?)
+    }
+
+    /// The sample `id`, given the head of its record.
+    pub(crate) fn sample_in<'a>(&'a self, id: u64, head: &'a [u8]) -> Result<Sample<'a>> {
+        Sample::new(&self.reader, id, head)
+    }
+
+    /// Every sample by id, for reading keys and labels in bulk.
+    pub fn samples(&self) -> Result<impl Iterator<Item = Result<Sample<'_>>>> {
+        self.read_heads(0..self.manifest().records().len(), &Cancel::default())?;
+        Ok((0..self.len()).map(|id| self.sample(id)))
+    }
+
+    /// Every id, in the order that the samples had in their sources.
+    pub fn source_order(&self) -> Result<Vec<u64>> {
+        let place =
+            |sample: Sample<'_>| (sample.record().run(), sample.source_position(), sample.id());
+        let mut places = self.samples()?.map(|s| s.map(place)).collect::<Result<Vec<_>>>()?;
+        places.sort_unstable();
+        Ok(places.into_iter().map(|(_, _, id)| id).collect())
+    }
+
+    /// The id of each key. It reads every key of the dataset, so ask for many at once.
+    pub fn ids(&self, keys: &[impl AsRef<str>]) -> Result<Vec<u64>> {
+        let mut ids: HashMap<_, _> = keys.iter().map(|key| (key.as_ref(), None)).collect();
+        for sample in self.samples()? {
+            let sample = sample?;
+            let key = sample.key()?;
+            if ids.get_mut(key).is_some_and(|id| id.replace(sample.id()).is_some()) {
+                return Err(Error::option("key", format!("several samples are {key:?}; use ids")));
+            }
+        }
+        let missing =
+            |key| Error::option("key", format!("{} has no {key:?}", self.store().location()));
+        keys.iter().map(|key| ids[key.as_ref()].ok_or_else(|| missing(key.as_ref()))).collect()
+    }
+
+    /// Reads, in one batch, the heads of those records that have none yet.
+    pub(crate) fn read_heads(
+        &self,
+        positions: impl IntoIterator<Item = usize>,
+        cancel: &Cancel,
+    ) -> Result<()> {
+        self.heads.read(&self.reader, positions, cancel)
+    }
+
+    /// As [`read_heads`](Self::read_heads), for the records that hold these samples.
+    pub(crate) fn read_heads_of(
+        &self,
+        ids: impl Iterator<Item = u64>,
+        cancel: &Cancel,
+    ) -> Result<()> {
+        self.read_heads(ids.filter_map(|id| Some(self.manifest().locate(id).ok()?.0)), cancel)
+    }
+
+    /// A record's head, which is kept only for as long as the lease.
+    pub(crate) fn leased_head(&self, lease: &HeadLease, cancel: &Cancel) -> Result<Bytes> {
+        self.heads.leased(&self.reader, lease, cancel)
+    }
+
+    /// Whether a read may take long, as over a network, and so is worth a thread of its own.
+    #[doc(hidden)]
+    pub fn reads_wait(&self) -> bool {
+        self.store().reads_ahead() > 0
+    }
+
+    pub(crate) fn reader(&self) -> &Reader {
+        &self.reader
+    }
+
+    pub(crate) fn is_cached(&self) -> bool {
+        self.reader.is_cached()
+    }
+
+    /// Limits the storage, and not the cache in front of it.
+    pub(crate) fn with_bandwidth(&self, rate: NonZeroU64) -> Self {
+        Self::from_reader(self.reader.wrap_store(|store| Arc::new(RateLimited::new(store, rate))))
+    }
+
+    fn from_reader(reader: Reader) -> Self {
+        let heads = Arc::new(Heads::new(reader.store().manifest().records().len()));
+        Self { reader: Arc::new(reader), heads }
+    }
+}
+
+impl fmt::Debug for Dataset {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Dataset").field(&self.store().location()).finish()
+    }
+}
