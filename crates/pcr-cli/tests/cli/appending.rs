@@ -1,6 +1,5 @@
 //! Datasets that must agree with each other: appends, splits and borrowed classes.
 
-use pcr_format::Value;
 use serde_json::json;
 
 use crate::support::*;
@@ -31,22 +30,6 @@ fn an_append_keeps_ids_classes_records_and_options() {
 }
 
 #[test]
-fn an_append_adds_fields_and_keeps_the_types_of_old_ones() {
-    let scratch = Scratch::with_pets(3);
-    let append = |table: &str| {
-        scratch.put("src/list.csv", table);
-        scratch.pcr("pack src/list.csv -o out --append")
-    };
-    append("path,label,weight\ncat/0.jpg,7,1.5\n").ok();
-    append("path,label,weight\ndog/1.jpg,7,heavy\n").fails_with("\"weight\" is text");
-    append("path,label\ndog/1.jpg,dog\n").fails_with("mix class names with integer");
-    append("path,label,weight,age\ndog/1.jpg,9,2,4\n").ok();
-    let fields = |key| scratch.sample("out", key).fields.into_values().collect::<Vec<_>>();
-    assert_eq!(fields("cat/0.jpg"), [Value::Float(1.5)]);
-    assert_eq!(fields("dog/1.jpg"), [Value::Int(4), Value::Float(2.0)]);
-}
-
-#[test]
 fn splits_become_datasets_that_share_their_classes() {
     let scratch = Scratch::new();
     for (n, key) in (0..).zip(["train/cat/a", "train/dog/a", "val/ant/a", "val/dog/a"]) {
@@ -65,16 +48,6 @@ fn splits_become_datasets_that_share_their_classes() {
     scratch.pcr("pack src -o new --split test").fails_with("no split \"test\"");
     scratch.pcr("pack src -o out").fails_with("--overwrite");
     scratch.pcr("pack src -o src --overwrite").fails_with("holds other files");
-}
-
-#[test]
-fn classes_may_be_called_train() {
-    let scratch = Scratch::with_pets(2);
-    for class in ["train", "bullet_train", "test_tube"] {
-        scratch.put(&format!("src/{class}/a.jpg"), jpeg(0, 16));
-    }
-    scratch.pcr("pack src -o out").ok();
-    assert_eq!(scratch.open("out").manifest().classes().len(), 5);
 }
 
 #[test]

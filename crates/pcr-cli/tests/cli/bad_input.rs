@@ -48,15 +48,6 @@ fn losing_over_five_percent_fails_unless_told_to_skip() {
 }
 
 #[test]
-fn losing_a_whole_class_fails_unless_told_to_skip() {
-    let scratch = Scratch::with_pets(30);
-    scratch.put("src/ant/bad.jpg", "");
-    scratch.pcr("pack src -o out").fails_with("class ant");
-    scratch.pcr("pack src -o out --on-error skip").ok();
-    assert_eq!(scratch.open("out").manifest().classes(), ["ant", "cat", "dog"]);
-}
-
-#[test]
 fn sixteen_bits_need_permission() {
     let scratch = Scratch::new();
     let deep = DynamicImage::from(picture(0, 16)).into_luma16();
@@ -64,37 +55,6 @@ fn sixteen_bits_need_permission() {
     scratch.pcr("pack src -o out").fails_with("--allow-16-bit");
     assert_eq!(scratch.pcr("pack src -o out --allow-16-bit --json").json()["reencoded"], 1);
     scratch.pcr("verify out --against src").ok();
-}
-
-#[test]
-fn a_source_that_is_no_folder_of_classes_is_explained() {
-    let scratch = Scratch::with_pets(2);
-    fs::create_dir(scratch.path("empty")).unwrap();
-    scratch.pcr("pack src -o packed").ok();
-    let sources = [
-        ("nowhere", "cannot open nowhere"),
-        ("src/cat/0.jpg", "not a folder"),
-        ("empty", "no images"),
-        ("packed", "a packed dataset"),
-    ];
-    for (source, words) in sources {
-        scratch.pcr(&format!("pack {source} -o out --on-error skip")).fails_with(words);
-        assert!(!scratch.path("out").exists());
-    }
-}
-
-#[test]
-#[cfg(unix)]
-fn links_are_followed_but_a_broken_or_endless_one_fails() {
-    use std::os::unix::fs::symlink;
-    let scratch = Scratch::with_pets(2);
-    symlink("cat", scratch.path("src/lynx")).unwrap();
-    assert_eq!(scratch.pcr("pack src -o out --json").json()["samples"], 3);
-    for (target, words) in [("gone", "cannot follow the link"), ("..", "leads back")] {
-        symlink(target, scratch.path("src/dog/link")).unwrap();
-        scratch.pcr("pack src -o new --on-error skip").fails_with(words).fails_with("dog/link");
-        fs::remove_file(scratch.path("src/dog/link")).unwrap();
-    }
 }
 
 #[test]
@@ -110,18 +70,4 @@ fn odd_names_stay_text_and_a_pipe_is_never_read() {
     assert!(screen.contains(r"cat/\u{1b}[2J\n.jpg") && screen.contains("not a regular file"));
     scratch.pcr("extract out -o back").ok();
     assert!(scratch.path("back/cat/caf%E9.jpg").exists());
-}
-
-#[test]
-fn a_cut_file_of_any_format_is_rejected() {
-    use ImageFormat::{Bmp, Gif, Png, Tiff, WebP};
-    let scratch = Scratch::with_pets(1);
-    let others = [Bmp, Gif, Png, Tiff, WebP].map(|format| encoded(picture(0, 64), format));
-    for (kind, file) in others.iter().chain([&jpeg(0, 64)]).enumerate() {
-        for tenths in 1..10 {
-            scratch.put(&format!("src/cat/{kind}-{tenths}"), &file[..file.len() * tenths / 10]);
-        }
-    }
-    let summary = scratch.pcr("pack src -o out --on-error skip --json").json();
-    assert_eq!(rejections(&summary).len(), 6 * 9);
 }

@@ -3,25 +3,6 @@ use std::fs;
 use crate::support::*;
 
 #[test]
-fn a_flipped_bit_in_any_file_fails_verify_by_name() {
-    let scratch = Scratch::with_pets(6);
-    scratch.put("src/cat/turned.jpg", oriented(&jpeg(7, 300), 6));
-    scratch.pcr("pack src -o out --record-size 3KiB").ok();
-    scratch.pcr("verify out").ok();
-    let dataset = files(&scratch.path("out"));
-    assert!(dataset.len() > 2);
-    for (name, good) in dataset {
-        for at in (0..good.len()).step_by(good.len() / 20).chain([good.len() - 1]) {
-            let mut bad = good.clone();
-            bad[at] ^= 1 << (at % 8);
-            scratch.put(&format!("out/{name}"), bad);
-            scratch.pcr("verify out").fails_with(&format!("out/{name} is damaged"));
-        }
-        scratch.put(&format!("out/{name}"), good);
-    }
-}
-
-#[test]
 fn verify_names_every_bad_record() {
     let scratch = Scratch::with_pets(3);
     scratch.pcr("pack src -o out --record-size 1").ok();

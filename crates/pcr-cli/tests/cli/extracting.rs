@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
 
-use image::ImageFormat;
+use pcr_pack::Packer;
+use pcr_pack::source::Label;
 
 use crate::support::*;
 
@@ -24,7 +25,8 @@ fn no_key_leaves_the_folder_or_takes_the_place_of_another() {
     ];
     // Only one of these can have its name, since it needs `c` as a file and the other as a folder.
     let keys = [&plain[..], &awkward, &["c", "c/d.jpg"]].concat();
-    scratch.pack_keys(&keys);
+    let items = (0..).zip(&keys).map(|(n, key)| sample(key, Label::None, jpeg(n, 16)));
+    Packer::new(scratch.path("out")).pack(items, &mut ()).unwrap();
     let warnings = scratch.pcr("extract out -o deep/back").ok().err;
     assert_eq!(warnings.lines().count(), awkward.len() + 1, "{warnings}");
 
@@ -41,18 +43,6 @@ fn no_key_leaves_the_folder_or_takes_the_place_of_another() {
             assert!(written[key] == sample.jpeg(pcr_format::Level::Full).unwrap(), "{key}");
         }
     }
-}
-
-#[test]
-fn a_reencoded_file_keeps_its_key_beside_its_namesake() {
-    let scratch = Scratch::with_pets(1);
-    scratch.put("src/cat/0.png", encoded(picture(5, 16), ImageFormat::Png));
-    scratch.pcr("pack src -o out").ok();
-    scratch.pcr("extract out -o back").ok();
-    let written = files(&scratch.path("back"));
-    assert_eq!(written.keys().collect::<Vec<_>>(), ["cat/0.jpg", "cat/0.png"]);
-    assert!(written["cat/0.png"].starts_with(b"\xFF\xD8"));
-    scratch.pcr("verify out --against back").ok();
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Scratch, files};
+use crate::support::{Commands, Scratch, files};
 
 #[test]
 fn bench_counts_the_measured_epochs_only() {

@@ -1,5 +1,3 @@
-use std::fs;
-
 use crate::support::*;
 
 #[test]
@@ -55,33 +53,4 @@ fn slurm_tasks_and_arrays_name_their_part_and_a_part_may_be_empty() {
     scratch.pcr("pack src -o out --part 1/4").ok();
     scratch.pcr("pack src -o out --part 2/4").ok();
     assert_eq!(scratch.pcr("merge out --json").json()["samples"], 1);
-}
-
-#[test]
-fn parts_that_do_not_belong_together_are_refused() {
-    let scratch = Scratch::with_pets(8);
-    scratch.put("other/ant/0.jpg", jpeg(0, 16));
-    scratch.put("src/short.csv", "path,label\ncat/0.jpg,cat\ndog/1.jpg,dog\n");
-    scratch.put("src/aged.csv", "path,label,age\ncat/0.jpg,cat,1\ndog/1.jpg,dog,2\n");
-    fs::rename(scratch.path("src/short.csv"), scratch.path("short.csv")).unwrap();
-    scratch.pcr("pack src -o first --part 0/2").ok();
-    let others = [
-        ("other --part 1/2", "the classes"),
-        ("src/aged.csv --part 1/2", "the fields"),
-        ("src --part 1/2 --ladder spectral", "the ladder"),
-        ("src --part 1/2 --seed 1", "the seed"),
-        ("src --part 1/3", "the number of parts"),
-        ("short.csv --root src --part 1/2", "the source's keys"),
-        ("src --part 0/2", "the same part"),
-        ("src", "a whole dataset"),
-    ];
-    for (n, (options, words)) in others.into_iter().enumerate() {
-        scratch.pcr(&format!("pack {options} -o second-{n}")).ok();
-        scratch.pcr(&format!("merge first second-{n} -o out")).fails_with(words);
-    }
-    scratch.pcr("pack src -o first --part 1/2").ok();
-    let name = scratch.open("first/part-1-of-2").manifest().records()[0].name().to_owned();
-    scratch.put(&format!("first/part-1-of-2/{name}"), "short");
-    scratch.pcr("merge first -o out").fails_with(&name);
-    scratch.pcr("info out").fails_with("out");
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::Scratch;
+use crate::support::{Commands, Scratch};
 
 /// 100 GB at level 2, of which 100 ranks cache 80%.
 const CLUSTER: &str = "plan --samples 1000000 --sample-size 20kB,100kB --ranks 100 --batch-size 32 \

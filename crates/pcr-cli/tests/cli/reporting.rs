@@ -8,7 +8,7 @@ use pcr_pack::Packer;
 use pcr_pack::source::Label;
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, files, jpeg, oriented, picture, sample};
+use crate::support::{Commands, Scratch, files, jpeg, oriented, picture, sample};
 
 /// Six oblong images of several sizes and orientations, in ten levels.
 fn packed() -> Scratch {

@@ -3,6 +3,9 @@
 
 use std::fs;
 
+use pcr_format::Level;
+use pcr_pack::{OnError, Summary};
+
 use crate::support::*;
 
 /// The marker and body of each segment before the first scan.
@@ -30,19 +33,20 @@ fn is_huffman(jpeg: &[u8]) -> bool {
 }
 
 /// Returns the summary, and how many files came back exactly. Lower levels are opened for one file in `stride`.
-fn round_trip(set: &str, ladder: &str, stride: usize) -> Option<(serde_json::Value, usize)> {
+fn round_trip(set: &str, ladder: &str, stride: usize) -> Option<(Summary, usize)> {
     let source = real_images(set).filter(|_| has_tool("djpeg"))?;
     let scratch = Scratch::new();
     std::os::unix::fs::symlink(&source, scratch.path("src")).unwrap();
-    let summary = scratch.pcr(&format!("pack src -o out --on-error skip --json --ladder {ladder}"));
-    let summary = summary.json();
+    let summary =
+        scratch.pack_with("src", "out", |p| p.on_error(OnError::Skip).ladder_from(ladder).unwrap());
+    let summary = summary.unwrap();
     let rejected = rejections(&summary);
 
-    scratch.pcr("extract out -o back").ok();
+    scratch.extract("out", "back", Level::Full).unwrap();
     let (mut packed, mut exact) = (Vec::new(), 0);
     for (key, original) in files(&source) {
         let back = scratch.path("back").join(&key);
-        let is_ignored = summary["ignored"].as_array().unwrap().contains(&key.as_str().into());
+        let is_ignored = summary.ignored.contains(&key);
         assert_ne!(back.exists(), rejected.contains_key(&key[..]) || is_ignored, "{key}");
         match djpeg(&source.join(&key)) {
             Ok(pixels) if is_huffman(&original) => {
@@ -57,11 +61,11 @@ fn round_trip(set: &str, ladder: &str, stride: usize) -> Option<(serde_json::Val
         }
         packed.push(key);
     }
-    assert_eq!(summary["samples"], packed.len());
+    assert_eq!(summary.manifest.samples(), packed.len() as u64);
 
     for level in 1..scratch.open("out").manifest().levels() {
         fs::remove_dir_all(scratch.path("back")).unwrap();
-        scratch.pcr(&format!("extract out -o back --level {level}")).ok();
+        scratch.extract("out", "back", Level::Number(level)).unwrap();
         for key in packed.iter().skip(usize::from(level) % stride).step_by(stride) {
             let complaint = djpeg(&scratch.path("back").join(key)).err();
             assert_eq!(complaint, None, "{key} at level {level}");
@@ -73,8 +77,9 @@ fn round_trip(set: &str, ladder: &str, stride: usize) -> Option<(serde_json::Val
 fn packs_exactly_and_no_larger(set: &str) {
     let stride = if std::env::var_os("PCR_TEST_ALL_LEVELS").is_some() { 1 } else { 10 };
     let Some((summary, exact)) = round_trip(set, "adaptive", stride) else { return };
-    let [samples, source, dataset] =
-        ["samples", "source_bytes", "dataset_bytes"].map(|name| summary[name].as_u64().unwrap());
+    let manifest = &summary.manifest;
+    let (samples, source, dataset) =
+        (manifest.samples(), manifest.source_bytes(), manifest.dataset_bytes());
     println!("{set}: {exact} of {samples} exact, {dataset} bytes from {source}");
     assert!(rejections(&summary).is_empty() && exact > 0);
     assert!(dataset <= source, "{dataset} bytes from {source}");
@@ -95,8 +100,8 @@ fn flowers_pack_exactly_and_no_larger() {
 fn every_kind_of_jpeg_comes_back_or_is_rejected_by_name() {
     for ladder in ["adaptive", "spectral", "libjpeg"] {
         let Some((summary, exact)) = round_trip("jpeg-variety", ladder, 1) else { return };
-        let (reencoded, rejected) = (&summary["reencoded"], rejections(&summary).len());
+        let (reencoded, rejected) = (summary.manifest.reencoded(), rejections(&summary).len());
         println!("{ladder}: {exact} exact, {reencoded} re-encoded, {rejected} rejected");
-        assert!(exact > 0 && *reencoded != 0 && rejected > 0);
+        assert!(exact > 0 && reencoded != 0 && rejected > 0);
     }
 }

@@ -21,8 +21,8 @@ fn a_python_reader_written_from_the_specification_agrees() {
         format!("{row}\n")
     });
     scratch.put("src/list.jsonl", rows.collect::<String>());
-    scratch.pcr("pack src/list.jsonl -o out --record-size 3KiB").ok();
-    let reader = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/reader.py");
+    scratch.pack_with("src/list.jsonl", "out", |p| p.record_size(3 << 10)).unwrap();
+    let reader = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/pack/reader.py");
     let ran = Command::new("python3").arg(reader).arg(scratch.path("out")).output().unwrap();
     assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr));
 

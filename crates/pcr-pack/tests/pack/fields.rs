@@ -1,4 +1,4 @@
-use pcr_format::{FieldType, List, Value};
+use pcr_format::{FieldType, Level, List, Value};
 use pcr_pack::source::{Data, Input, Label};
 use pcr_pack::{Error, OnError, Packer, PixelFormat};
 
@@ -31,17 +31,19 @@ fn every_type_comes_back_from_extracting_and_packing_again() {
     writer.finish(&mut ()).unwrap();
     assert_eq!(scratch.sample("out", "2.jpg").fields, values.map(|(n, v)| (n.into(), v)).into());
 
-    scratch.pcr("extract out -o back").ok();
-    scratch.pcr("pack back -o again").ok();
+    scratch.extract("out", "back", Level::Full).unwrap();
+    scratch.pack("back", "again").unwrap();
     assert_eq!(scratch.contents("again"), scratch.contents("out"));
     assert_eq!(scratch.open("again").manifest().classes(), classes);
-    scratch.pcr("verify out --against back").ok();
+    scratch.verify("out", "back");
     let mask =
         files(&scratch.path("back")).into_keys().find(|name| name.ends_with(".png")).unwrap();
     scratch.put(&format!("back/{mask}"), "changed");
-    scratch.pcr("verify out --against back").fails_with("field \"mask\" differs");
+    assert!(
+        scratch.compare("out", "back").differences[0].reason.contains("field \"mask\" differs")
+    );
     scratch.put("back/added.jpg", jpeg(9, 16));
-    scratch.pcr("pack back -o new").fails_with("added.jpg: it is not listed");
+    scratch.pack("back", "new").fails_with("added.jpg: it is not listed");
 }
 
 #[test]
@@ -85,5 +87,5 @@ fn a_writer_takes_pixels_and_a_dropped_one_leaves_nothing() {
         scope.spawn(|| writer.finish(&mut ()).unwrap());
     });
     scratch.put("src/a", encoded(picture(0, 16), image::ImageFormat::Bmp));
-    scratch.pcr("verify out --against src").ok();
+    scratch.verify("out", "src");
 }

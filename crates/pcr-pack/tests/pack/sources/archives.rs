@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use pcr_pack::OnError;
+
 use crate::support::*;
 
 #[test]
@@ -12,7 +14,7 @@ fn every_way_to_tar_class_folders_gives_their_samples() {
     let scratch = Scratch::with_pets(6);
     scratch.put(&format!("src/cat/{}.1.jpg", "long".repeat(50)), jpeg(9, 16));
     scratch.put("src/README", "text");
-    scratch.pcr("pack src -o plain").ok();
+    scratch.pack("src", "plain").unwrap();
     let class_tars = "mkdir -p t && tar cf t/cat.tar -C src/cat . && tar cf t/dog.tar -C src/dog .";
     let recipes = [
         ("tar cf a.tar src", "a.tar"),
@@ -27,13 +29,13 @@ fn every_way_to_tar_class_folders_gives_their_samples() {
         ("gzip t/dog.tar && tar czf a.tgz t", "a.tgz"),
     ];
     for (recipe, sources) in recipes {
-        scratch.shell(recipe).ok();
-        scratch.pcr(&format!("pack {sources} -o out --overwrite --on-error fail")).ok();
+        scratch.shell(recipe);
+        scratch.pack_with(sources, "out", |p| p.overwrite(true).on_error(OnError::Fail)).unwrap();
         assert_eq!(scratch.contents("out"), scratch.contents("plain"), "{recipe}");
     }
-    scratch.pcr("verify plain --against a.tar").ok();
-    scratch.shell("tar cf deep.tar a.tar").ok();
-    scratch.pcr("pack deep.tar -o new").fails_with("nested past the limit");
+    scratch.verify("plain", "a.tar");
+    scratch.shell("tar cf deep.tar a.tar");
+    scratch.pack("deep.tar", "new").fails_with("nested past the limit");
 }
 
 #[test]
@@ -47,9 +49,9 @@ fn an_archive_may_hold_splits_or_bare_images() {
     {
         scratch.put(&format!("pets/{key}.jpg"), jpeg(n, 16));
     }
-    scratch.shell("tar czf pets.tgz pets && tar cf test.tar pets/test").ok();
+    scratch.shell("tar czf pets.tgz pets && tar cf test.tar pets/test");
     for (source, output) in [("pets", "plain"), ("pets.tgz", "out"), ("test.tar", "flat")] {
-        scratch.pcr(&format!("pack {source} -o {output}")).ok();
+        scratch.pack(source, output).unwrap();
     }
     for split in ["train", "val", "test"] {
         assert_eq!(
@@ -67,13 +69,13 @@ fn a_cut_tar_is_never_a_smaller_dataset() {
         return;
     }
     let scratch = Scratch::with_pets(4);
-    scratch.shell("tar cf a.tar -b 1 src && tar czf a.tgz src").ok();
+    scratch.shell("tar cf a.tar -b 1 src && tar czf a.tgz src");
     let [tar, tgz] = ["a.tar", "a.tgz"].map(|name| fs::read(scratch.path(name)).unwrap());
     let cuts = (0..=tar.len() - 1024).step_by(256).map(|len| &tar[..len]);
     for cut in cuts.chain([&tgz[..tgz.len() / 2], &tgz[..tgz.len() - 4]]) {
         scratch.put("cut.tar", cut);
         scratch
-            .pcr("pack cut.tar -o out --on-error skip")
+            .pack_with("cut.tar", "out", |p| p.on_error(OnError::Skip))
             .fails_with("cut.tar: it is damaged or cut short");
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use pcr_format::Dataset;
 use pcr_pack::source::{Data, Input, Item, Label};
 use pcr_pack::{Error, OnError, Packer, Progress, Stage};
 
@@ -29,7 +30,8 @@ fn a_source_sorted_by_class_is_mixed_across_all_records() {
 fn ids_follow_the_documented_hash() {
     let scratch = Scratch::new();
     let mut keys = ["a", "b", "c", "d", "e", "f"];
-    scratch.pack_keys(&keys);
+    let items = (0..).zip(keys).map(|(n, key)| sample(key, Label::None, jpeg(n, 16)));
+    Packer::new(scratch.path("out")).pack(items, &mut ()).unwrap();
     keys.sort_by_key(|key| *blake3::hash(&[&[0; 8], key.as_bytes()].concat()).as_bytes());
     let data = scratch.open("out");
     assert_eq!([0, 1, 2, 3, 4, 5].map(|id| data.sample(id).unwrap().key().unwrap()), keys);
@@ -60,11 +62,11 @@ fn a_second_packer_is_turned_away_and_a_stopped_one_leaves_no_dataset() {
         if (progress.stage, progress.done) != (Stage::Packing, 4) {
             return ControlFlow::Continue(());
         }
-        scratch.pcr("pack src -o out --overwrite").fails_with("another run");
+        scratch.pack_with("src", "out", |p| p.overwrite(true)).fails_with("another run");
         ControlFlow::Break(())
     };
     let source = pcr_pack::source::open(&[scratch.path("src")]).unwrap();
     let result = Packer::new(scratch.path("out")).record_size(1).pack(source, &mut watcher);
     assert!(matches!(result, Err(Error::Stopped)));
-    scratch.pcr("info out").fails_with("not a dataset");
+    assert!(Dataset::open(scratch.path("out")).unwrap_err().to_string().contains("not a dataset"));
 }

@@ -1,0 +1,15 @@
+//! Packing, merging, checking and extracting, through the public API.
+
+mod appending;
+mod checking;
+mod extracting;
+mod fields;
+mod images;
+mod iterators;
+mod packing;
+mod parts;
+mod photographs;
+mod resuming;
+mod second_reader;
+mod sources;
+mod support;

@@ -1,0 +1,6 @@
+//! Each kind of source.
+
+mod archives;
+mod folders;
+mod shards;
+mod tables;
