@@ -10,12 +10,17 @@
 
 mod affine;
 mod augmenter;
+mod draw;
 mod error;
 mod op;
 mod output;
+pub mod policies;
+mod random;
+pub mod steps;
 
 pub use affine::Affine;
 pub use augmenter::Augmenter;
+pub use draw::Draw;
 pub use error::{Error, Result};
 pub use op::{Convention, Interpolation, Op, Padding};
 pub use output::{Dtype, Erase, EraseFill, Output};
