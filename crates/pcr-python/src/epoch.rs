@@ -9,7 +9,7 @@ use pyo3::types::PyDict;
 use crate::batch;
 use crate::error::OrRaise;
 use crate::exchange::Exchange;
-use crate::signals::SIGNAL_INTERVAL;
+use crate::signals::{SIGNAL_INTERVAL, attend};
 
 #[pyclass(module = "pcrecords._native")]
 pub struct Epoch {
@@ -28,7 +28,7 @@ impl Epoch {
     fn deliver<'py>(&mut self, convert: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
         let (py, Some(epoch)) = (convert.py(), &mut self.inner) else { return Ok(None) };
         loop {
-            py.check_signals()?;
+            attend(py)?;
             if let Some((attributes, images)) = &self.held {
                 let item = convert.call1((attributes,))?;
                 py.check_signals()?;

@@ -16,6 +16,7 @@ mod pixels;
 mod policy;
 mod signals;
 mod values;
+mod warnings;
 mod writer;
 
 use pyo3::prelude::*;
@@ -34,6 +35,11 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        crate::warnings::install(module)
+    }
 
     #[pyfunction]
     fn default_threads() -> usize {

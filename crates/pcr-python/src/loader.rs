@@ -24,6 +24,7 @@ impl Loader {
         let builder = Builder::new(dataset.0.clone());
         let builder = with_output(with_schedule(builder, &options)?, &options)?;
         let builder = with_resources(builder, &options)?;
+        options.refuse_unknown()?;
         interruptible(py, || builder.build())?.or_raise().map(Self)
     }
 

@@ -1,5 +1,7 @@
 //! Reading a dictionary of options, with errors that name the option.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::str::FromStr;
 
@@ -8,12 +10,33 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
 /// A missing option and `None` both mean the default.
-#[derive(FromPyObject)]
-pub struct Options<'py>(Bound<'py, PyDict>);
+pub struct Options<'py> {
+    given: Bound<'py, PyDict>,
+    asked_for: RefCell<HashSet<String>>,
+}
+
+impl<'py> FromPyObject<'_, 'py> for Options<'py> {
+    type Error = PyErr;
+
+    fn extract(value: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        Ok(Self { given: value.cast::<PyDict>()?.to_owned(), asked_for: RefCell::default() })
+    }
+}
 
 impl<'py> Options<'py> {
+    /// Refuses any option that has not been asked for, which would otherwise be silently ignored.
+    pub fn refuse_unknown(&self) -> PyResult<()> {
+        for name in self.given.keys() {
+            if !self.asked_for.borrow().contains(&name.to_string()) {
+                return Err(PyTypeError::new_err(format!("unknown option {name:?}")));
+            }
+        }
+        Ok(())
+    }
+
     pub fn get<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<Option<T>> {
-        let value = self.0.get_item(name)?.filter(|value| !value.is_none());
+        self.asked_for.borrow_mut().insert(name.into());
+        let value = self.given.get_item(name)?.filter(|value| !value.is_none());
         value.map(|value| convert(name, &value)).transpose()
     }
 

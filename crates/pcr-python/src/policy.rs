@@ -10,7 +10,7 @@ use crate::options::{Options, With, invalid, parse};
 
 /// `options` has the name of a class of `pcrecords.policies`, and its attributes.
 pub fn policy(options: &Options<'_>) -> PyResult<Policy> {
-    Ok(match options.required::<String>("kind")?.as_str() {
+    let policy = match options.required::<String>("kind")?.as_str() {
         "Schedule" => {
             let levels = levels(options, "levels")?;
             Policy::schedule(levels.into_iter().map(|(level, epoch)| (epoch, level)))
@@ -37,7 +37,8 @@ pub fn policy(options: &Options<'_>) -> PyResult<Policy> {
             }))
         }
         kind => return Err(invalid("level", format!("there is no policy {kind}"))),
-    })
+    };
+    options.refuse_unknown().map(|()| policy)
 }
 
 fn levels<'py, T: FromPyObjectOwned<'py>>(
@@ -70,6 +71,7 @@ impl Tuner {
             .with(ByGradient::every, options.get("every")?)
             .with(ByGradient::samples, options.get("samples")?)
             .with(ByGradient::split, options.get("split")?);
+        options.refuse_unknown()?;
         tuner.check().or_raise().map(|()| Self(tuner))
     }
 }

@@ -6,8 +6,16 @@ use std::time::Duration;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
+use crate::warnings;
+
 /// How long a wait goes on before it looks for signals.
 pub const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Gives the libraries' pending warnings and runs signal handlers. Either may raise.
+pub fn attend(py: Python<'_>) -> PyResult<()> {
+    warnings::flush(py)?;
+    py.check_signals()
+}
 
 /// Runs `work` on a thread of its own. If a signal handler raises, that thread finishes unheard.
 pub fn interruptible<T: Send + 'static>(
@@ -23,9 +31,9 @@ pub fn interruptible<T: Send + 'static>(
         match py.detach(move || receiver.recv_timeout(SIGNAL_INTERVAL)) {
             Ok(value) => {
                 let _ = thread.join();
-                return Ok(value);
+                return warnings::flush(py).map(|()| value);
             }
-            Err(RecvTimeoutError::Timeout) => py.check_signals()?,
+            Err(RecvTimeoutError::Timeout) => attend(py)?,
             Err(RecvTimeoutError::Disconnected) => {
                 let message = "a thread failed; this is a bug in PCR, please report it";
                 return Err(PyRuntimeError::new_err(message));

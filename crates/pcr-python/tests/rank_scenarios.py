@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch.distributed as dist
 
-from pcrecords.torch import Loader, _agreement
+from pcrecords.torch import Loader, _rank_check
 
 LOCATION, OTHER, OUTPUT = sys.argv[1:]
 RANK = int(os.environ["RANK"])
@@ -154,7 +154,7 @@ def one_rank_iterates_alone():
 def outcome(name, scenario):
     # Each scenario stands for a job of its own.
     os.environ["TORCHELASTIC_RESTART_COUNT"] = name
-    _agreement._offers.clear()
+    _rank_check._offers.clear()
     try:
         return scenario()
     except RuntimeError as error:

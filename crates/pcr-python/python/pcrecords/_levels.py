@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any, get_args
 
 from ._types import Level
@@ -20,10 +21,11 @@ def describe(level: Level | Policy) -> dict[str, Any] | None:
         raise TypeError(
             "invalid level: give several in a Schedule or Mixture of pcrecords.policies"
         )
-    kind = next((kind.__name__ for kind in get_args(Policy) if isinstance(level, kind)), None)
+    kind = next((kind for kind in get_args(Policy) if isinstance(level, kind)), None)
     if kind is None:
         return None
-    options = dict(vars(level), kind=kind)
+    options = {field.name: getattr(level, field.name) for field in fields(kind)}
+    options["kind"] = kind.__name__
     if isinstance(level, Schedule):
         if isinstance(level.levels, str):
             raise TypeError(f"invalid schedule: give a list of levels, not {level.levels!r}")

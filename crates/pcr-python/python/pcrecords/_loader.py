@@ -6,7 +6,7 @@ from typing import Any, Literal, NoReturn, SupportsFloat, TypeVar, cast
 
 import numpy as np
 
-from . import _fields, _levels, _native, _ranks, _selection, _transforms
+from . import _fields, _levels, _mistakes, _native, _ranks, _selection, _transforms
 from ._batch import Batch
 from ._dataset import Dataset, as_dataset
 from ._epoch import Epoch
@@ -17,150 +17,62 @@ from .policies import Choice, Policy
 
 Item = TypeVar("Item")
 
+_IMAGENET_MEAN = (0.485, 0.456, 0.406)
+_IMAGENET_STD = (0.229, 0.224, 0.225)
+_STORAGE_OPTIONS = ("storage_options", "cache_dir", "cache_size")
+
 
 class BaseLoader:
-    """Options, epochs and saved states. A subclass adds `__iter__`."""
+    """Options, epochs and saved states. A subclass adds `__init__` and `__iter__`."""
 
     _dtypes: tuple[str, ...] = ("uint8", "float32", "float16")
-    # Set by a subclass that carries samples between ranks.
-    _peer_timeout: float | None = None
+    _default_dtype = "uint8"
 
-    def __init__(
-        self,
-        dataset: Dataset | Location,
-        batch_size: int = 64,
-        *,
-        task: Literal["train", "eval"] = "train",
-        size: int | None = None,
-        level: Level | Policy = "full",
-        seed: int = 0,
-        order: str | None = None,
-        tail: Literal["drop", "pad", "keep"] | None = None,
-        rank: int | None = None,
-        world_size: int | None = None,
-        subset: Subset | None = None,
-        weights: Weights | None = None,
-        epoch_size: int | None = None,
-        fields: str | Iterable[str] = (),
-        on_damage: Literal["fail", "skip"] = "fail",
-        transform: Transform | Sequence[Transform] | None = None,
-        interpolation: Interpolation = "bilinear",
-        apply_orientation: bool = True,
-        decode: bool = True,
-        reduced_idct: bool = True,
-        midpoint: bool = False,
-        dtype: Any = "uint8",
-        mean: Sequence[float] = (0.485, 0.456, 0.406),
-        std: Sequence[float] = (0.229, 0.224, 0.225),
-        channels_last: bool = True,
-        threads: int | None = None,
-        prefetch: int | None = None,
-        bandwidth: Bytes | None = None,
-        window: Bytes | None = None,
-        read_across_epochs: bool | None = None,
-        agreement: Callable[[int, int, int], int] | None = None,
-        storage_options: StorageOptions | None = None,
-        cache_dir: Location | None = None,
-        cache_size: Bytes | None = None,
-    ) -> None:
-        """Opens the dataset and checks the options. It reads no images.
+    def _build(self, options: dict[str, Any]) -> None:
+        """Builds the native loader from a constructor's arguments, by name.
 
-        Args:
-            dataset: Its location, or an open `Dataset`.
-            batch_size: Samples in each rank's batch.
-            task: "train" takes random crops and flips, shuffled, and drops the tail. "eval" takes
-                centre crops, and each sample exactly once over all ranks.
-            size: The side of the square output. The default is 224.
-            level: How much of each image to read: "standard", "full" or a number from 1. "auto" is
-                the highest that keeps the trainer fed, and `pcrecords.policies` has other ways.
-            seed: The source of all random choices. It must be equal on all ranks.
-            order: "global", "streaming", "locality" or "sequential". The default is the task's,
-                except that remote data is streamed for training.
-            tail: What becomes of a last, incomplete global batch. The default is the task's.
-            rank: This process's share of each global batch. The default comes from
-                torch.distributed or torchrun's variables.
-            world_size: The number of shares, with the same default.
-            subset: Load only these: keys, ids, or a boolean mask by id.
-            weights: Draw samples in proportion to these: a mapping from keys or ids, or an array
-                by id.
-            epoch_size: The number of weighted draws in an epoch. The default is the sample count.
-            fields: The names of the fields that batches carry. Large ones that are not named cost
-                no reads.
-            on_damage: With "skip", another sample takes the place of a damaged or missing one, and
-                is flagged as padding. `batch.skipped` and `stats()` count them.
-            transform: A `RandomResizedCrop` or `CenterCrop` in place of the task's, or a list of
-                them, which all come from one decode.
-            interpolation: "bilinear" or "bicubic", for transforms that name none.
-            apply_orientation: Turn images as their EXIF says, before cropping.
-            decode: With False, batches hold JPEG files and crop boxes, and no pixels.
-            reduced_idct: Let the inverse DCT do part of the shrinking, which is faster.
-            midpoint: Restore the bits that a level holds back to the middle of their interval.
-            dtype: "uint8", or "float32" or "float16", which are `(value / 255 - mean) / std`.
-            mean: Of each channel. The default is ImageNet's.
-            std: Likewise.
-            channels_last: N×H×W×3, or with False N×3×H×W.
-            threads: Decoding threads. The default is this rank's share of the usable CPUs.
-            prefetch: Batches decoded ahead. The default is 2, or more where batches are small.
-            bandwidth: A limit on reads, in bytes a second or as text such as "20MB/s".
-            window: How much "streaming" mixes at a time, in bytes at full fidelity.
-            read_across_epochs: Stream the next epoch's first window while this epoch ends, which
-                wastes a window after the last. The default is to do so only under "auto".
-            agreement: How ranks settle on one level under "auto". All call it at the same steps,
-                as `agreement(epoch, step, vote)`, and it must give them the same level, such as the
-                lowest vote. The PyTorch loader has one of its own.
-            storage_options: How to reach a URL, as for `Dataset`.
-            cache_dir: Keep what is read in this folder, which processes on one machine may share.
-            cache_size: The cache's limit, such as "10GB". Without `cache_dir` it is in memory.
+        An option that needs no conversion passes straight through, so a new one needs only a
+        parameter in both constructors and a line in the binding. The binding refuses any other.
         """
-        self._dataset = as_dataset(
-            dataset, storage_options=storage_options, cache_dir=cache_dir, cache_size=cache_size
-        )
-        self._ranks = _ranks.resolve(rank, world_size)
-        self._assumes_alone = world_size is None and _ranks.job_ranks() is None
-        self._batch_size = batch_size
-        self._several_views = isinstance(transform, Sequence)
-        ids = None if subset is None else _selection.subset_ids(self._dataset, subset)
-        if weights is not None:
-            weights = _selection.weights_by_id(self._dataset, weights, ids)
+        storage = {name: options.pop(name) for name in _STORAGE_OPTIONS}
+        self._dataset = as_dataset(options.pop("dataset"), **storage)
+        self._ranks = _ranks.resolve(options["rank"], options["world_size"])
+        self._assumes_alone = options["world_size"] is None and _ranks.job_ranks() is None
+        self._batch_size: int = options["batch_size"]
+        self._task: str = options["task"]
+        self._several_views = isinstance(options["transform"], Sequence)
+        fields = options["fields"]
         self._fields = [fields] if isinstance(fields, str) else list(fields)
-        policy = _levels.describe(level)
-        options = {
-            "batch_size": batch_size,
-            "task": task,
-            "level": None if policy else level,
-            "policy": policy,
-            "agreement": agreement or self._own_agreement(),
-            "read_across_epochs": read_across_epochs,
-            "seed": seed,
-            "order": order,
-            "window": window,
-            "tail": tail,
-            "rank": self.rank,
-            "world_size": self.world_size,
-            "subset": ids,
-            "weights": weights,
-            "epoch_size": epoch_size,
-            "fields": self._fields,
-            "on_damage": on_damage,
-            "transforms": _transforms.describe(transform, task, size, interpolation),
-            "apply_orientation": apply_orientation,
-            "decode": decode,
-            "reduced_idct": reduced_idct,
-            "midpoint": midpoint,
-            "dtype": self._dtype_name(dtype),
-            "mean": mean,
-            "std": std,
-            "channels_last": channels_last,
-            "threads": _ranks.default_threads() if threads is None else threads,
-            "prefetch": prefetch,
-            "bandwidth": bandwidth,
-            "peer_timeout": self._peer_timeout,
-        }
+        options.update(self._ranks._asdict(), fields=self._fields)
+        if policy := _levels.describe(options["level"]):
+            options.update(level=None, policy=policy)
+        options["agreement"] = options["agreement"] or self._own_agreement()
+        if options["threads"] is None:
+            options["threads"] = _ranks.default_threads()
+        self._describe_selection(options)
+        self._describe_output(options)
         self._native = _native.Loader(self._dataset._native, options)
-        self._first_state = json.loads(self._native.state_json())
+        self._first_state = self.state_dict()
         self._announced = 0
         self._announce()
         self._warn_of_upscaling()
+
+    def _describe_selection(self, options: dict[str, Any]) -> None:
+        """Turns `subset` and `weights` into arrays by id."""
+        if options["subset"] is not None:
+            options["subset"] = _selection.subset_ids(self._dataset, options["subset"])
+        if (weights := options["weights"]) is not None:
+            options["weights"] = _selection.weights_by_id(self._dataset, weights, options["subset"])
+
+    def _describe_output(self, options: dict[str, Any]) -> None:
+        """Settles the native "transforms", "dtype", "mean" and "std". None means not given."""
+        transform, size = options.pop("transform"), options.pop("size")
+        interpolation = options.pop("interpolation") or "bilinear"
+        options["transforms"] = _transforms.describe(transform, self._task, size, interpolation)
+        defaults = {"dtype": self._default_dtype, "mean": _IMAGENET_MEAN, "std": _IMAGENET_STD}
+        options.update({name: value for name, value in defaults.items() if options[name] is None})
+        options["dtype"] = self._dtype_name(options["dtype"])
+        _mistakes.warn_of_byte_scale(options["mean"], options["std"])
 
     def __len__(self) -> int:
         """The exact number of batches that this rank gets in a whole epoch."""
@@ -333,6 +245,11 @@ class BaseLoader:
             )
 
 
+def arguments(local_variables: dict[str, Any]) -> dict[str, Any]:
+    """A constructor's arguments by name, from the `locals()` of its first line."""
+    return {name: value for name, value in local_variables.items() if name != "self"}
+
+
 class Loader(BaseLoader):
     """Turns a dataset into batches of numpy arrays, on threads that do not hold the GIL.
 
@@ -344,6 +261,97 @@ class Loader(BaseLoader):
     Each iteration is a new epoch. Batches depend on the dataset, the options and the epoch, and
     never on the threads. A new `level` or `size` applies from the next batch delivered.
     """
+
+    @_mistakes.explains_data_loader_options
+    def __init__(
+        self,
+        dataset: Dataset | Location,
+        batch_size: int = 64,
+        *,
+        task: Literal["train", "eval"] = "train",
+        size: int | None = None,
+        level: Level | Policy = "full",
+        seed: int = 0,
+        order: str | None = None,
+        tail: Literal["drop", "pad", "keep"] | None = None,
+        rank: int | None = None,
+        world_size: int | None = None,
+        subset: Subset | None = None,
+        weights: Weights | None = None,
+        epoch_size: int | None = None,
+        fields: str | Iterable[str] = (),
+        on_damage: Literal["fail", "skip"] = "fail",
+        transform: Transform | Sequence[Transform] | None = None,
+        interpolation: Interpolation | None = None,
+        apply_orientation: bool = True,
+        decode: bool = True,
+        reduced_idct: bool = True,
+        midpoint: bool = False,
+        dtype: Any = None,
+        mean: Sequence[float] | None = None,
+        std: Sequence[float] | None = None,
+        channels_last: bool = True,
+        threads: int | None = None,
+        prefetch: int | None = None,
+        bandwidth: Bytes | None = None,
+        window: Bytes | None = None,
+        read_across_epochs: bool | None = None,
+        agreement: Callable[[int, int, int], int] | None = None,
+        storage_options: StorageOptions | None = None,
+        cache_dir: Location | None = None,
+        cache_size: Bytes | None = None,
+    ) -> None:
+        """Opens the dataset and checks the options. It reads no images.
+
+        Args:
+            dataset: Its location, or an open `Dataset`.
+            batch_size: Samples in each rank's batch.
+            task: "train" takes random crops and flips, shuffled, and drops the tail. "eval" takes
+                centre crops, and each sample exactly once over all ranks.
+            size: The side of the square output. The default is 224.
+            level: How much of each image to read: "standard", "full" or a number from 1. "auto" is
+                the highest that keeps the trainer fed, and `pcrecords.policies` has other ways.
+            seed: The source of all random choices. It must be equal on all ranks.
+            order: "global", "streaming", "locality" or "sequential". The default is the task's,
+                except that remote data is streamed for training.
+            tail: What becomes of a last, incomplete global batch. The default is the task's.
+            rank: This process's share of each global batch. The default comes from
+                torch.distributed or torchrun's variables.
+            world_size: The number of shares, with the same default.
+            subset: Load only these: keys, ids, or a boolean mask by id.
+            weights: Draw samples in proportion to these: a mapping from keys or ids, or an array
+                by id.
+            epoch_size: The number of weighted draws in an epoch. The default is the sample count.
+            fields: The names of the fields that batches carry. Large ones that are not named cost
+                no reads.
+            on_damage: With "skip", another sample takes the place of a damaged or missing one, and
+                is flagged as padding. `batch.skipped` and `stats()` count them.
+            transform: A `RandomResizedCrop` or `CenterCrop` in place of the task's, or a list of
+                them, which all come from one decode.
+            interpolation: "bilinear", the default, or "bicubic", for transforms that name none.
+            apply_orientation: Turn images as their EXIF says, before cropping.
+            decode: With False, batches hold JPEG files and crop boxes, and no pixels.
+            reduced_idct: Let the inverse DCT do part of the shrinking, which is faster.
+            midpoint: Restore the bits that a level holds back to the middle of their interval.
+            dtype: "uint8", the default, or "float32" or "float16", which are
+                `(value / 255 - mean) / std`.
+            mean: Of each channel, on a scale from 0 to 1. The default is ImageNet's.
+            std: Likewise.
+            channels_last: N×H×W×3, or with False N×3×H×W.
+            threads: Decoding threads. The default is this rank's share of the usable CPUs.
+            prefetch: Batches decoded ahead. The default is 2, or more where batches are small.
+            bandwidth: A limit on reads, in bytes a second or as text such as "20MB/s".
+            window: How much "streaming" mixes at a time, in bytes at full fidelity.
+            read_across_epochs: Stream the next epoch's first window while this epoch ends, which
+                wastes a window after the last. The default is to do so only under "auto".
+            agreement: How ranks settle on one level under "auto". All call it at the same steps,
+                as `agreement(epoch, step, vote)`, and it must give them the same level, such as the
+                lowest vote. The PyTorch loader has one of its own.
+            storage_options: How to reach a URL, as for `Dataset`.
+            cache_dir: Keep what is read in this folder, which processes on one machine may share.
+            cache_size: The cache's limit, such as "10GB". Without `cache_dir` it is in memory.
+        """
+        self._build(arguments(locals()))
 
     def __iter__(self) -> Epoch[Batch]:
         """Starts the next epoch, or goes on from a restored state or a batch that failed."""

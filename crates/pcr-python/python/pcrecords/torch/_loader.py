@@ -1,6 +1,6 @@
 """The loader that gives tensors."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, TypeVar
 
@@ -11,11 +11,14 @@ from .._batch import Batch
 from .._dataset import Dataset
 from .._epoch import Epoch
 from .._errors import warn
-from .._loader import BaseLoader
+from .._loader import BaseLoader, arguments
+from .._mistakes import explains_data_loader_options
 from .._ranks import distributed, job_ranks
-from .._types import Location
-from . import _agreement, _store
-from ._ballot import Ballot
+from .._transforms import Interpolation, Transform
+from .._types import Bytes, Level, Location, StorageOptions, Subset, Weights
+from ..policies import Policy
+from . import _rank_check, _store
+from ._level_vote import LevelVote
 from ._peers import Peers
 
 Item = TypeVar("Item")
@@ -34,30 +37,58 @@ class Loader(BaseLoader):
     """
 
     _dtypes = (*BaseLoader._dtypes, "bfloat16")
+    _default_dtype = "float32"
 
+    @explains_data_loader_options
     def __init__(
         self,
         dataset: Dataset | Location,
         batch_size: int = 64,
         *,
         task: Literal["train", "eval"] = "train",
-        dtype: torch.dtype | str = torch.float32,
+        size: int | None = None,
+        level: Level | Policy = "full",
+        seed: int = 0,
+        order: str | None = None,
+        tail: Literal["drop", "pad", "keep"] | None = None,
+        rank: int | None = None,
+        world_size: int | None = None,
+        subset: Subset | None = None,
+        weights: Weights | None = None,
+        epoch_size: int | None = None,
+        fields: str | Iterable[str] = (),
+        on_damage: Literal["fail", "skip"] = "fail",
+        transform: Transform | Sequence[Transform] | None = None,
+        interpolation: Interpolation | None = None,
+        apply_orientation: bool = True,
+        decode: bool = True,
+        reduced_idct: bool = True,
+        midpoint: bool = False,
+        dtype: torch.dtype | str | None = None,
+        mean: Sequence[float] | None = None,
+        std: Sequence[float] | None = None,
         channels_last: bool = False,
+        threads: int | None = None,
+        prefetch: int | None = None,
+        bandwidth: Bytes | None = None,
+        window: Bytes | None = None,
+        read_across_epochs: bool | None = None,
+        agreement: Callable[[int, int, int], int] | None = None,
+        storage_options: StorageOptions | None = None,
+        cache_dir: Location | None = None,
+        cache_size: Bytes | None = None,
         device: torch.device | str | int | None = None,
         pin_memory: bool = False,
-        decode: bool = True,
         check_ranks: bool = True,
         peer_exchange: bool = False,
         peer_timeout: float = 10,
-        **options: Any,
     ) -> None:
         """Opens the dataset and checks the options. It reads no images.
 
+        The options that are not described here are those of `pcrecords.Loader`.
+
         Args:
-            dataset: Its location, or an open `Dataset`.
-            batch_size: Samples in each rank's batch.
-            task: "train" or "eval".
-            dtype: float32, float16 or bfloat16, which are normalised, or uint8.
+            dtype: float32, the default, float16 or bfloat16, which are normalised, or uint8.
             channels_last: Use `torch.channels_last` memory. The shape stays N×3×H×W.
             device: Where images and labels are sent.
             pin_memory: Copy them to page-locked memory, so that sending them does not wait.
@@ -66,28 +97,20 @@ class Loader(BaseLoader):
             peer_exchange: In the "locality" order, get moved samples from their owners instead of
                 from storage. It makes a process group, so all ranks must build the loader.
             peer_timeout: The seconds that a batch waits for its peers before it reads storage.
-            **options: The others of `pcrecords.Loader`, such as `level`, `size` and `seed`.
         """
-        self._task = task
-        if peer_exchange:
-            self._peer_timeout = float(peer_timeout)
-        super().__init__(
-            dataset,
-            batch_size,
-            task=task,
-            dtype=dtype,
-            channels_last=channels_last,
-            decode=decode,
-            **options,
-        )
-        self._dtype: torch.dtype = getattr(torch, self._dtype_name(dtype))
+        options = arguments(locals())
+        for name in ("device", "pin_memory", "check_ranks", "peer_exchange"):
+            del options[name]
+        options["peer_timeout"] = float(peer_timeout) if peer_exchange else None
+        self._build(options)
+        self._dtype: torch.dtype = getattr(torch, options["dtype"])
         self._channels_last = channels_last
         self._device = None if device is None else torch.device(device)
         self._pin_memory = pin_memory and _can_pin()
         self._decode = decode
         self._check_ranks = check_ranks
         self._epoch_was_chosen = False
-        self._watch: _agreement.Watch | None = None
+        self._watch: _rank_check.RankCheck | None = None
         self._peers = Peers(self._ranks) if peer_exchange and self.world_size > 1 else None
 
     def __iter__(self) -> Epoch[tuple[Any, torch.Tensor]]:
@@ -116,7 +139,7 @@ class Loader(BaseLoader):
         check: Callable[[], None] | None = None
         exchange = None
         if self._check_ranks and not is_retry:
-            self._watch = _agreement.begin(
+            self._watch = _rank_check.begin(
                 self._task, self._ranks, start, chosen, self._watch, reached
             )
         if watch := self._watch:
@@ -128,9 +151,9 @@ class Loader(BaseLoader):
             exchange = self._peers.begin(native, start["epoch"], start["step"])
         return self._epoch(native, convert, check, exchange)
 
-    def _own_agreement(self) -> Ballot | None:
+    def _own_agreement(self) -> LevelVote | None:
         if self.world_size > 1 and job_ranks() == self._ranks and _store.exists():
-            return Ballot(f"{self._task}/{self.dataset.id}/{self.batch_size}")
+            return LevelVote(f"{self._task}/{self.dataset.id}/{self.batch_size}")
         return None
 
     def _spans_the_group(self) -> bool:

@@ -6,7 +6,6 @@ parcel only saves a read, so after any failure loading goes on from storage.
 
 import os
 import queue
-import sys
 import threading
 import weakref
 from collections.abc import Callable
@@ -18,6 +17,7 @@ import torch
 import torch.distributed
 
 from .. import _native
+from .._errors import warn
 from .._ranks import Ranks, distributed, job_ranks
 
 # A time-out in gloo closes the group for good, and a peer may only be busy with a checkpoint.
@@ -75,19 +75,24 @@ class _Courier(threading.Thread):
 
     def run(self) -> None:
         for exchange, epoch, step in iter(self.steps.get, None):
-            parcels = []
+            parcels, failure = [], None
             try:
                 if not self._is_broken:
-                    parcels = self._trade(*exchange.post(step), (epoch * 65537 + step) % _TAGS)
+                    parcels = self._exchange(*exchange.post(step), (epoch * 65537 + step) % _TAGS)
             except Exception as error:
-                if not self._is_broken:
-                    print(
-                        f"pcr: warning: peer exchange has ended on rank {self._ranks.rank}, which "
-                        f"now reads moved samples from storage: {error}",
-                        file=sys.stderr,
-                    )
+                failure = None if self._is_broken else error
                 self.hang_up()
             exchange.deliver(step, parcels)
+            if failure:
+                self._warn(failure)
+
+    def _warn(self, failure: Exception) -> None:
+        # A filter may turn the warning into an exception, which must not end this thread.
+        with suppress(Warning):
+            warn(
+                f"peer exchange has ended on rank {self._ranks.rank}, which now reads moved "
+                f"samples from storage: {failure}"
+            )
 
     def close(self) -> None:
         """Sends what is still due. A thread that woke in gloo during exit would abort it."""
@@ -100,7 +105,9 @@ class _Courier(threading.Thread):
                 self.hang_up()
                 self.join(_CLOSING_SECONDS)
 
-    def _trade(self, sources: list[int], parcels: list[tuple[int, bytes]], tag: int) -> list[bytes]:
+    def _exchange(
+        self, sources: list[int], parcels: list[tuple[int, bytes]], tag: int
+    ) -> list[bytes]:
         """Each parcel follows its length."""
         sends = []
         for rank, parcel in parcels:

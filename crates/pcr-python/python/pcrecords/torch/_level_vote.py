@@ -12,7 +12,7 @@ from . import _store
 _opened: Counter[str] = Counter()
 
 
-class Ballot:
+class LevelVote:
     def __init__(self, name: str) -> None:
         self._name = name
         self._number: int | None = None

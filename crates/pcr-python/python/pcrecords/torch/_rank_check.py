@@ -28,7 +28,7 @@ _REMEDY = (
 _offers: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
 
 
-class Watch:
+class RankCheck:
     """Compares one iteration with those of the other ranks. It outlives an error and the retry."""
 
     def __init__(
@@ -90,9 +90,9 @@ def begin(
     ranks: Ranks,
     state: dict[str, Any],
     epoch_was_chosen: bool,
-    previous: Watch | None,
+    previous: RankCheck | None,
     previous_step: int,
-) -> Watch | None:
+) -> RankCheck | None:
     """Checks an iteration that starts at `state`, after one that reached `previous_step`."""
     job = job_ranks()
     # With another world size there may be several groups, which need not agree.
@@ -108,10 +108,10 @@ def begin(
         run |= {"epoch": state["epoch"], "step": state["step"], "splits": state.get("splits")}
         if previous and previous.key and not epoch_was_chosen:
             left = previous.key, previous_step
-    watch = Watch(task, job, run, left)
+    check = RankCheck(task, job, run, left)
     if epoch_was_chosen:
-        watch.offer()
-    return watch
+        check.offer()
+    return check
 
 
 def _left_early(other: int | None, theirs: int, rank: int, step: int) -> RuntimeError:
