@@ -24,6 +24,11 @@ pub fn try_lock(file: &File) -> io::Result<Lock> {
     outcome(file.try_lock())
 }
 
+/// Takes a shared lock on the file, without waiting.
+pub(crate) fn try_lock_shared(file: &File) -> io::Result<Lock> {
+    outcome(file.try_lock_shared())
+}
+
 fn outcome(result: Result<(), TryLockError>) -> io::Result<Lock> {
     match result {
         Ok(()) => Ok(Lock::Taken),

@@ -36,7 +36,7 @@ impl RateLimited {
     }
 
     /// Changes `busy_until`, and returns its new value.
-    fn book(&self, change: impl Fn(u64) -> u64) -> u64 {
+    fn update_busy_until(&self, change: impl Fn(u64) -> u64) -> u64 {
         let (Ok(before) | Err(before)) =
             self.busy_until.fetch_update(Relaxed, Relaxed, |busy| Some(change(busy)));
         change(before)
@@ -57,10 +57,10 @@ impl Store for RateLimited {
         self.inner.read(requests, out, cancel)?;
         let bytes: u64 = requests.iter().map(Request::bytes).sum();
         let nanos = (bytes as f64 * 1e9 / self.bytes_per_second.get() as f64).ceil() as u64;
-        let end = self.book(|busy| busy.max(start).saturating_add(nanos));
+        let end = self.update_busy_until(|busy| busy.max(start).saturating_add(nanos));
         cancel.sleep_until(self.opened + Duration::from_nanos(end)).inspect_err(|_| {
             let unused = end.saturating_sub(self.now()).min(nanos);
-            self.book(|busy| busy.saturating_sub(unused));
+            self.update_busy_until(|busy| busy.saturating_sub(unused));
         })
     }
 

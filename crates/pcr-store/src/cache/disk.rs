@@ -1,6 +1,6 @@
 //! A cache in a folder.
 //!
-//! Each file mirrors a stretch of one record: its head, or one level of a range of its samples. A
+//! Each file mirrors a segment of one record: its head, or one level of a range of its samples. A
 //! file gets its full length when it is made, and its pieces as they are fetched. Nothing records
 //! which pieces are there, because the record's own checksums tell. So a gap, a torn write and a
 //! damaged byte are all just misses, and writers need no lock: they would write the same bytes.
@@ -10,6 +10,7 @@ use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use bytes::Bytes;
 use pcr_format::{Manifest, Record};
@@ -25,45 +26,62 @@ use crate::positioned::read_range;
 /// record, so another value would only miss what this one stored.
 const GROUP_BYTES: u64 = 4 << 20;
 
-pub(super) struct Disk {
+/// Opening cannot be cancelled, so it waits only briefly for another process's lock.
+const OPEN_TIMEOUT: Duration = Duration::from_millis(500);
+
+pub(super) struct DiskCache {
     quota: Quota,
+    /// Set once a write has failed. From then on the cache is only read.
     stopped: AtomicBool,
 }
 
-impl Disk {
+impl DiskCache {
     pub fn open(folder: &Path, limit: Option<u64>, manifest: &Manifest) -> io::Result<Self> {
-        let disk = Self { quota: Quota::new(folder)?, stopped: AtomicBool::new(false) };
-        match disk.quota.join(limit, manifest) {
-            Err(cause) if is_passing(&cause) => disk.stop(&cause),
-            joined => joined?,
+        let quota = Quota::new(folder, limit, manifest)?;
+        let disk = Self { quota, stopped: AtomicBool::new(false) };
+        match disk.quota.register(OPEN_TIMEOUT) {
+            Err(cause) if is_out_of_space(&cause) => disk.stop(&cause),
+            registered => registered?,
         }
         Ok(disk)
     }
 
-    fn path(&self, record: &Record, stretch: &Range<u64>) -> PathBuf {
-        self.quota.folder_of(record).join(format!("{}-{}", stretch.start, stretch.end))
+    fn path(&self, record: &Record, segment: &Range<u64>) -> PathBuf {
+        self.quota.folder_of(record).join(format!("{}-{}", segment.start, segment.end))
     }
 
-    /// Writes parts of a stretch, each at its offset in the record. False if there is no room.
+    /// Writes parts of a segment, each at its offset in the record. False if there is no room.
     fn write<'a>(
         &self,
         record: &Record,
-        stretch: &Range<u64>,
+        segment: &Range<u64>,
         parts: impl IntoIterator<Item = (u64, &'a [u8])>,
-    ) -> bool {
+        cancel: &Cancel,
+    ) -> Result<bool> {
+        if self.stopped.load(Relaxed) {
+            return Ok(false);
+        }
         let write = || {
-            let path = self.path(record, stretch);
-            let Some(mut file) = self.quota.admit(&path, stretch.end - stretch.start)? else {
-                return Ok(false);
-            };
+            let (path, len) = (self.path(record, segment), segment.end - segment.start);
+            let Some(mut file) = self.quota.admit(&path, len, cancel)? else { return Ok(false) };
             for (offset, bytes) in parts {
-                file.seek(SeekFrom::Start(offset - stretch.start))?;
+                file.seek(SeekFrom::Start(offset - segment.start))?;
                 file.write_all(bytes)?;
             }
             Ok(true)
         };
-        !self.stopped.load(Relaxed)
-            && write().inspect_err(|cause| self.stop(cause)).unwrap_or(false)
+        write().or_else(|cause| {
+            // A cancelled wait is no fault of the folder's, so later writes go on.
+            cancel.check()?;
+            self.stop(&cause);
+            Ok(false)
+        })
+    }
+
+    fn mark_used(&self) {
+        if let Err(cause) = self.quota.mark_used() {
+            self.stop(&cause);
+        }
     }
 
     fn stop(&self, cause: &io::Error) {
@@ -76,25 +94,26 @@ impl Disk {
     }
 }
 
-impl CacheBackend for Disk {
+impl CacheBackend for DiskCache {
     fn head(&self, _: usize, record: &Record) -> Option<Bytes> {
-        let stretch = 0..record.head_end();
-        let head = read_range(&File::open(self.path(record, &stretch)).ok()?, stretch).ok()?;
+        self.mark_used();
+        let segment = 0..record.head_end();
+        let head = read_range(&File::open(self.path(record, &segment)).ok()?, segment).ok()?;
         record.verify_head(&head).is_ok().then_some(head)
     }
 
-    fn keep_head(&self, _: usize, record: &Record, head: &[u8], _: &Cancel) -> Result<()> {
-        self.write(record, &(0..record.head_end()), [(0, head)]);
-        Ok(())
+    fn keep_head(&self, _: usize, record: &Record, head: &[u8], cancel: &Cancel) -> Result<()> {
+        self.write(record, &(0..record.head_end()), [(0, head)], cancel).map(drop)
     }
 
     fn find(&self, pieces: &mut [LocatedPiece<'_>]) {
+        self.mark_used();
         for group in pieces.chunk_by_mut(share_a_file) {
-            let Some(stretch) = stretch_of(group) else { continue };
-            let Ok(file) = File::open(self.path(group[0].record, &stretch)) else { continue };
+            let Some(segment) = segment_of(group) else { continue };
+            let Ok(file) = File::open(self.path(group[0].record, &segment)) else { continue };
             for span in group.chunk_by_mut(LocatedPiece::touches) {
                 let Range { start, end } = extent(span);
-                let local = start - stretch.start..end - stretch.start;
+                let local = start - segment.start..end - segment.start;
                 let Ok(bytes) = read_range(&file, local) else { continue };
                 for wanted in span {
                     wanted.bytes = Some(wanted.cut(&bytes, start)).filter(|b| wanted.accepts(b));
@@ -103,20 +122,19 @@ impl CacheBackend for Disk {
         }
     }
 
-    fn keep(&self, pieces: &[LocatedPiece<'_>], _: &Cancel) -> Result<bool> {
+    fn keep(&self, pieces: &[LocatedPiece<'_>], cancel: &Cancel) -> Result<bool> {
         let mut kept_all = true;
         for group in pieces.chunk_by(share_a_file) {
             let parts = group.iter().filter_map(|w| Some((w.range.start, w.bytes.as_deref()?)));
-            kept_all &= stretch_of(group).is_some_and(|s| self.write(group[0].record, &s, parts));
+kept_all &= match segment_of(group) { Some(segment) => self.write(group[0].record, &segment, parts, cancel)?, None => false };
         }
         Ok(kept_all)
     }
 }
 
-/// Whether the folder is a usable one that is only full or busy now.
-fn is_passing(cause: &io::Error) -> bool {
-    use ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull, TimedOut};
-    matches!(cause.kind(), FileTooLarge | QuotaExceeded | StorageFull | TimedOut)
+fn is_out_of_space(cause: &io::Error) -> bool {
+    use ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+    matches!(cause.kind(), FileTooLarge | QuotaExceeded | StorageFull)
 }
 
 /// The range of samples that a piece is stored with.
@@ -134,11 +152,11 @@ fn share_a_file(a: &LocatedPiece<'_>, b: &LocatedPiece<'_>) -> bool {
 }
 
 /// The bytes of the record that the group's file mirrors, unless the index is damaged.
-fn stretch_of(group: &[LocatedPiece<'_>]) -> Option<Range<u64>> {
+fn segment_of(group: &[LocatedPiece<'_>]) -> Option<Range<u64>> {
     let (LocatedPiece { record, piece, .. }, slots) = (&group[0], slots_of(&group[0]));
     let entry = |slot| record.entry(slot, piece.head, 0).ok();
     let last = entry(slots.end - 1)?;
-    let stretch = entry(slots.start)?.range_through(&last, piece.section);
+    let segment = entry(slots.start)?.range_through(&last, piece.section);
     let pieces = extent(group);
-    (stretch.start <= pieces.start && pieces.end <= stretch.end).then_some(stretch)
+    (segment.start <= pieces.start && pieces.end <= segment.end).then_some(segment)
 }

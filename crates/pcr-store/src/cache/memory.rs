@@ -16,7 +16,7 @@ const OVERHEAD: u64 = 96;
 
 type Cell = OnceBox<Bytes>;
 
-pub(super) struct Memory {
+pub(super) struct MemoryCache {
     room: AtomicU64,
     levels: usize,
     heads: Vec<Cell>,
@@ -24,7 +24,7 @@ pub(super) struct Memory {
     pieces: Vec<OnceBox<Vec<Cell>>>,
 }
 
-impl Memory {
+impl MemoryCache {
     pub fn new(manifest: &Manifest, limit: u64) -> Self {
         let (records, levels) = (manifest.records().len(), manifest.levels().into());
         Self { room: limit.into(), levels, heads: empty(records), pieces: empty(records) }
@@ -56,7 +56,7 @@ impl Memory {
     }
 }
 
-impl CacheBackend for Memory {
+impl CacheBackend for MemoryCache {
     fn head(&self, position: usize, _: &Record) -> Option<Bytes> {
         self.heads[position].get().cloned()
     }

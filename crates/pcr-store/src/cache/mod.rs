@@ -1,9 +1,14 @@
 //! The prefix cache. It keeps each level of a sample apart, and when full it keeps what it has.
 
 mod backend;
+mod claim;
 mod disk;
+mod eviction;
+mod files;
+mod lock_file;
 mod memory;
 mod quota;
+mod usage;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -37,9 +42,9 @@ impl Cache {
 
     pub(crate) fn open(&self, manifest: &Manifest) -> Result<Arc<dyn CacheBackend>> {
         Ok(match &self.0 {
-            Medium::Memory(limit) => Arc::new(memory::Memory::new(manifest, *limit)),
+            Medium::Memory(limit) => Arc::new(memory::MemoryCache::new(manifest, *limit)),
             Medium::Disk(path, limit) => {
-                let disk = disk::Disk::open(path, *limit, manifest);
+                let disk = disk::DiskCache::open(path, *limit, manifest);
                 Arc::new(disk.map_err(|cause| Error::Cache { path: path.clone(), cause })?)
             }
         })
