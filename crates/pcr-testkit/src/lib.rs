@@ -5,12 +5,21 @@
 
 #[cfg(feature = "scratch")]
 mod drawing;
+mod locks;
 mod needs;
+pub mod proxy;
 #[cfg(feature = "scratch")]
 mod scratch;
+#[cfg(feature = "site")]
+pub mod servers;
+#[cfg(feature = "site")]
+pub mod site;
+mod support;
 
 #[cfg(feature = "scratch")]
 pub use drawing::{encoded, jpeg, oriented, picture};
+pub use locks::refuse_locks;
 pub use needs::{has_tool, python, real_images, skip};
 #[cfg(feature = "scratch")]
 pub use scratch::{Content, Scratch, files};
+pub use support::{disk_size, file_paths, output, wait_until};

@@ -1,9 +1,5 @@
-//! Reading over a network, from servers that each test starts on loopback.
+//! The command on URLs and with a cache, against servers that each test starts on loopback.
 
 mod cache;
-mod contract;
-mod faults;
-mod fixture;
-mod proxy;
-mod servers;
-mod streaming;
+mod commands;
+mod support;

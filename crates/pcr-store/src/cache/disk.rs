@@ -126,7 +126,10 @@ impl CacheBackend for DiskCache {
         let mut kept_all = true;
         for group in pieces.chunk_by(share_a_file) {
             let parts = group.iter().filter_map(|w| Some((w.range.start, w.bytes.as_deref()?)));
-kept_all &= match segment_of(group) { Some(segment) => self.write(group[0].record, &segment, parts, cancel)?, None => false };
+            kept_all &= match segment_of(group) {
+                Some(segment) => self.write(group[0].record, &segment, parts, cancel)?,
+                None => false,
+            };
         }
         Ok(kept_all)
     }

@@ -9,7 +9,12 @@ use super::files::{list, remove};
 use super::usage::Usage;
 
 /// Removes records that no open dataset has, longest unused first, until `used` is down to `goal`.
-pub(super) fn evict_idle(root: &Path, lock: &Usage<'_>, mut used: u64, goal: u64) -> io::Result<u64> {
+pub(super) fn evict_idle(
+    root: &Path,
+    lock: &Usage<'_>,
+    mut used: u64,
+    goal: u64,
+) -> io::Result<u64> {
     let (mut in_use, mut last_use, mut idle) = (HashSet::new(), HashMap::new(), Vec::new());
     for path in list(&root.join("datasets"))? {
         let claim = ClaimStatus::read(&path)?;

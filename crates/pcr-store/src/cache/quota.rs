@@ -87,8 +87,10 @@ impl Quota {
     /// Keeps the dataset marked as in use. It is cheap to call often, and never waits for the lock.
     pub fn mark_used(&self) -> io::Result<()> {
         let (now, registration) = (self.now(), self.registration.get());
-        let next = now + registration.map_or(RECHECK_MILLIS, |_| RENEWAL_INTERVAL.as_millis() as u64);
-        if self.renew_at.fetch_update(Relaxed, Relaxed, |due| (due <= now).then_some(next)).is_err() {
+        let next =
+            now + registration.map_or(RECHECK_MILLIS, |_| RENEWAL_INTERVAL.as_millis() as u64);
+        if self.renew_at.fetch_update(Relaxed, Relaxed, |due| (due <= now).then_some(next)).is_err()
+        {
             return Ok(());
         }
         match registration {

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use pcr_loader::{Level, Order, State, Tail, Task};
+use pcr_testkit::proxy::serve;
+use pcr_testkit::site::{Location, SAMPLES, Site};
 
-use crate::fixture::{BATCH, Remote, SAMPLES, Site, WINDOW, first_epoch, seen};
-use crate::proxy::serve;
+use crate::fixture::{BATCH, Load, WINDOW, first_epoch, seen};
 
 #[test]
 fn a_sample_has_the_pixels_that_it_has_in_the_global_order() {
@@ -14,8 +15,7 @@ fn a_sample_has_the_pixels_that_it_has_in_the_global_order() {
     let by_id = |order| {
         let builder = site.local().loader().order(order).batch_size(1);
         let builder = builder.subset((0..SAMPLES).filter(|id| id % 7 > 0)).weights(weights());
-        let mut all: Vec<_> =
-            first_epoch(builder).iter().map(|s| (s.0[0], *s.2.as_bytes())).collect();
+        let mut all: Vec<_> = first_epoch(builder).iter().map(|s| (s.0[0], s.2.clone())).collect();
         all.sort();
         all
     };
@@ -26,7 +26,7 @@ fn a_sample_has_the_pixels_that_it_has_in_the_global_order() {
 fn a_resume_is_exact_and_fetches_at_most_one_window_again() {
     let site = Site::new();
     let server = serve(site.root());
-    let (remote, whole) = (Remote::http(server.port), first_epoch(site.local().loader()));
+    let (remote, whole) = (Location::http(server.port), first_epoch(site.local().loader()));
     let sample_bytes = site.level_bytes(Level::Full) / SAMPLES;
     for stop in [1, 7, 13, 23] {
         let mut loader = remote.loader().build().unwrap();
@@ -78,7 +78,7 @@ fn a_change_of_level_keeps_the_order_and_fetches_no_byte_twice() {
     let site = Site::new();
     let server = serve(site.root());
     let at = |level| first_epoch(site.local().loader().level(level));
-    let mut loader = Remote::http(server.port).loader().level(1.into()).build().unwrap();
+    let mut loader = Location::http(server.port).loader().level(1.into()).build().unwrap();
     let mut epoch = loader.epoch(0);
     assert_eq!(seen(epoch.by_ref().take(1)), at(1.into())[..1]);
     loader.set_level(Level::Full).unwrap();

@@ -1,4 +1,4 @@
-//! What every store must do, and what is special to each.
+//! Local folders, and the rate limit.
 
 use std::fs;
 use std::sync::Arc;

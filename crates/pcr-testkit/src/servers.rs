@@ -2,17 +2,19 @@
 //!
 //! A test whose server is not installed is skipped.
 
+use std::fs;
 use std::io::Write;
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
-use std::{env, fs, thread};
 
 use tempfile::TempDir;
 
-use crate::fixture::{Site, output};
+use crate::needs::{python, skip};
+use crate::site::Site;
+use crate::support::{output, wait_until};
 
+/// The access key and secret that the S3 servers expect.
 pub const KEYS: (&str, &str) = ("dummy-id", "dummy-secret");
 
 const UPLOAD: &str = r#"
@@ -24,13 +26,16 @@ for path in pathlib.Path(root).glob("set.pcr/*"):
     s3.put_object(Bucket="bucket", Key=f"set.pcr/{path.name}", Body=path.read_bytes(), ACL="public-read")
 "#;
 
+/// A server's process, which is killed when this is dropped.
 pub struct Server {
+    /// The port on 127.0.0.1.
     pub port: u16,
     process: Child,
     work: TempDir,
 }
 
 impl Server {
+    /// An HTTP server.
     pub fn nginx(site: &Site) -> Option<Self> {
         let program =
             if Path::new("/usr/sbin/nginx").exists() { "/usr/sbin/nginx" } else { "nginx" };
@@ -51,6 +56,7 @@ impl Server {
         }))
     }
 
+    /// An S3 server that checks signatures.
     pub fn rclone(site: &Site) -> Option<Self> {
         is_installed("rclone", Command::new("rclone").arg("version"))?;
         Some(Self::start(|port, work| {
@@ -63,14 +69,14 @@ impl Server {
         }))
     }
 
+    /// An imitation of S3, in which the dataset is also public.
     pub fn moto(site: &Site) -> Option<Self> {
+        let program = python(&["moto", "flask"])?.get_program().to_owned();
         let python = || {
-            let mut command =
-                Command::new(env::var_os("PCR_TEST_PYTHON").unwrap_or("python3".into()));
+            let mut command = Command::new(&program);
             command.env("AWS_EC2_METADATA_DISABLED", "true");
             command
         };
-        is_installed("moto", python().args(["-c", "import moto, flask"]))?;
         let server = Self::start(|port, _| {
             let mut command = python();
             command.args(["-m", "moto.server", "-H", "127.0.0.1", "-p", &port.to_string()]);
@@ -121,18 +127,10 @@ impl Drop for Server {
     }
 }
 
-pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !condition() {
-        assert!(start.elapsed() < Duration::from_secs(300), "gave up waiting for {what}");
-        thread::sleep(Duration::from_millis(5));
-    }
-}
-
 fn is_installed(name: &str, probe: &mut Command) -> Option<()> {
     if probe.output().is_ok_and(|output| output.status.success()) {
         return Some(());
     }
-    pcr_testkit::skip(&format!("{name} is not installed"));
+    skip(&format!("{name} is not installed"));
     None
 }

@@ -7,8 +7,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::{fs, thread};
 
+/// What the proxy does to a request.
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
+    /// This status, without a body.
     Status(u16),
     /// No answer, for as long as the client waits.
     Silence,
@@ -18,11 +20,12 @@ pub enum Fault {
     Cut,
     /// Half of the body, and then nothing more.
     Stall,
+    /// The whole file, whatever range was asked for.
     IgnoreRange,
 }
 
 /// The faults that a client must ride out.
-pub const PASSING: [Fault; 7] = [
+pub const TRANSIENT: [Fault; 7] = [
     Fault::Cut,
     Fault::Status(503),
     Fault::Silence,
@@ -34,6 +37,7 @@ pub const PASSING: [Fault; 7] = [
 
 /// It listens on loopback until it is dropped.
 pub struct Listener {
+    /// The port on 127.0.0.1.
     pub port: u16,
     stopped: Arc<AtomicBool>,
 }
@@ -127,9 +131,9 @@ pub fn proxy(
     })
 }
 
-/// Breaks every tenth request, the first among them, with each passing fault in turn.
+/// Breaks every tenth request, the first among them, with each transient fault in turn.
 pub fn one_in_ten(request: u64) -> Option<Fault> {
-    request.is_multiple_of(10).then(|| PASSING[request as usize / 10 % PASSING.len()])
+    request.is_multiple_of(10).then(|| TRANSIENT[request as usize / 10 % TRANSIENT.len()])
 }
 
 fn refuse(mut client: TcpStream, status: u16) -> io::Result<()> {

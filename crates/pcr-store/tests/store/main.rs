@@ -1,0 +1,10 @@
+//! Stores and their cache. Each test starts the servers that it needs on loopback.
+
+mod cache;
+#[cfg(feature = "remote")]
+mod contract;
+#[cfg(feature = "remote")]
+mod faults;
+mod local;
+mod locks;
+mod support;
