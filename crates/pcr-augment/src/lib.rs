@@ -10,10 +10,12 @@
 
 mod affine;
 mod augmenter;
+mod check;
 mod draw;
 mod error;
 mod op;
 mod output;
+mod pixels;
 pub mod policies;
 mod random;
 pub mod steps;

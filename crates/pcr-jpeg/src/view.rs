@@ -33,15 +33,17 @@ impl Rect {
     }
 }
 
-/// A resampling filter. Both are antialiased, as Pillow's are.
+/// A resampling filter. Each gives what Pillow's filter of that name gives.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Filter {
-    /// The triangle filter, and torchvision's default.
+    /// The triangle filter, antialiased, and torchvision's default.
     #[default]
     Bilinear,
-    /// The Catmull-Rom cubic.
+    /// The Catmull-Rom cubic, antialiased.
     Bicubic,
+    /// The nearest pixel.
+    Nearest,
 }
 
 /// The order of an RGB picture's bytes.
@@ -70,8 +72,31 @@ pub(crate) struct Axis {
     pub crop: Range<usize>,
     pub resized: usize,
     pub window: Range<usize>,
+    /// Whether the stored image runs against the upright one.
+    pub backwards: bool,
+    /// Whether the output runs against the stored image.
     pub reversed: bool,
     pub filter: Filter,
+}
+
+impl Axis {
+    /// The stored pixel that [`Filter::Nearest`] takes for each place in the window, in the
+    /// upright image's order.
+    pub fn nearest(&self) -> impl Iterator<Item = usize> {
+        let Self { crop, resized, window, backwards, .. } = self.clone();
+        let skipped = if backwards { resized - window.end } else { window.start };
+        // Pillow adds the step up, and the rounding of that sum decides its ties.
+        let step = crop.len() as f64 / resized as f64;
+        let start = match skipped <= MAX_OUTPUT_SIDE as usize {
+            true => (0..skipped).fold(0.5 * step, |centre, _| centre + step),
+            false => (skipped as f64 + 0.5) * step,
+        };
+        let centres = std::iter::successors(Some(start), move |centre| Some(centre + step));
+        centres.take(window.len()).map(move |centre| {
+            let offset = (centre as usize).min(crop.len() - 1);
+            if backwards { crop.end - 1 - offset } else { crop.start + offset }
+        })
+    }
 }
 
 impl View {
@@ -139,6 +164,7 @@ impl View {
                 crop: orient(crop, stored[axis]),
                 resized,
                 window: orient(window, resized),
+                backwards,
                 reversed: backwards ^ (self.flip && upright == 0),
                 filter: self.filter,
             }

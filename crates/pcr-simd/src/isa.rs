@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use crate::vector::{Kernel, Simd};
 #[cfg(target_arch = "x86_64")]
-use crate::{avx2, avx512};
+use crate::x86::{avx2, avx512};
 
 /// An instruction set. All of them give identical bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -13,7 +13,7 @@ use crate::{avx2, avx512};
 pub enum Isa {
     /// Whatever the compiler's target always has, such as NEON or SSE2.
     Portable,
-    /// AVX2 with BMI2.
+    /// AVX2 with BMI2 and F16C.
     Avx2,
     /// AVX-512 F, BW, DQ and VL.
     Avx512,

@@ -11,20 +11,24 @@
 //! assert!(Isa::available().contains(&Isa::best()));
 //! ```
 
+// Iterator adaptors would add closures, which lose a kernel's instruction set unless inlined.
+#![allow(clippy::needless_range_loop)]
+
 mod aligned;
-#[cfg(target_arch = "x86_64")]
-mod avx2;
-#[cfg(target_arch = "x86_64")]
-mod avx512;
 mod isa;
 mod masks;
-#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, unused_macros, unused_imports))]
+mod shuffles;
+mod sink;
 mod vector;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 pub use isa::Isa;
 #[doc(hidden)]
 pub use {
     aligned::Aligned,
     masks::{Masks, Plain},
-    vector::{Kernel, Simd},
+    shuffles::{store_interleaved, transpose_tiles, widen8, widen16},
+    sink::{Sink, stream},
+    vector::{Kernel, MAX_BYTES, Simd},
 };

@@ -1,7 +1,8 @@
 //! The vector operations that the kernels need.
 //!
 //! A vector is a row of 16-byte groups. Zips, packs and shuffles stay within a group, so that a
-//! kernel reads the same at any width. The digits in a name are the bits of an element.
+//! kernel reads the same at any width. The digits in a name are the bits of an element, and
+//! `f32` means that it holds a float.
 
 use crate::masks::Masks;
 
@@ -18,6 +19,10 @@ pub trait Kernel: Sized {
 
 /// A type for which every bit pattern is a value, so that vectors may load and store it.
 pub use bytemuck::Pod as Element;
+
+/// No back end's vectors have more bytes than this.
+#[doc(hidden)]
+pub const MAX_BYTES: usize = 64;
 
 /// A value of such a type proves that the processor has its instructions.
 #[doc(hidden)]
@@ -48,6 +53,25 @@ pub trait Simd: Masks {
     /// The two big-endian words at each byte offset. Offsets past the end read the last bytes.
     fn gather_words(self, from: &[u8], offsets: Self::V) -> [Self::V; 2];
 
+    /// `ROWS` vectors, each `stride` further on. Group `g` starts at `starts[4 * g]`, and a start
+    /// past the end reads the last elements.
+    fn load_patches<const ROWS: usize>(
+        self,
+        from: &[i32],
+        starts: &[i32],
+        stride: usize,
+    ) -> [Self::V; ROWS];
+    /// One byte into each 32-bit element, in order.
+    fn load_widened(self, from: &[u8]) -> Self::V;
+    /// Stores without going through the cache. [`stream`](crate::stream) is the safe way to.
+    ///
+    /// # Safety
+    /// `to` is aligned to a vector, and valid for writing one. [`Self::fence`] must be called
+    /// before that memory is used in any other way.
+    #[allow(unsafe_code)]
+    unsafe fn store_uncached(self, to: *mut u8, v: Self::V);
+    fn fence(self);
+
     fn splat16(self, value: i16) -> Self::V;
     fn splat32(self, value: i32) -> Self::V;
     fn and(self, a: Self::V, b: Self::V) -> Self::V;
@@ -55,9 +79,18 @@ pub trait Simd: Masks {
     fn xor(self, a: Self::V, b: Self::V) -> Self::V;
     /// `!a & b`.
     fn and_not(self, a: Self::V, b: Self::V) -> Self::V;
+    fn sub8(self, a: Self::V, b: Self::V) -> Self::V;
+    /// Takes each byte from `set` where the byte of `signs` is 128 or more.
+    fn select8(self, signs: Self::V, set: Self::V, clear: Self::V) -> Self::V;
     fn add16(self, a: Self::V, b: Self::V) -> Self::V;
     fn sub16(self, a: Self::V, b: Self::V) -> Self::V;
     fn mul16(self, a: Self::V, b: Self::V) -> Self::V;
+    /// The high half of the unsigned product.
+    fn mul_high16(self, a: Self::V, b: Self::V) -> Self::V;
+    /// `(a * b + (1 << 14)) >> 15`, signed.
+    fn mul_round16(self, a: Self::V, b: Self::V) -> Self::V;
+    fn shr16(self, a: Self::V, by: i32) -> Self::V;
+    fn sar16(self, a: Self::V, by: i32) -> Self::V;
     fn min16(self, a: Self::V, b: Self::V) -> Self::V;
     fn max16(self, a: Self::V, b: Self::V) -> Self::V;
     /// Multiplies 16-bit elements and adds neighbouring products into 32 bits.
@@ -70,6 +103,20 @@ pub trait Simd: Masks {
     fn shr32(self, a: Self::V, by: Self::V) -> Self::V;
     /// Shifts right, keeping the sign.
     fn sar32(self, a: Self::V, by: Self::V) -> Self::V;
+
+    fn to_f32(self, integers: Self::V) -> Self::V;
+    /// Rounds floats towards zero. They must fit in 32 bits.
+    fn truncate(self, floats: Self::V) -> Self::V;
+    fn add_f32(self, a: Self::V, b: Self::V) -> Self::V;
+    fn sub_f32(self, a: Self::V, b: Self::V) -> Self::V;
+    fn mul_f32(self, a: Self::V, b: Self::V) -> Self::V;
+    fn div_f32(self, a: Self::V, b: Self::V) -> Self::V;
+    fn min_f32(self, a: Self::V, b: Self::V) -> Self::V;
+    fn max_f32(self, a: Self::V, b: Self::V) -> Self::V;
+    /// All the floats of `a` and then of `b` in half precision, with ties to even.
+    fn to_f16(self, a: Self::V, b: Self::V) -> Self::V;
+    /// The high halves of all the 32-bit elements of `a` and then of `b`.
+    fn high_halves(self, a: Self::V, b: Self::V) -> Self::V;
 
     fn zip_low8(self, a: Self::V, b: Self::V) -> Self::V;
     fn zip_high8(self, a: Self::V, b: Self::V) -> Self::V;
@@ -88,61 +135,19 @@ pub trait Simd: Masks {
     fn select32(self, flags: Self::Flags, set: Self::V, clear: Self::V) -> Self::V;
     fn flag_bits(self, flags: Self::Flags) -> u32;
 
+    #[inline(always)]
+    fn splat8(self, value: u8) -> Self::V {
+        self.splat16(i16::from_ne_bytes([value; 2]))
+    }
+
+    #[inline(always)]
+    fn splat_f32(self, value: f32) -> Self::V {
+        self.splat32(value.to_bits() as i32)
+    }
+
     /// Two 16-bit factors for [`Self::dot16`].
     #[inline(always)]
     fn splat_pair(self, first: i16, second: i16) -> Self::V {
         self.splat32(i32::from(second) << 16 | i32::from(first as u16))
     }
 }
-
-/// Implements methods of [`Simd`] that are one intrinsic on two vectors.
-macro_rules! binary_operations {
-    ($($method:ident = $intrinsic:ident,)*) => {$(
-        #[inline(always)]
-        fn $method(self, a: Self::V, b: Self::V) -> Self::V {
-            // SAFETY: `self` proves that the processor has the instruction.
-            unsafe { $intrinsic(a, b) }
-        }
-    )*};
-}
-
-/// Implements the methods of [`Masks`] that BMI2 has instructions for.
-macro_rules! bmi2_operations {
-    () => {
-        #[inline(always)]
-        fn nth_bit(self, mask: u64, n: usize) -> u64 {
-            self.deposit(1u64.wrapping_shl(n as u32), mask)
-        }
-
-        #[inline(always)]
-        fn deposit(self, bits: u64, mask: u64) -> u64 {
-            // SAFETY: `self` proves that the processor has BMI2.
-            unsafe { _pdep_u64(bits, mask) }
-        }
-
-        #[inline(always)]
-        fn extract(self, bits: u64, mask: u64) -> u64 {
-            // SAFETY: `self` proves that the processor has BMI2.
-            unsafe { _pext_u64(bits, mask) }
-        }
-    };
-}
-
-pub(crate) use {binary_operations, bmi2_operations};
-
-/// Panics unless `count` runs of `bytes` bytes, `step` elements apart, lie within `slice`.
-#[inline(always)]
-pub(crate) fn check_span<T>(slice: &[T], count: usize, step: usize, bytes: usize) {
-    let last = (count - 1).saturating_mul(step);
-    assert!(last.saturating_add(bytes / size_of::<T>()) <= slice.len());
-}
-
-/// The last index at which `width` elements fit, as a gather's limit.
-#[inline(always)]
-pub(crate) fn last_index<T>(slice: &[T], width: usize) -> i32 {
-    assert!(slice.len() >= width);
-    (slice.len() - width).min(i32::MAX as usize) as i32
-}
-
-/// Reverses the bytes of each 32-bit word, as indices for [`Simd::shuffle8`].
-pub(crate) const SWAP_WORDS: [u8; 16] = [3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12];

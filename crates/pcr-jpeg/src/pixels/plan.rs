@@ -8,7 +8,7 @@ use super::taps::{Placement, Upsampling};
 use super::upsample::{interpolates, source_span};
 use crate::syntax::{ColourSpace, Frame};
 use crate::view::Axis;
-use crate::{Result, View};
+use crate::{Filter, Result, View};
 
 pub(crate) struct ViewPlan<'a> {
     pub(super) frame: &'a Frame,
@@ -25,7 +25,8 @@ impl<'a> ViewPlan<'a> {
         let whole_ratios = frame.components.iter().all(|component| {
             (0..2).all(|axis| frame.max_sampling[axis].is_multiple_of(component.sampling[axis]))
         });
-        let may_resize_first = shrinks && whole_ratios && frame.components.len() <= 3;
+        let averages = axes[0].filter != Filter::Nearest;
+        let may_resize_first = shrinks && averages && whole_ratios && frame.components.len() <= 3;
         Ok(Self { frame, axes, transposes: view.transposes(), may_resize_first })
     }
 

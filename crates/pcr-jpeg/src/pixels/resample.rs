@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use pcr_simd::{Kernel, Simd};
+use pcr_simd::{Kernel, Simd, transpose_tiles};
 
 use super::Plane;
 use super::taps::{GROUP, Taps, WEIGHT_BITS};
@@ -110,7 +110,7 @@ impl Resample<'_> {
                     rows[i] = s.pack_u8(s.pack_i16(sums[0], sums[1]), s.pack_i16(sums[2], sums[3]));
                 }
                 if transpose {
-                    let lines = zip_rows(s, zip_rows(s, zip_rows(s, zip_rows(s, rows))));
+                    let lines = transpose_tiles(s, rows);
                     let out = &mut out[x * stride + group * GROUP..];
                     for i in 0..GROUP {
                         s.store_groups(&mut out[i * stride..], 16 * stride, lines[i]);
@@ -137,15 +137,4 @@ fn accumulate<S: Simd>(s: S, sums: &mut [S::V; 4], upper: S::V, lower: S::V, wei
     for i in 0..4 {
         sums[i] = s.add32(sums[i], s.dot16(quarters[i], weights));
     }
-}
-
-/// Four of these transpose each 16 × 16 tile.
-#[inline(always)]
-fn zip_rows<S: Simd>(s: S, rows: [S::V; GROUP]) -> [S::V; GROUP] {
-    let mut out = rows;
-    for i in 0..GROUP / 2 {
-        out[2 * i] = s.zip_low8(rows[i], rows[i + GROUP / 2]);
-        out[2 * i + 1] = s.zip_high8(rows[i], rows[i + GROUP / 2]);
-    }
-    out
 }

@@ -70,6 +70,11 @@ impl Placement {
 
     /// The samples that the output depends on.
     pub fn span(&self) -> Range<usize> {
+        if self.axis.filter == Filter::Nearest {
+            let widen = |(start, end): (usize, usize), at: usize| (start.min(at), end.max(at + 1));
+            let (start, end) = self.axis.nearest().fold((usize::MAX, 0), widen);
+            return start..end;
+        }
         let geometry = self.geometry();
         let first = |output: usize| {
             geometry.usable.start + geometry.first(geometry.centre(output as f32)) as usize
@@ -114,10 +119,13 @@ impl Taps {
             return;
         }
         self.placement = Some(placement.clone());
-        let (geometry, outputs) = (placement.geometry(), placement.axis.window.len());
-        self.count = geometry.taps;
         self.firsts.clear();
         self.pairs.clear();
+        if placement.axis.filter == Filter::Nearest {
+            return self.place_nearest(&placement.axis);
+        }
+        let (geometry, outputs) = (placement.geometry(), placement.axis.window.len());
+        self.count = geometry.taps;
         for group in (0..outputs).step_by(GROUP) {
             let (mut centres, mut firsts, mut indices) = ([0.0; GROUP], [0.0; GROUP], [0; GROUP]);
             let last = (outputs - 1) as f32;
@@ -146,6 +154,16 @@ impl Taps {
             }
             self.quantise(&totals);
         }
+    }
+
+    /// One tap for each output, on a plane at full resolution.
+    fn place_nearest(&mut self, axis: &Axis) {
+        self.count = 1;
+        self.firsts.extend(axis.nearest().map(|at| at as u32));
+        if axis.reversed != axis.backwards {
+            self.firsts.reverse();
+        }
+        self.pairs.resize(self.firsts.len().div_ceil(GROUP), [1 << WEIGHT_BITS; GROUP]);
     }
 
     /// Rounds running sums and not single weights, so that they add up exactly.

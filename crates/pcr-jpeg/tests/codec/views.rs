@@ -36,7 +36,7 @@ fn cases() -> impl Strategy<Value = Case> {
     let resized = prop_oneof![(1..40u32, 1..40u32), (40..150u32, 40..150u32)];
     ((1..420u32, 1..420u32), 1..=8u8, resized).prop_flat_map(|(size, exif, resized)| {
         let crop = rects(Orientation::from_exif(exif).upright_size(size));
-        let filter = prop_oneof![Just(Filter::Bilinear), Just(Filter::Bicubic)];
+        let filter = prop::sample::select(&[Filter::Bilinear, Filter::Bicubic, Filter::Nearest]);
         (0..SAMPLINGS.len(), 0..3usize, 1..=10usize, crop, rects(resized), any::<bool>(), filter)
             .prop_map(move |(sampling, ladder, level, crop, window, flip, filter)| Case {
                 size,
@@ -55,6 +55,11 @@ fn cases() -> impl Strategy<Value = Case> {
 
 fn weights(start: u32, len: u32, resized: u32, output: u32, filter: Filter) -> Vec<(u32, f64)> {
     let scale = f64::from(len) / f64::from(resized);
+    if filter == Filter::Nearest {
+        // Pillow adds the step up.
+        let centre = (0..output).fold(scale / 2.0, |centre, _| centre + scale);
+        return vec![(start + centre as u32, 1.0)];
+    }
     let weight = |at: u32| {
         let x = ((f64::from(at) + 0.5 - (f64::from(output) + 0.5) * scale) / scale.max(1.0)).abs();
         match filter {
@@ -106,7 +111,7 @@ fn reference(image: &RgbImage, case: &Case) -> Vec<u8> {
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(300))]
 
     #[test]
     fn a_view_is_the_resized_crop_with_every_instruction_set(case in cases()) {
@@ -125,6 +130,7 @@ proptest! {
         // Rounding alone can move a pixel or two by more than the mean.
         prop_assert!(error < 0.7 + 6.0 / expected.len() as f64, "off by {error}");
         let error = mean_error(&render(&pieces, view, reduced), &expected);
+        prop_assert!(error == 0.0 || case.filter != Filter::Nearest, "off by {error}");
         prop_assert!(error < 3.0, "off by {error} with the reduced IDCT");
         for options in [exact, reduced, reduced.midpoint(true)] {
             let plain = render(&pieces, view, options.isa(Isa::Portable));

@@ -5,11 +5,11 @@
 use std::arch::x86_64::*;
 use std::sync::LazyLock;
 
+use super::{SWAP_WORDS, check_span, last_index, last_patch};
 use crate::masks::Masks;
-use crate::vector::{
-    Element, SWAP_WORDS, binary_operations, bmi2_operations, check_span, last_index,
-};
-use crate::vector::{Kernel, Simd};
+use crate::vector::{Element, Kernel, Simd};
+
+const NEAREST: i32 = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Avx512(());
@@ -21,6 +21,7 @@ impl Avx512 {
             is_x86_feature_detected!("avx2")
                 && is_x86_feature_detected!("bmi1")
                 && is_x86_feature_detected!("bmi2")
+                && is_x86_feature_detected!("f16c")
                 && is_x86_feature_detected!("lzcnt")
                 && is_x86_feature_detected!("movbe")
                 && is_x86_feature_detected!("popcnt")
@@ -35,7 +36,7 @@ impl Avx512 {
     #[inline]
     pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
         #[target_feature(
-            enable = "avx2,bmi1,bmi2,lzcnt,movbe,popcnt,avx512f,avx512bw,avx512dq,avx512vl"
+            enable = "avx2,bmi1,bmi2,f16c,lzcnt,movbe,popcnt,avx512f,avx512bw,avx512dq,avx512vl"
         )]
         fn enabled<K: Kernel>(simd: Avx512, kernel: K) -> K::Output {
             kernel.vector(simd)
@@ -76,6 +77,38 @@ impl Simd for Avx512 {
         pack_i16 = _mm512_packs_epi32,
         pack_u8 = _mm512_packus_epi16,
         shuffle8 = _mm512_shuffle_epi8,
+        sub8 = _mm512_sub_epi8,
+        mul_high16 = _mm512_mulhi_epu16,
+        mul_round16 = _mm512_mulhrs_epi16,
+    }
+
+    float_operations! {
+        _mm512_castsi512_ps, _mm512_castps_si512:
+        add_f32 = _mm512_add_ps,
+        sub_f32 = _mm512_sub_ps,
+        mul_f32 = _mm512_mul_ps,
+        div_f32 = _mm512_div_ps,
+        min_f32 = _mm512_min_ps,
+        max_f32 = _mm512_max_ps,
+    }
+
+    register_operations! {
+        splat16(value: i16) = _mm512_set1_epi16(value);
+        splat32(value: i32) = _mm512_set1_epi32(value);
+        shr16(a: Self::V, by: i32) = _mm512_srl_epi16(a, _mm_cvtsi32_si128(by));
+        sar16(a: Self::V, by: i32) = _mm512_sra_epi16(a, _mm_cvtsi32_si128(by));
+        to_f32(a: Self::V) = _mm512_castps_si512(_mm512_cvtepi32_ps(a));
+        truncate(a: Self::V) = _mm512_cvttps_epi32(_mm512_castsi512_ps(a));
+        select8(signs: Self::V, set: Self::V, clear: Self::V) =
+            _mm512_mask_blend_epi8(_mm512_movepi8_mask(signs), clear, set);
+        to_f16(a: Self::V, b: Self::V) = _mm512_inserti64x4::<1>(
+            _mm512_castsi256_si512(_mm512_cvtps_ph::<NEAREST>(_mm512_castsi512_ps(a))),
+            _mm512_cvtps_ph::<NEAREST>(_mm512_castsi512_ps(b)),
+        );
+        high_halves(a: Self::V, b: Self::V) = _mm512_permutexvar_epi64(
+            _mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7),
+            _mm512_packus_epi32(_mm512_srli_epi32::<16>(a), _mm512_srli_epi32::<16>(b)),
+        );
     }
 
     #[inline(always)]
@@ -164,15 +197,48 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
-    fn splat16(self, value: i16) -> Self::V {
-        // SAFETY: `self` proves that the processor has the instructions.
-        unsafe { _mm512_set1_epi16(value) }
+    fn load_patches<const ROWS: usize>(
+        self,
+        from: &[i32],
+        starts: &[i32],
+        stride: usize,
+    ) -> [Self::V; ROWS] {
+        let last = last_patch(from, ROWS, stride);
+        let mut clamped = [0; 4];
+        for group in 0..4 {
+            clamped[group] = (starts[4 * group] as u32 as usize).min(last);
+        }
+        let [a, b, c, d] = clamped;
+        let mut rows = [self.splat32(0); ROWS];
+        for row in 0..ROWS {
+            // SAFETY: `self` proves the instructions, and no patch starts after the last that fits.
+            rows[row] = unsafe {
+                let at = from.as_ptr().add(row * stride);
+                let low = _mm256_loadu2_m128i(at.add(b).cast(), at.add(a).cast());
+                let high = _mm256_loadu2_m128i(at.add(d).cast(), at.add(c).cast());
+                _mm512_inserti64x4::<1>(_mm512_castsi256_si512(low), high)
+            };
+        }
+        rows
     }
 
     #[inline(always)]
-    fn splat32(self, value: i32) -> Self::V {
-        // SAFETY: `self` proves that the processor has the instructions.
-        unsafe { _mm512_set1_epi32(value) }
+    fn load_widened(self, from: &[u8]) -> Self::V {
+        check_span(from, 1, 0, Self::BYTES / 4);
+        // SAFETY: `self` proves the instructions, and the span was just checked.
+        unsafe { _mm512_cvtepu8_epi32(_mm_loadu_si128(from.as_ptr().cast())) }
+    }
+
+    #[inline(always)]
+    unsafe fn store_uncached(self, to: *mut u8, v: Self::V) {
+        // SAFETY: `self` proves the instruction, and the caller vouches for the memory.
+        unsafe { _mm512_stream_si512(to.cast(), v) }
+    }
+
+    #[inline(always)]
+    fn fence(self) {
+        // SAFETY: every x86-64 processor has the instruction.
+        unsafe { _mm_sfence() }
     }
 
     #[inline(always)]

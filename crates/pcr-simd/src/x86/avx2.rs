@@ -5,11 +5,9 @@
 use std::arch::x86_64::*;
 use std::sync::LazyLock;
 
+use super::{SWAP_WORDS, check_span, last_index, last_patch};
 use crate::masks::Masks;
-use crate::vector::{
-    Element, SWAP_WORDS, binary_operations, bmi2_operations, check_span, last_index,
-};
-use crate::vector::{Kernel, Simd};
+use crate::vector::{Element, Kernel, Simd};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Avx2(());
@@ -21,6 +19,7 @@ impl Avx2 {
             is_x86_feature_detected!("avx2")
                 && is_x86_feature_detected!("bmi1")
                 && is_x86_feature_detected!("bmi2")
+                && is_x86_feature_detected!("f16c")
                 && is_x86_feature_detected!("lzcnt")
                 && is_x86_feature_detected!("movbe")
                 && is_x86_feature_detected!("popcnt")
@@ -30,7 +29,7 @@ impl Avx2 {
 
     #[inline]
     pub fn run<K: Kernel>(self, kernel: K) -> K::Output {
-        #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,movbe,popcnt")]
+        #[target_feature(enable = "avx2,bmi1,bmi2,f16c,lzcnt,movbe,popcnt")]
         fn enabled<K: Kernel>(simd: Avx2, kernel: K) -> K::Output {
             kernel.vector(simd)
         }
@@ -98,6 +97,37 @@ impl Simd for Avx2 {
         pack_i16 = _mm256_packs_epi32,
         pack_u8 = _mm256_packus_epi16,
         shuffle8 = _mm256_shuffle_epi8,
+        sub8 = _mm256_sub_epi8,
+        mul_high16 = _mm256_mulhi_epu16,
+        mul_round16 = _mm256_mulhrs_epi16,
+    }
+
+    float_operations! {
+        _mm256_castsi256_ps, _mm256_castps_si256:
+        add_f32 = _mm256_add_ps,
+        sub_f32 = _mm256_sub_ps,
+        mul_f32 = _mm256_mul_ps,
+        div_f32 = _mm256_div_ps,
+        min_f32 = _mm256_min_ps,
+        max_f32 = _mm256_max_ps,
+    }
+
+    register_operations! {
+        splat16(value: i16) = _mm256_set1_epi16(value);
+        splat32(value: i32) = _mm256_set1_epi32(value);
+        shr16(a: Self::V, by: i32) = _mm256_srl_epi16(a, _mm_cvtsi32_si128(by));
+        sar16(a: Self::V, by: i32) = _mm256_sra_epi16(a, _mm_cvtsi32_si128(by));
+        to_f32(a: Self::V) = _mm256_castps_si256(_mm256_cvtepi32_ps(a));
+        truncate(a: Self::V) = _mm256_cvttps_epi32(_mm256_castsi256_ps(a));
+        select8(signs: Self::V, set: Self::V, clear: Self::V) =
+            _mm256_blendv_epi8(clear, set, signs);
+        to_f16(a: Self::V, b: Self::V) = _mm256_setr_m128i(
+            _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm256_castsi256_ps(a)),
+            _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm256_castsi256_ps(b)),
+        );
+        high_halves(a: Self::V, b: Self::V) = _mm256_permute4x64_epi64::<0b11_01_10_00>(
+            _mm256_packus_epi32(_mm256_srli_epi32::<16>(a), _mm256_srli_epi32::<16>(b)),
+        );
     }
 
     /// AMD processors before Zen 3, the first with VAES, run these instructions from microcode.
@@ -178,15 +208,42 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
-    fn splat16(self, value: i16) -> Self::V {
-        // SAFETY: `self` proves that the processor has the instructions.
-        unsafe { _mm256_set1_epi16(value) }
+    fn load_patches<const ROWS: usize>(
+        self,
+        from: &[i32],
+        starts: &[i32],
+        stride: usize,
+    ) -> [Self::V; ROWS] {
+        let last = last_patch(from, ROWS, stride);
+        let [a, b] = [(starts[0] as u32 as usize).min(last), (starts[4] as u32 as usize).min(last)];
+        let mut rows = [self.splat32(0); ROWS];
+        for row in 0..ROWS {
+            // SAFETY: `self` proves the instructions, and no patch starts after the last that fits.
+            rows[row] = unsafe {
+                let at = from.as_ptr().add(row * stride);
+                _mm256_loadu2_m128i(at.add(b).cast(), at.add(a).cast())
+            };
+        }
+        rows
     }
 
     #[inline(always)]
-    fn splat32(self, value: i32) -> Self::V {
-        // SAFETY: `self` proves that the processor has the instructions.
-        unsafe { _mm256_set1_epi32(value) }
+    fn load_widened(self, from: &[u8]) -> Self::V {
+        check_span(from, 1, 0, Self::BYTES / 4);
+        // SAFETY: `self` proves the instructions, and the span was just checked.
+        unsafe { _mm256_cvtepu8_epi32(_mm_loadl_epi64(from.as_ptr().cast())) }
+    }
+
+    #[inline(always)]
+    unsafe fn store_uncached(self, to: *mut u8, v: Self::V) {
+        // SAFETY: `self` proves the instruction, and the caller vouches for the memory.
+        unsafe { _mm256_stream_si256(to.cast(), v) }
+    }
+
+    #[inline(always)]
+    fn fence(self) {
+        // SAFETY: every x86-64 processor has the instruction.
+        unsafe { _mm_sfence() }
     }
 
     #[inline(always)]
