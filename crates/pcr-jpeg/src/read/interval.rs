@@ -28,7 +28,7 @@ enum Leftover {
     Anything,
     StrayBytesOrFiller,
     /// The file has no EOI, so bytes that are left over may be what replaced its end.
-    Nothing,
+    Padding,
 }
 
 impl IntervalEnd {
@@ -40,10 +40,22 @@ impl IntervalEnd {
             Leftover::StrayBytesOrFiller => {
                 unread.len() <= MAX_STRAY_BYTES || unread.iter().all(|&byte| byte == unread[0])
             }
-            Leftover::Nothing => unread.is_empty(),
+            Leftover::Padding => unread.is_empty() || is_padding(data, reached, unread),
         };
         if fine { Ok(()) } else { Err(Damaged) }
     }
+}
+
+/// Whether `unread` merely pads a whole image that ends at bit `reached`: it is zeros or 0xFF
+/// bytes, perhaps after the first half of EOI, and decoding stopped where they start.
+///
+/// A cut file that was filled up also decodes to its end, but only by taking filler for data. A
+/// whole image whose own last byte equals the filler cannot be told from that, and is refused too.
+#[cold]
+fn is_padding(data: &[u8], reached: usize, unread: &[u8]) -> bool {
+    let [.., filler @ (0 | 0xFF)] = *unread else { return false };
+    data[..reached.div_ceil(8)].last() != Some(&filler)
+        && unread.strip_prefix(&[0xFF]).unwrap_or(unread).iter().all(|&byte| byte == filler)
 }
 
 /// Cuts `mcus`, which starts where a restart interval does, into its intervals.
@@ -58,7 +70,7 @@ pub(super) fn intervals<'a>(
         let leftover = match (mcus.end < last, stream.has_eoi) {
             (true, _) => Leftover::Anything,
             (false, true) => Leftover::StrayBytesOrFiller,
-            (false, false) => Leftover::Nothing,
+            (false, false) => Leftover::Padding,
         };
         let end = IntervalEnd { position: bits.end as u32, leftover };
         Interval { mcus: index * scan.interval..mcus.end.min(last), start: bits.start, end }

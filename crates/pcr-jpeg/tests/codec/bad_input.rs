@@ -105,3 +105,29 @@ fn a_zeroed_stretch_is_damage_but_filler_before_eoi_is_not() {
     let filled = [&source[..eoi], &[0; 4096], &source[eoi..]].concat();
     assert_eq!(Transcoder::default().same_coefficients(&source, &filled), Ok(true));
 }
+
+#[test]
+fn padding_may_replace_eoi_but_not_data() {
+    let paddings: [&[u8]; 5] = [&[0], &[0; 300], &[0xFF], &[0xFF; 300], &[0xFF, 0, 0, 0]];
+    for width in 40..72 {
+        let baseline = jpeg(width, 40, SAMPLINGS[1], 90);
+        for source in [file(&transcode(&baseline, &Ladder::libjpeg()), 10), baseline] {
+            let eoi = source.len() - 2;
+            for padding in paddings {
+                let padded = [&source[..eoi], padding].concat();
+                let same = Transcoder::default().same_coefficients(&source, &padded);
+                // A last byte that equals the filler may be filler.
+                let last = if source[..eoi].ends_with(&[0xFF, 0]) { 0xFF } else { source[eoi - 1] };
+                let is_clear = padding.last() != Some(&last);
+                let expected = if is_clear { Ok(true) } else { Err(Error::Truncated) };
+                assert_eq!(same, expected, "width {width}, {padding:?}");
+            }
+            // One lost byte may be a stuffed zero, which is no data.
+            for (lost, filler) in (2..40).flat_map(|lost| [(lost, 0), (lost, 0xFF)]) {
+                let filled = [&source[..eoi - lost], &[filler; 4096]].concat();
+                let same = Transcoder::default().same_coefficients(&source, &filled);
+                assert_eq!(same, Err(Error::Truncated), "width {width}, {lost} lost");
+            }
+        }
+    }
+}
