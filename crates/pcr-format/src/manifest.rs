@@ -26,6 +26,8 @@ pub struct Packing {
     pub seed: u64,
     /// Images with a side longer than this were shrunk to it.
     pub max_side: Option<u32>,
+    /// The red, green and blue that images with transparency were laid over.
+    pub background: Option<[u8; 3]>,
 }
 
 impl Packing {
@@ -39,6 +41,7 @@ impl Packing {
             train_size: 224,
             seed: 0,
             max_side: None,
+            background: None,
         }
     }
 }

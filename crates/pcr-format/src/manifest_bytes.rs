@@ -18,6 +18,7 @@ const RECORDS: [u8; 4] = *b"RECS";
 const PART: [u8; 4] = *b"PART";
 const FIELDS: [u8; 4] = *b"FLDS";
 const MAX_SIDE: [u8; 4] = *b"SIDE";
+const BACKGROUND: [u8; 4] = *b"BACK";
 
 impl Manifest {
     /// Checks and reads the bytes of a manifest file.
@@ -25,7 +26,8 @@ impl Manifest {
         let mut reader = open(bytes)?;
         let id = Digest(reader.array()?);
         let (mut packing, mut classes, mut records, mut part) = (None, None, None, None);
-        let (mut fields, mut max_side, mut unknown) = (None, None, Vec::new());
+        let (mut fields, mut max_side, mut background) = (None, None, None);
+        let mut unknown = Vec::new();
         while !reader.rest.is_empty() {
             let (tag, flags, len) = (reader.array()?, reader.u32()?, reader.u64()?);
             let body = &mut Reader { file: MANIFEST_NAME, rest: reader.take(len)? };
@@ -36,6 +38,7 @@ impl Manifest {
                 PART => part.replace(read_part(body)?).is_some(),
                 FIELDS => fields.replace(read_list(body, read_field)?).is_some(),
                 MAX_SIDE => max_side.replace(body.u32()?).is_some(),
+                BACKGROUND => background.replace(body.array()?).is_some(),
                 _ if flags & MUST_UNDERSTAND == 0 => {
                     unknown.push(UnknownSection { tag, flags, body: body.rest.into() });
                     continue;
@@ -53,7 +56,7 @@ impl Manifest {
         let (Some(packing), Some(classes), Some(records)) = (packing, classes, records) else {
             return Err(reader.damaged("a section is missing"));
         };
-        let mut manifest = Self::new(Packing { max_side, ..packing }, classes, records)
+        let mut manifest = Self::new(Packing { max_side, background, ..packing }, classes, records)
             .and_then(|plain| plain.with_fields(fields.unwrap_or_default()))
             .and_then(|whole| part.into_iter().try_fold(whole, Self::with_part))
             .map_err(|error| reader.damaged(error.to_string()))?;
@@ -92,6 +95,9 @@ impl Manifest {
         }
         if let Some(side) = self.packing().max_side {
             put_section(&mut out, MAX_SIDE, 0, |out| out.extend(side.to_le_bytes()));
+        }
+        if let Some(colour) = self.packing().background {
+            put_section(&mut out, BACKGROUND, 0, |out| out.extend(colour));
         }
         for UnknownSection { tag, flags, body } in &self.unknown {
             put_section(&mut out, *tag, *flags, |out| out.extend(body));
@@ -150,6 +156,7 @@ fn read_packing(reader: &mut Reader<'_>) -> Result<Packing> {
         ladder: reader.text()?.into(),
         script: Some(reader.text()?).filter(|script| !script.is_empty()).map(String::from),
         max_side: None,
+        background: None,
     })
 }
 
