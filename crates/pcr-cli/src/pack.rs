@@ -42,6 +42,9 @@ pub struct Args {
     /// Shrink images that have a longer side to this. That is lossy
     #[arg(long, value_name = "PIXELS", value_parser = clap::value_parser!(u32).range(1..=65_500))]
     max_side: Option<u32>,
+    /// Lay transparent images over white, black, gray, RRGGBB or R,G,B [default: drop alpha]
+    #[arg(long, value_name = "COLOUR")]
+    background: Option<pcr_pack::Background>,
     /// Number the classes as this dataset does, or as the lines of this text file
     #[arg(long, value_name = "DATASET|FILE")]
     classes_from: Option<PathBuf>,
@@ -125,6 +128,7 @@ fn packer(args: &Args) -> pcr_pack::Result<Packer> {
     packer = args.train_size.into_iter().fold(packer, Packer::train_size);
     packer = args.seed.into_iter().fold(packer, Packer::seed);
     packer = args.max_side.into_iter().fold(packer, Packer::max_side);
+    packer = args.background.into_iter().fold(packer, Packer::background);
     Ok(args.part.into_iter().fold(packer, Packer::part))
 }
 
@@ -167,6 +171,10 @@ fn say_summary(summary: &Summary) -> anyhow::Result<()> {
     let remarks = [
         (manifest.reencoded(), "re-encoded as JPEG, which is lossy"),
         (summary.shrunk, "shrunk by --max-side, which is lossy; boxes and masks are not scaled"),
+        (
+            summary.dropped_transparency,
+            "had transparency, which was dropped; --background white fills it",
+        ),
         (summary.kept, "kept from an earlier run's records"),
         (summary.already_packed, "passed over, since the dataset has the same sample"),
         (summary.trailing_data, "had data after the end of the image, which was left out"),

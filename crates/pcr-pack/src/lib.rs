@@ -40,6 +40,7 @@ pub use check::compare::{Comparison, Difference, compare};
 pub use check::verify::verify;
 pub use error::{Error, Rejection, Result};
 pub use extract::{Extraction, Renamed, extract};
+pub use image::background::Background;
 pub use merge::merge;
 pub use pack::packer::Packer;
 pub use pack::rejections::OnError;

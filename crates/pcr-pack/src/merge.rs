@@ -131,6 +131,7 @@ fn disagreement(a: (&Part, &Manifest), b: (&Part, &Manifest)) -> Option<&'static
         (a.1.fields() == b.1.fields(), "the fields"),
         (ours.seed == theirs.seed, "the seed"),
         (ours.max_side == theirs.max_side, "the longest side"),
+        (ours.background == theirs.background, "the background"),
         (ours == theirs, "the ladder"),
         (a.0.listing == b.0.listing, "the source's keys"),
     ];

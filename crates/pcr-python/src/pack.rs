@@ -68,6 +68,7 @@ pub fn packer(output: PathBuf, options: &Options<'_>) -> PyResult<Packer> {
         .with(Packer::classes, classes.or_raise()?)
         .with(Packer::classes, options.get("classes")?)
         .with(Packer::max_side, options.get("max_side")?)
+        .with(Packer::background, options.parsed::<pcr_pack::Background>("background")?)
         .with(Packer::part, options.parsed("part")?)
         .with(Packer::append, options.get("append")?)
         .with(Packer::threads, threads)

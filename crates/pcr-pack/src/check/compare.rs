@@ -76,7 +76,7 @@ pub fn compare(
     });
 
     // Any ladder will do: transcoding only tells whether a file packs, and what its metadata is.
-    let converter = Converter::new(Ladder::spectral(), manifest.packing().max_side, None);
+    let converter = Converter::new(Ladder::spectral(), manifest.packing(), None);
     let mut meter = Meter::new(watcher, Stage::Comparing, Some(dataset.len()));
     let mut comparison = Comparison::default();
     map_in_order(

@@ -2,15 +2,15 @@
 
 use std::borrow::Cow;
 use std::num::NonZero;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use pcr_format::Packing;
 use pcr_jpeg::{Ladder, Transcoded, Transcoder};
 
 use crate::error::Verdict;
 use crate::image::budget::PixelBudget;
 use crate::image::identify::{Kind, identify};
 use crate::image::outline::outline;
-use crate::image::raster;
+use crate::image::reencode::{Reencoded, reencode, reencode_arithmetic};
 use crate::image::shrink::shrink;
 use crate::parallel::thread_count;
 
@@ -23,6 +23,7 @@ pub(crate) struct Converted<'a> {
     /// The JPEG that was transcoded: the source itself, unless that had to be re-encoded.
     pub jpeg: Cow<'a, [u8]>,
     pub is_shrunk: bool,
+    pub dropped_transparency: bool,
 }
 
 impl Converted<'_> {
@@ -34,13 +35,14 @@ impl Converted<'_> {
 pub(crate) struct Converter {
     ladder: Ladder,
     max_side: Option<u32>,
+    background: Option<[u8; 3]>,
     budget: PixelBudget,
 }
 
 impl Converter {
-    pub fn new(ladder: Ladder, max_side: Option<u32>, threads: Option<NonZero<usize>>) -> Self {
+    pub fn new(ladder: Ladder, packing: &Packing, threads: Option<NonZero<usize>>) -> Self {
         let budget = PixelBudget::new(PIXELS_PER_THREAD * thread_count(threads) as u64);
-        Self { ladder, max_side, budget }
+        Self { ladder, max_side: packing.max_side, background: packing.background, budget }
     }
 
     /// Runs `work` on `file` once memory allows, with a transcoder that suits its size.
@@ -50,7 +52,7 @@ impl Converter {
         file: &[u8],
         work: impl FnOnce(&mut Transcoder) -> T,
     ) -> T {
-        let pixels = guarded(|| Ok(outline(file).pixels)).unwrap_or(0);
+        let pixels = outline(file).pixels;
         if pixels <= LARGE_PIXELS {
             return work(transcoder);
         }
@@ -64,7 +66,7 @@ impl Converter {
         file: &'a [u8],
         allow_16_bit: bool,
     ) -> Verdict<Converted<'a>> {
-        let whole = transcode(transcoder, file, &self.ladder, allow_16_bit)?;
+        let whole = self.transcode(transcoder, file, allow_16_bit)?;
         let longer = whole.image.width.max(whole.image.height);
         let Some(side) = self.max_side.filter(|&side| longer > side) else { return Ok(whole) };
         // The decoder needs about as much memory as the transcoder holds.
@@ -72,34 +74,32 @@ impl Converter {
         let small = shrink(&whole.jpeg, &whole.image, side).map_err(|e| e.to_string())?;
         let mut image = transcoder.transcode(&small, &self.ladder).map_err(|e| e.to_string())?;
         image.had_trailing_data = whole.image.had_trailing_data;
-        Ok(Converted { image, jpeg: Cow::Owned(small), is_shrunk: true })
+        Ok(Converted { image, jpeg: Cow::Owned(small), is_shrunk: true, ..whole })
     }
-}
 
-fn transcode<'a>(
-    transcoder: &mut Transcoder,
-    file: &'a [u8],
-    ladder: &Ladder,
-    allow_16_bit: bool,
-) -> Verdict<Converted<'a>> {
-    let reencoded = match identify(file, file.len() as u64)? {
-        Kind::Jpeg => match transcoder.transcode(file, ladder) {
-            Ok(image) => {
-                return Ok(Converted { image, jpeg: Cow::Borrowed(file), is_shrunk: false });
-            }
-            Err(pcr_jpeg::Error::Arithmetic) => {
-                guarded(|| pcr_jpeg::reencode_arithmetic(file).map_err(|error| error.to_string()))?
-            }
-            Err(error) => return Err(error.to_string()),
-        },
-        Kind::Raster(format) => guarded(|| raster::reencode(file, format, allow_16_bit))?,
-    };
-    let image = transcoder.transcode(&reencoded, ladder).map_err(|error| error.to_string())?;
-    Ok(Converted { image, jpeg: Cow::Owned(reencoded), is_shrunk: false })
-}
-
-/// One odd file that trips another library's decoder must not end a run of hours.
-fn guarded<T>(decode: impl FnOnce() -> Verdict<T>) -> Verdict<T> {
-    catch_unwind(AssertUnwindSafe(decode))
-        .unwrap_or_else(|_| Err("its decoder failed on it; save it again or remove it".into()))
+    fn transcode<'a>(
+        &self,
+        transcoder: &mut Transcoder,
+        file: &'a [u8],
+        allow_16_bit: bool,
+    ) -> Verdict<Converted<'a>> {
+        let Reencoded { jpeg, dropped_transparency } = match identify(file, file.len() as u64)? {
+            Kind::Jpeg => match transcoder.transcode(file, &self.ladder) {
+                Ok(image) => {
+                    let jpeg = Cow::Borrowed(file);
+                    return Ok(Converted {
+                        image,
+                        jpeg,
+                        is_shrunk: false,
+                        dropped_transparency: false,
+                    });
+                }
+                Err(pcr_jpeg::Error::Arithmetic) => reencode_arithmetic(file)?,
+                Err(error) => return Err(error.to_string()),
+            },
+            Kind::Raster(format) => reencode(file, format, allow_16_bit, self.background)?,
+        };
+        let image = transcoder.transcode(&jpeg, &self.ladder).map_err(|error| error.to_string())?;
+        Ok(Converted { image, jpeg: Cow::Owned(jpeg), is_shrunk: false, dropped_transparency })
+    }
 }

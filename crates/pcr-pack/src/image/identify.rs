@@ -1,33 +1,40 @@
-//! An image file's format, by its first bytes.
-
-use image::ImageFormat;
+//! Whether a file's first bytes and its size let it be packed.
 
 use crate::error::Verdict;
+use crate::image::decode::format::{self, Content, Format};
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
+/// How much of a file's start tells its format.
+pub(crate) const SIGNATURE_BYTES: u64 = format::SIGNATURE_BYTES as u64;
 
 pub(super) enum Kind {
     Jpeg,
-    Raster(ImageFormat),
+    Raster(Format),
 }
 
 /// An image file's type, by its first bytes.
 pub(super) fn identify(start: &[u8], len: u64) -> Verdict<Kind> {
-    use ImageFormat::{Bmp, Gif, Png, Tiff, WebP};
-    const SUPPORTED: &str = "JPEG, PNG, WebP, BMP, GIF or TIFF";
-    let kind = match (start, image::guess_format(start)) {
-        ([], _) => return Err("the file is empty; copy it again or remove it".into()),
-        ([0xFF, 0xD8, ..], _) => Kind::Jpeg,
-        (_, Ok(format @ (Bmp | Gif | Png | Tiff | WebP))) => Kind::Raster(format),
-        _ => return Err(format!("its content is not {SUPPORTED}; convert it or remove it")),
+    const SUPPORTED: &str = "JPEG, PNG, WebP, BMP, GIF, TIFF or PNM";
+    let reason = match format::identify(start) {
+        Content::Jpeg => return size_fault(len).map_or(Ok(Kind::Jpeg), Err),
+        Content::Raster(format) => return size_fault(len).map_or(Ok(Kind::Raster(format)), Err),
+        Content::OtherImage(name) => {
+            format!("its format is {name}, which is not supported; convert it to PNG or JPEG")
+        }
+        Content::NoImage { what, remedy } => format!("it is {what}, not {SUPPORTED}; {remedy}"),
+        Content::Unknown if start.is_empty() => {
+            "the file is empty; copy it again or remove it".into()
+        }
+        Content::Unknown => format!("its content is not {SUPPORTED}; convert it or remove it"),
     };
-    size_fault(len).map_or(Ok(kind), Err)
+    Err(reason)
 }
 
 pub(crate) fn size_fault(len: u64) -> Option<String> {
     (len > MAX_FILE_BYTES).then(|| format!("it has {len} bytes, and the limit is 1 GiB; shrink it"))
 }
 
+/// Also true of an image in an unsupported format, so that it is rejected and not passed over.
 pub(crate) fn starts_as_image(start: &[u8]) -> bool {
-    identify(start, 0).is_ok()
+    matches!(format::identify(start), Content::Jpeg | Content::Raster(_) | Content::OtherImage(_))
 }

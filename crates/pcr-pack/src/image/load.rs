@@ -6,10 +6,8 @@ use std::ops::Range;
 use std::path::Path;
 
 use crate::error::{Context, Result, Verdict};
-use crate::image::identify::{identify, starts_as_image};
+use crate::image::identify::{SIGNATURE_BYTES, identify, starts_as_image};
 use crate::sample::item::Data;
-
-const SIGNATURE_BYTES: u64 = 16;
 
 /// Opens a file, or a range of it, and reads just enough to identify it.
 fn peek(path: &Path, range: Option<&Range<u64>>) -> Result<(File, Vec<u8>, u64)> {

@@ -1,10 +1,11 @@
 //! One image file → the pieces of its levels, or the reason why it cannot be packed.
 
+pub(crate) mod background;
 mod budget;
 pub(crate) mod convert;
+mod decode;
 pub(crate) mod identify;
 pub(crate) mod load;
 mod outline;
-mod raster;
+mod reencode;
 mod shrink;
-mod tiff_palette;

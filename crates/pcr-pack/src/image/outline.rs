@@ -1,6 +1,8 @@
 //! An image's size, read from its header before it is decoded.
 
-use std::io::Cursor;
+use crate::image::decode;
+use crate::image::decode::format::{Content, identify};
+use crate::image::decode::guard::guarded;
 
 const START_OF_SCAN: u8 = 0xDA;
 
@@ -14,11 +16,14 @@ pub(crate) struct Outline {
 
 /// Nothing is checked here: the decoder names what is wrong with a file.
 pub(crate) fn outline(file: &[u8]) -> Outline {
-    let Some(rest) = file.strip_prefix(b"\xFF\xD8") else {
-        let reader = image::ImageReader::new(Cursor::new(file)).with_guessed_format().ok();
-        let (width, height) = reader.and_then(|r| r.into_dimensions().ok()).unwrap_or_default();
-        return Outline { pixels: u64::from(width) * u64::from(height), components: 0 };
-    };
+    if let Content::Raster(format) = identify(file) {
+        let opened = guarded(|| decode::open(file, format)).flatten();
+        return Outline {
+            pixels: opened.map_or(0, |opened| opened.header.pixels()),
+            components: 0,
+        };
+    }
+    let rest = file.strip_prefix(b"\xFF\xD8").unwrap_or_default();
     let frame = segments(rest).find_map(|segment| match *segment {
         [_, 0xC0..=0xC2 | 0xC9 | 0xCA, _, _, _, h1, h0, w1, w0, components, ..] => {
             let side = |high, low| u64::from(u16::from_be_bytes([high, low]));

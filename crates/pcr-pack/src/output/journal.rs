@@ -12,13 +12,15 @@ pub(crate) struct Mark {
     pub samples: u64,
     /// How many of them were shrunk, which a record does not tell.
     pub shrunk: u64,
+    /// How many of them lost their transparency, which a record does not tell either.
+    pub dropped_transparency: u64,
     /// A hash of the options and of those samples.
     pub chain: blake3::Hash,
 }
 
 impl Mark {
     pub fn new(fingerprint: blake3::Hash) -> Self {
-        Self { samples: 0, shrunk: 0, chain: fingerprint }
+        Self { samples: 0, shrunk: 0, dropped_transparency: 0, chain: fingerprint }
     }
 
     pub fn advance(&mut self, fingerprint: blake3::Hash) {
@@ -36,9 +38,11 @@ pub(crate) struct Entry {
 impl Entry {
     /// The record is wrapped in a manifest of its own, which has a checksum and a careful parser.
     pub fn to_bytes(&self) -> pcr_format::Result<Vec<u8>> {
-        let any_ladder = Packing::new("", u8::MAX, 1);
+        let Mark { samples, shrunk, dropped_transparency, chain } = self.mark;
+        let mut any_ladder = Packing::new("", u8::MAX, 1);
+        // The seed is otherwise unused, so a journal from before this count still parses.
+        any_ladder.seed = dropped_transparency;
         let manifest = Manifest::new(any_ladder, vec![], vec![self.record.clone()])?.to_bytes();
-        let Mark { samples, shrunk, chain } = self.mark;
         let numbers = [samples, shrunk, manifest.len() as u64].map(u64::to_le_bytes);
         Ok([chain.as_bytes(), numbers.as_flattened(), &manifest].concat())
     }
@@ -50,6 +54,7 @@ impl Entry {
         let (samples, shrunk, len) = (number()?, number()?, number()?);
         let manifest = Manifest::parse(rest.split_off(..usize::try_from(len).ok()?)?).ok()?;
         let record = manifest.records().first()?.clone();
-        Some(Self { mark: Mark { samples, shrunk, chain }, record })
+        let dropped_transparency = manifest.packing().seed;
+        Some(Self { mark: Mark { samples, shrunk, dropped_transparency, chain }, record })
     }
 }

@@ -30,6 +30,7 @@ pub(crate) struct Options {
     pub ladder: Option<LadderChoice>,
     pub train_size: Option<u32>,
     pub max_side: Option<u32>,
+    pub background: Option<[u8; 3]>,
     pub seed: Option<u64>,
     pub classes: Vec<String>,
     pub share: Option<Share>,
@@ -45,7 +46,7 @@ pub(crate) struct Options {
 /// What the rest of the run reads.
 pub(super) struct Config {
     pub ladder: Ladder,
-    /// What the manifest says of the ladder, train size, seed and longest side.
+    /// What the manifest says of the ladder, train size, seed, longest side and background.
     pub packing: Packing,
     pub record_size: u64,
     pub allow_16_bit: bool,
@@ -70,6 +71,7 @@ impl Options {
             ladder: None,
             train_size: None,
             max_side: None,
+            background: None,
             seed: None,
             classes: Vec::new(),
             share: None,
@@ -126,9 +128,10 @@ impl Options {
         packing.train_size = train_size;
         packing.seed = self.seed.or(old.map(|old| old.seed)).unwrap_or(0);
         packing.max_side = self.max_side.or(old.and_then(|old| old.max_side));
+        packing.background = self.background.or(old.and_then(|old| old.background));
         if old.is_some_and(|old| *old != packing) {
-            let cause = "the dataset has another ladder, train size, seed or longest side; leave \
-                         those options out to append with its own";
+            let cause = "the dataset has another ladder, train size, seed or longest side, or another \
+                         background; leave those options out to append with its own";
             return Err(Error::Misuse(cause.into()));
         }
         let Self { record_size, allow_16_bit, share, threads, on_error, reword, .. } = *self;

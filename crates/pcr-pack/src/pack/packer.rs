@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use pcr_jpeg::Ladder;
 
 use crate::error::Result;
+use crate::image::background::Background;
 use crate::pack::config::{LadderChoice, Options};
 use crate::pack::rejections::OnError;
 use crate::pack::run::Prepared;
@@ -90,6 +91,13 @@ impl Packer {
     /// Shrinks each image that has a longer side to this many pixels, which is lossy.
     pub fn max_side(mut self, max_side: u32) -> Self {
         self.options.max_side = Some(max_side);
+        self
+    }
+
+    /// Lays each image that has transparency over this colour. Without one, alpha is dropped, and
+    /// transparent pixels show whatever colour the file stores for them, which is often black.
+    pub fn background(mut self, colour: impl Into<Background>) -> Self {
+        self.options.background = Some(colour.into().0);
         self
     }
 

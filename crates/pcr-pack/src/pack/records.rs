@@ -24,6 +24,7 @@ pub(super) struct Outcomes {
     pub already_packed: u64,
     pub trailing_data: u64,
     pub shrunk: u64,
+    pub dropped_transparency: u64,
 }
 
 /// What the records are made from.
@@ -78,8 +79,7 @@ impl Records<'_> {
         watcher: &mut dyn Watcher,
     ) -> Result<()> {
         let Config { threads, record_size, allow_16_bit, .. } = *self.config;
-        let converter =
-            Converter::new(self.config.ladder.clone(), self.config.packing.max_side, threads);
+        let converter = Converter::new(self.config.ladder.clone(), &self.config.packing, threads);
         let worker = Worker::new(converter, allow_16_bit, self.schema, self.old)?;
         let (mut mark, mut writer) = (resumed.mark, RecordWriter::new(self.config.packing.levels));
         // What the kept records left out is tried again, which gives its reason again.
@@ -96,6 +96,7 @@ impl Records<'_> {
                 }
                 self.take(outcome, &mut writer, outcomes)?;
                 mark.shrunk = outcomes.shrunk;
+                mark.dropped_transparency = outcomes.dropped_transparency;
                 if writer.samples() > 0 && writer.file_len() >= record_size {
                     writer = swap_for_empty(mem::replace(&mut writer, RecordWriter::new(0)), mark)?;
                 }
@@ -137,6 +138,7 @@ impl Records<'_> {
         sample.source_bytes = ready.source_bytes;
         outcomes.trailing_data += u64::from(image.had_trailing_data);
         outcomes.shrunk += u64::from(ready.is_shrunk);
+        outcomes.dropped_transparency += u64::from(ready.dropped_transparency);
         Ok(writer.push(&sample)?)
     }
 }

@@ -71,6 +71,7 @@ impl Run {
             rejected_by_class: vec![0; self.schema.counts.len()],
             trailing_data: resumed.trailing_data,
             shrunk: resumed.mark.shrunk,
+            dropped_transparency: resumed.mark.dropped_transparency,
             already_packed: 0,
         };
         let records =
@@ -103,6 +104,7 @@ impl Run {
             notes: self.note_on_new_classes().into_iter().collect(),
             trailing_data: outcomes.trailing_data,
             shrunk: outcomes.shrunk,
+            dropped_transparency: outcomes.dropped_transparency,
         })
     }
 

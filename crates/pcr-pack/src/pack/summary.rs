@@ -22,6 +22,9 @@ pub struct Summary {
     pub already_packed: u64,
     /// How many images were shrunk to the [longest side](crate::Packer::max_side).
     pub shrunk: u64,
+    /// How many images had transparency that was dropped, for want of a
+    /// [background](crate::Packer::background).
+    pub dropped_transparency: u64,
     /// How the source was understood, such as which column held the labels.
     pub notes: Vec<String>,
     /// The files that could not be packed, by key.

@@ -36,6 +36,7 @@ pub(crate) struct Ready {
     pub fields: Vec<Option<Value>>,
     pub is_reencoded: bool,
     pub is_shrunk: bool,
+    pub dropped_transparency: bool,
     pub source_bytes: u64,
 }
 
@@ -88,7 +89,14 @@ impl<'a> Worker<'a> {
             })?;
             let (is_reencoded, is_shrunk) = (converted.is_reencoded(), converted.is_shrunk);
             let source_bytes = file.len() as u64;
-            Ok(Ready { image: converted.image, fields, is_reencoded, is_shrunk, source_bytes })
+            Ok(Ready {
+                image: converted.image,
+                fields,
+                is_reencoded,
+                is_shrunk,
+                dropped_transparency: converted.dropped_transparency,
+                source_bytes,
+            })
         });
         Ok(ready.map_or_else(Fate::Rejected, Fate::Ready))
     }

@@ -1,7 +1,7 @@
 """Making a dataset."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, TypedDict
 
 from . import _native
@@ -27,6 +27,7 @@ class PackSummary(TypedDict):
     kept: int
     already_packed: int
     shrunk: int
+    dropped_transparency: int
     trailing_data: int
     rejected: list[Rejection]
     ignored: list[str]
@@ -38,6 +39,13 @@ class PackSummary(TypedDict):
 def _paths(paths: Location | Iterable[Location]) -> list[str]:
     several = [paths] if isinstance(paths, str | bytes | os.PathLike) else paths
     return [os.fsdecode(path) for path in several]
+
+
+def colour_text(colour: str | Sequence[int] | None) -> str | None:
+    """A colour as the command takes it. The native module checks it."""
+    if colour is None or isinstance(colour, str):
+        return colour
+    return ",".join(map(str, colour)) if isinstance(colour, Iterable) else str(colour)
 
 
 def pack(
@@ -53,6 +61,7 @@ def pack(
     overwrite: bool = False,
     allow_16_bit: bool = False,
     max_side: int | None = None,
+    background: str | Sequence[int] | None = None,
     classes_from: Location | None = None,
     part: str | None = None,
     append: bool = False,
@@ -80,6 +89,8 @@ def pack(
         overwrite: Replace a dataset that is already there.
         allow_16_bit: Scale images of over 8 bits a channel to 8, rather than reject them.
         max_side: Shrink images that have a longer side to this, which is lossy.
+        background: Lay transparent images over "white", "black", "gray", "#RRGGBB" or (R, G, B).
+            The default drops alpha, as Pillow's `convert("RGB")` does.
         classes_from: A dataset, or a file of names, whose class numbers to use.
         part: Pack only one share for `pcr merge`: "I/N", or "auto" under torchrun or Slurm.
         append: Add to a dataset that is already there, keeping its ids and options.
@@ -106,6 +117,7 @@ def pack(
         "overwrite": overwrite,
         "allow_16_bit": allow_16_bit,
         "max_side": max_side,
+        "background": colour_text(background),
         "classes_from": classes_from,
         "part": part,
         "append": append,
@@ -129,5 +141,7 @@ def warn_of_losses(summary: PackSummary) -> None:
         warn(f"{len(rejected)} of the files could not be packed, such as {first}")
     if shrunk := summary["shrunk"]:
         warn(f"{shrunk} of the images were shrunk to max_side, which is lossy")
+    if dropped := summary["dropped_transparency"]:
+        warn(f'{dropped} of the images lost their transparency; background="white" fills it')
     if empty := summary["empty_classes"]:
         warn(f"these classes have no samples, but keep their indexes: {empty}")

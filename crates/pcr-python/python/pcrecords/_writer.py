@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _fields, _native
-from ._pack import PackSummary, warn_of_losses
+from ._pack import PackSummary, colour_text, warn_of_losses
 from ._types import Bytes, Location
 
 
@@ -46,11 +46,13 @@ class Writer:
         overwrite: bool = False,
         allow_16_bit: bool = False,
         max_side: int | None = None,
+        background: str | Sequence[int] | None = None,
         classes_from: Location | None = None,
         part: str | None = None,
         append: bool = False,
     ) -> None:
         options = {name: value for name, value in locals().items() if name != "self"}
+        options["background"] = colour_text(background)
         if classes is not None and classes_from is not None:
             raise ValueError("give `classes` or `classes_from`, and not both")
         self._native = _native.Writer(os.path.abspath(os.fsdecode(output)), options)

@@ -12,7 +12,7 @@ pub(super) use walk::{Format, TAR_ENDINGS};
 use walk::{Kind, Member, NOT_A_FILE, walk};
 
 use crate::error::Result;
-use crate::image::identify::{size_fault, starts_as_image};
+use crate::image::identify::{SIGNATURE_BYTES, size_fault, starts_as_image};
 use crate::sample::item::{Input, Item, Label};
 use crate::source::folder::NO_CLASS;
 use crate::source::names::{has_image_extension, split_folders, split_word, strip_ending};
@@ -162,7 +162,7 @@ impl Folders {
             (_, Some(class)) if !sink.is_wanted() => Item::Class(class),
             (_, None) if !sink.is_wanted() => return Ok(()),
             (Kind::Other, _) => Item::rejected(key, NOT_A_FILE),
-            (_, None) if is_classed => match starts_as_image(&member.read(16)?) {
+            (_, None) if is_classed => match starts_as_image(&member.read(SIGNATURE_BYTES)?) {
                 true => Item::rejected(key, NO_CLASS),
                 false => Item::Ignored(key),
             },
