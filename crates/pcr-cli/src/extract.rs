@@ -24,8 +24,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let dataset = args.dataset.open_records(Some(args.level))?;
-    let extraction = pcr_pack::extract(&dataset, &args.output, args.level, &mut Bar::default())?;
+    let dataset = args.dataset.store()?;
+    let extraction =
+        pcr_pack::extract_store(&*dataset, &args.output, args.level, &mut Bar::default())?;
     for Renamed { key, path, .. } in &extraction.renamed {
         let path = path.display();
         note(format_args!("warning: {key} is in {path}, since its key is taken or no safe path"));

@@ -136,10 +136,8 @@ fn note_rejections(rejected: &[Rejection], list: Option<&Path>) {
     for Rejection { key, reason, .. } in rejected {
         note(format_args!("rejected {key}: {reason}"));
     }
-    match list {
-        Some(list) => note(format_args!("The rejected files are listed in {}", list.display())),
-        None if rejected.is_empty() => {}
-        None => note("warning: the list of rejected files could not be written beside the dataset"),
+    if let Some(list) = list {
+        note(format_args!("The rejected files are listed in {}", list.display()));
     }
 }
 

@@ -25,12 +25,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let dataset = args.dataset.open_records(None)?;
-    let source = args.source.open_for(&args.against, dataset.path())?.items()?;
+    let dataset = args.dataset.store()?;
+    let source = args.source.open_for(&args.against, dataset.location())?.items()?;
     let manifest = dataset.manifest();
     let records = counted(manifest.records().len() as u64, "record");
 
-    let faults = pcr_pack::verify(&dataset, &mut Bar::default())?;
+    let faults = pcr_pack::verify_store(&*dataset, &mut Bar::default())?;
     if !faults.is_empty() {
         faults.iter().for_each(note);
         bail!("{} of {records} failed the check", faults.len());
@@ -41,7 +41,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         return Ok(());
     }
 
-    let comparison = pcr_pack::compare(&dataset, source, &mut Bar::default())?;
+    let comparison = pcr_pack::compare_store(&*dataset, source, &mut Bar::default())?;
     for Rejection { key, reason, .. } in &comparison.rejected {
         note(format_args!("not packed {key}: {}", reword(reason)));
     }

@@ -25,11 +25,15 @@ pub enum Error {
         /// The file or folder.
         path: PathBuf,
         /// The system's own error.
+        #[source]
         cause: io::Error,
     },
     /// A dataset is damaged, or cannot hold what it was given.
     #[error(transparent)]
     Format(#[from] pcr_format::Error),
+    /// The store that holds a dataset failed, as a server does that refuses or stays silent.
+    #[error(transparent)]
+    Store(pcr_store::Error),
     /// A source or ladder file cannot be used.
     #[error("{}: {cause}", path.display())]
     Source {
@@ -66,8 +70,35 @@ pub enum Error {
 }
 
 impl Error {
+    /// What kind of failure this is, such as `PermissionDenied`, `StorageFull` or `TimedOut`.
+    ///
+    /// ```
+    /// let error = pcr_pack::Packer::new("train.pcr").pack_paths(&["no/such/folder"]).unwrap_err();
+    /// assert_eq!(error.kind(), std::io::ErrorKind::NotFound);
+    /// ```
+    pub fn kind(&self) -> io::ErrorKind {
+        match self {
+            Self::Io { cause, .. } => cause.kind(),
+            Self::Format(error) => pcr_store::format_error_kind(error),
+            Self::Store(error) => error.kind(),
+            Self::Source { .. } | Self::Rejected { .. } => io::ErrorKind::InvalidData,
+            Self::Occupied { .. } => io::ErrorKind::AlreadyExists,
+            Self::Misuse(_) => io::ErrorKind::InvalidInput,
+            Self::Stopped => io::ErrorKind::Interrupted,
+        }
+    }
+
     pub(crate) fn in_source(path: &Path, cause: impl Into<String>) -> Self {
         Self::Source { path: path.into(), cause: cause.into() }
+    }
+}
+
+impl From<pcr_store::Error> for Error {
+    fn from(error: pcr_store::Error) -> Self {
+        match error {
+            pcr_store::Error::Format(error) => Self::Format(error),
+            error => Self::Store(error),
+        }
     }
 }
 

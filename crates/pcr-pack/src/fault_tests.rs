@@ -2,17 +2,21 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use pcr_format::{Dataset, Digest};
+use pcr_store::lock::Lock;
 
 use crate::error::{Error, Result};
 use crate::merge::merge_on;
 use crate::output::disk::{Disk, list};
+use crate::output::folder::Folder;
 use crate::pack::packer::Packer;
 use crate::pack::summary::Summary;
+use crate::progress::{Progress, Stage, Watcher};
 use crate::sample::item::{Data, Input, Label};
 use crate::sample::share::Share;
 
@@ -69,14 +73,23 @@ fn whole_dataset(folder: &Path) -> Option<Digest> {
 }
 
 /// One record for each shade.
-fn pack(mut packer: Packer, disk: Arc<dyn Disk>, shades: &[u8]) -> Result<Summary> {
+fn pack(packer: Packer, disk: Arc<dyn Disk>, shades: &[u8]) -> Result<Summary> {
+    pack_watched(packer, disk, shades, &mut ())
+}
+
+fn pack_watched(
+    mut packer: Packer,
+    disk: Arc<dyn Disk>,
+    shades: &[u8],
+    watcher: &mut dyn Watcher,
+) -> Result<Summary> {
     let source = shades.iter().map(|&shade| {
         let gray = pcr_jpeg::PixelFormat::Gray;
         let jpeg = pcr_jpeg::encode_pixels(&[shade; 64], 8, 8, gray, None, None).unwrap();
         Ok(Input::new(shade.to_string(), Label::None, Data::Bytes(jpeg)).into())
     });
-    packer.options.disk = disk;
-    packer.record_size(1).threads(1).pack(source, &mut ())
+    packer.options.opener = Folder::opener(disk);
+    packer.record_size(1).threads(1).pack(source, watcher)
 }
 
 /// `run` returns how many samples it kept from an earlier try. Returns the most that any rerun kept.
@@ -138,21 +151,90 @@ fn appending() {
     assert_eq!(fail_each_step(true, old_dataset, run), 2);
 }
 
+fn pack_parts(folder: &Path, replaces: bool) {
+    if replaces {
+        old_dataset(folder);
+    }
+    for index in 0..2 {
+        let packer = Packer::new(folder).part(Share::new(index, 2).unwrap()).overwrite(true);
+        pack(packer, sound_disk(), &[1, 3, 4, 5]).unwrap();
+    }
+}
+
 #[test]
 fn merging() {
     for (can_link, replaces) in [(true, false), (false, false), (true, true)] {
-        let set_up = |folder: &Path| {
-            if replaces {
-                old_dataset(folder);
-            }
-            for index in 0..2 {
-                let packer =
-                    Packer::new(folder).part(Share::new(index, 2).unwrap()).overwrite(true);
-                pack(packer, sound_disk(), &[1, 3, 4, 5]).unwrap();
-            }
-        };
+        let set_up = |folder: &Path| pack_parts(folder, replaces);
         fail_each_step(can_link, set_up, |f, disk| {
-            merge_on(disk, &[f], f, true, &mut ()).map(|_| 0)
+            merge_on(&Folder::opener(disk), &[f], f, true, &mut ()).map(|_| 0)
         });
+    }
+}
+
+/// Copies the folder as a kill would leave it, before and after each file is removed.
+struct KilledWhileRemoving {
+    folder: PathBuf,
+    copies: Mutex<Vec<PathBuf>>,
+}
+
+impl Disk for KilledWhileRemoving {
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        let mut copies = self.copies.lock().unwrap();
+        let mut kill = || {
+            let killed = self.folder.with_extension(copies.len().to_string());
+            copy(&self.folder, &killed);
+            copies.push(killed);
+        };
+        path.symlink_metadata()?;
+        kill();
+        fs::remove_file(path).map(|()| kill())
+    }
+}
+
+#[test]
+fn a_merge_that_was_killed_after_its_commit_is_finished_by_the_next() {
+    for replaces in [false, true] {
+        let root = tempfile::tempdir().unwrap();
+        let folder = root.path().join("out");
+        pack_parts(&folder, replaces);
+        let disk =
+            Arc::new(KilledWhileRemoving { folder: folder.clone(), copies: Mutex::default() });
+        let merge = |folder: &Path, disk, overwrite| {
+            merge_on(&Folder::opener(disk), &[folder], folder, overwrite, &mut ())
+        };
+        let manifest = merge(&folder, disk.clone(), replaces).unwrap();
+        let copies = disk.copies.lock().unwrap();
+        assert!(copies.len() >= 8);
+        for killed in copies.iter() {
+            let has_parts = list(killed).unwrap().iter().any(|name| name.starts_with("part"));
+            assert_eq!(merge(killed, sound_disk(), replaces && has_parts).unwrap(), manifest);
+            assert!(pcr_testkit::files(killed) == pcr_testkit::files(&folder), "{killed:?}");
+            assert_eq!(list(killed).unwrap().len(), manifest.records().len() + 1);
+        }
+    }
+}
+
+struct NoLocks;
+
+impl Disk for NoLocks {
+    fn try_lock(&self, _: &File) -> io::Result<Lock> {
+        Ok(Lock::Unsupported)
+    }
+}
+
+#[test]
+fn without_locks_only_one_of_two_runs_succeeds() {
+    for (stage, done) in [(Stage::Listing, 1), (Stage::Packing, 1), (Stage::Packing, 3)] {
+        let root = tempfile::tempdir().unwrap();
+        let (packer, mut second) = (Packer::new(root.path()), None);
+        let mut watcher = |progress: Progress| {
+            if (progress.stage, progress.done) == (stage, done) {
+                second = Some(pack(packer.clone(), Arc::new(NoLocks), &[7, 8]));
+            }
+            ControlFlow::Continue(())
+        };
+        let first = pack_watched(packer.clone(), Arc::new(NoLocks), &[1, 3, 4], &mut watcher);
+        assert!(matches!(first, Err(Error::Occupied { .. } | Error::Io { .. })), "{first:?}");
+        assert_eq!(whole_dataset(root.path()), Some(second.unwrap().unwrap().manifest.id()));
     }
 }

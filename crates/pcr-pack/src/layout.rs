@@ -5,7 +5,7 @@ use std::path::Path;
 use pcr_format::MANIFEST_NAME;
 
 pub(crate) const LOCK_NAME: &str = ".pcr-lock";
-/// A file has this name until it is whole.
+/// A file's name starts with this until the file is whole.
 pub(crate) const TEMPORARY_NAME: &str = ".pcr-partial";
 pub(crate) const JOURNAL_NAME: &str = ".pcr-journal";
 /// Marks a folder of parts or splits, so that it is never taken for a class of its own source.

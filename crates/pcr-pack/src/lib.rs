@@ -1,9 +1,17 @@
 //! Pack images into a dataset, check it against its source, and extract it again.
 //!
-//! ```no_run
-//! let summary = pcr_pack::Packer::new("train.pcr").pack_paths(&["photos/train"])?;
-//! println!("{} samples, {} rejected", summary.manifest.samples(), summary.rejected.len());
-//! # Ok::<(), pcr_pack::Error>(())
+//! ```
+//! # let scratch = pcr_testkit::Scratch::with_pets(4);
+//! # std::env::set_current_dir(scratch.path(""))?;
+//! # std::fs::rename("src", "photos")?;
+//! // `photos` has a folder of images for each class.
+//! let summary = pcr_pack::Packer::new("train.pcr").pack_paths(&["photos"])?;
+//! assert_eq!(summary.manifest.classes(), ["cat", "dog"]);
+//!
+//! let store = pcr_store::open("train.pcr")?;
+//! let comparison = pcr_pack::compare_store(&*store, pcr_pack::source::open(&["photos"])?, &mut ())?;
+//! assert_eq!(comparison.identical, summary.manifest.samples());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
 //! A source is any one-pass iterator of [`source::Item`]s, or a loop that pushes them to a [`Writer`].
@@ -36,10 +44,10 @@ mod merge;
 #[cfg(test)]
 mod fault_tests;
 
-pub use check::compare::{Comparison, Difference, compare};
-pub use check::verify::verify;
+pub use check::compare::{Comparison, Difference, compare, compare_store};
+pub use check::verify::{verify, verify_store};
 pub use error::{Error, Rejection, Result};
-pub use extract::{Extraction, Renamed, extract};
+pub use extract::{Extraction, Renamed, extract, extract_store};
 pub use image::background::Background;
 pub use merge::merge;
 pub use pack::packer::Packer;

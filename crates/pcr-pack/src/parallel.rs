@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::num::NonZero;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError, mpsc};
 
 use crate::error::{Error, Result};
@@ -30,15 +31,18 @@ pub(crate) fn map_in_order<Job: Send, State: Default + Send, Done: Send>(
         .map_err(|cause| Error::Misuse(format!("cannot start threads: {cause}; ask for fewer")))?;
     let threads = pool.current_num_threads();
     let states: Vec<Mutex<State>> = (0..threads).map(|_| Mutex::default()).collect();
-    let (work, states) = (&work, &states);
+    let (work, states, has_ended) = (&work, &states, &AtomicBool::new(false));
 
     pool.in_place_scope_fifo(|scope| {
         let (mut jobs, mut pending) = (jobs.fuse(), VecDeque::new());
-        loop {
+        let mut feed = || loop {
             for job in jobs.by_ref().take(threads * JOBS_PER_THREAD - pending.len()) {
                 let (job, (sender, receiver)) = (job?, mpsc::sync_channel(1));
                 pending.push_back(receiver);
                 scope.spawn_fifo(move |_| {
+                    if has_ended.load(Relaxed) {
+                        return;
+                    }
                     let state = &states[rayon::current_thread_index().unwrap_or(0)];
                     let mut state = state.lock().unwrap_or_else(PoisonError::into_inner);
                     // Nobody listens once the run has failed.
@@ -48,6 +52,10 @@ pub(crate) fn map_in_order<Job: Send, State: Default + Send, Done: Send>(
             let Some(next) = pending.pop_front() else { return Ok(()) };
             // A worker hangs up only by panicking, and the scope passes that panic on.
             take(next.recv().unwrap_or(Err(Error::Stopped))?)?;
-        }
+        };
+        let result = feed();
+        // After a failure, the jobs that are still waiting could each take as long to fail.
+        has_ended.store(true, Relaxed);
+        result
     })
 }

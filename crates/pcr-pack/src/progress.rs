@@ -18,6 +18,8 @@ pub enum Stage {
     Comparing,
     /// Writing JPEG files. Counts samples.
     Extracting,
+    /// Copying a remote dataset, to compare it with its source. Counts records.
+    Downloading,
 }
 
 /// How far a long job has come.

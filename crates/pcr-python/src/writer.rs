@@ -24,6 +24,7 @@ impl Writer {
     #[new]
     fn new(py: Python<'_>, output: PathBuf, options: Options<'_>) -> PyResult<Self> {
         let packer = packer(output, &options)?;
+        options.refuse_unknown()?;
         Ok(Self(Some(py.detach(|| packer.writer()).or_raise()?).into()))
     }
 

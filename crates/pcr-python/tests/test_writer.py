@@ -3,6 +3,7 @@
 import io
 import math
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -197,3 +198,25 @@ def test_damage_is_skipped_and_counted_on_request(damaged, capfd):
     assert [batch.skipped.tolist() for batch in batches] == [[], [20], []]
     assert batches[1].padding.nonzero()[0].tolist() == [3] and 20 not in batches[1].ids
     assert loader.stats()["skipped"] == 1 and key in capfd.readouterr().err
+
+
+def test_one_path_may_be_added_for_frame_after_frame(tmp_path):
+    for name, reuses_path in [("paths", True), ("bytes", False)]:
+        with pcrecords.Writer(tmp_path / name) as writer:
+            for index in range(10):
+                frame = tmp_path / "frame.bmp"
+                drawing(index, (16, 16)).save(frame)
+                writer.add(str(index), frame if reuses_path else frame.read_bytes())
+    paths, given = pcrecords.Dataset(tmp_path / "paths"), pcrecords.Dataset(tmp_path / "bytes")
+    assert [paths.jpeg(id) for id in range(10)] == [given.jpeg(id) for id in range(10)]
+    assert len({paths.jpeg(id) for id in range(10)}) == 10
+
+
+def test_a_url_is_not_taken_for_a_folder(folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for url in ["s3://bucket/a", Path("gs://bucket/a")]:
+        with pytest.raises(ValueError, match="only a local folder"):
+            pcrecords.Writer(url)
+        with pytest.raises(ValueError, match="only a local folder"):
+            pcrecords.pack(folder, url)
+    assert not list(tmp_path.iterdir())

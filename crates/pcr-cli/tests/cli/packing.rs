@@ -88,3 +88,38 @@ fn pack_info_and_verify_count_the_reencoded_files() {
     assert_eq!(scratch.pcr("info out --json").json()["reencoded"], 5);
     assert!(scratch.pcr("verify out --against src").ok().out.contains("1 identical, 5 re-encoded"));
 }
+
+#[test]
+fn a_file_system_without_locks_can_be_packed_to() {
+    let scratch = Scratch::with_pets(4);
+    // ENOLCK, ENOSYS and the kernel's ENOTSUPP.
+    for errno in [37, 38, 524] {
+        for step in ["pack src --part 0/1", &format!("merge {errno}")] {
+            let mut command = scratch.command(&format!("{step} -o {errno}"));
+            if !refuse_locks(&mut command, errno) {
+                return;
+            }
+            Ran::of(&mut command).ok();
+        }
+        scratch.pcr(&format!("verify {errno} --against src")).ok();
+    }
+    let mut broken = scratch.command("pack src -o out");
+    assert!(refuse_locks(&mut broken, 5));
+    Ran::of(&mut broken).fails_with("cannot lock");
+}
+
+#[test]
+fn the_list_of_rejections_names_flags_and_failing_to_save_it_is_a_warning() {
+    let scratch = Scratch::with_pets(2);
+    scratch.put(
+        "src/cat/deep.png",
+        encoded(image::DynamicImage::from(picture(0, 8)).into_luma16(), ImageFormat::Png),
+    );
+    scratch.pcr("pack src -o out").fails_with("pass --on-error skip");
+    assert!(
+        fs::read_to_string(scratch.path("out.rejected.jsonl")).unwrap().contains("--allow-16-bit")
+    );
+    fs::create_dir(scratch.path("new.rejected.jsonl")).unwrap();
+    let screen = scratch.pcr("pack src -o new --on-error skip").ok().err;
+    assert!(screen.contains("warning: the list of rejected files was not saved"), "{screen}");
+}

@@ -1,16 +1,19 @@
 //! Does a dataset hold exactly what its source does?
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
-use pcr_format::{Dataset, Level, Sample, Section, Value};
+use pcr_format::Dataset;
 use pcr_jpeg::{Ladder, Transcoder};
+use pcr_store::Store;
 
-use crate::error::{Error, Rejection, Result};
+use crate::check::comparer::Comparer;
+use crate::check::download::Download;
+use crate::check::reader::{SampleReader, store_of};
+use crate::error::{Rejection, Result};
 use crate::image::convert::Converter;
 use crate::image::load::load;
 use crate::parallel::map_in_order;
 use crate::progress::{Meter, Stage, Watcher};
-use crate::sample::classes::Classes;
 use crate::sample::item::{Input, Item};
 use crate::sample::key::{key_fault, key_hash};
 use crate::sample::share::Share;
@@ -46,9 +49,31 @@ enum Finding {
     Different(Difference),
 }
 
-/// Compares every sample with its source file, and looks for what only one side has.
+/// As [`compare_store`], for a local dataset that is already open.
 pub fn compare(
     dataset: &Dataset,
+    source: impl IntoIterator<Item = Result<Item>>,
+    watcher: &mut dyn Watcher,
+) -> Result<Comparison> {
+    compare_local(&*store_of(dataset)?, source, watcher)
+}
+
+/// Compares every sample with its source file, and looks for what only one side has.
+///
+/// Samples are read in the source's order, so a dataset at a URL is first copied to `TMPDIR`.
+pub fn compare_store(
+    store: &dyn Store,
+    source: impl IntoIterator<Item = Result<Item>>,
+    watcher: &mut dyn Watcher,
+) -> Result<Comparison> {
+    if pcr_store::is_url(store.location()) {
+        return compare_local(&Download::new(store, watcher)?, source, watcher);
+    }
+    compare_local(store, source, watcher)
+}
+
+fn compare_local(
+    dataset: &dyn Store,
     source: impl IntoIterator<Item = Result<Item>>,
     watcher: &mut dyn Watcher,
 ) -> Result<Comparison> {
@@ -77,12 +102,12 @@ pub fn compare(
 
     // Any ladder will do: transcoding only tells whether a file packs, and what its metadata is.
     let converter = Converter::new(Ladder::spectral(), manifest.packing(), None);
-    let mut meter = Meter::new(watcher, Stage::Comparing, Some(dataset.len()));
+    let mut meter = Meter::new(watcher, Stage::Comparing, Some(manifest.samples()));
     let mut comparison = Comparison::default();
     map_in_order(
         None,
         jobs,
-        |transcoder, input| comparer.finding(transcoder, &converter, input),
+        |transcoder, input| finding(&comparer, transcoder, &converter, input),
         |finding| {
             match finding {
                 Finding::Same { reencoded: false } => comparison.identical += 1,
@@ -93,8 +118,8 @@ pub fn compare(
             meter.step()
         },
     )?;
-    for &(_, id) in comparer.ids.iter().filter(|(hash, _)| !seen.contains(hash)) {
-        let key = dataset.with_sample(id, |sample| sample.key().map(String::from))?;
+    for &(_, id) in comparer.ids().iter().filter(|(hash, _)| !seen.contains(hash)) {
+        let key = SampleReader::new(dataset).sample(id, 0)?.key;
         comparison.differences.push(Difference { key, reason: "it is not in the source".into() });
     }
     comparison.differences.sort_by(|a, b| a.key.cmp(&b.key));
@@ -103,103 +128,28 @@ pub fn compare(
     Ok(comparison)
 }
 
-/// Finds a dataset's samples by key, and compares them with their sources.
-pub(crate) struct Comparer<'a> {
-    dataset: &'a Dataset,
-    classes: Classes,
-    /// Each key's hash and id, sorted.
-    ids: Vec<(u128, u64)>,
-}
-
-impl<'a> Comparer<'a> {
-    pub fn new(dataset: &'a Dataset) -> Result<Self> {
-        let (mut ids, seed) = (Vec::new(), dataset.manifest().packing().seed);
-        dataset.for_each_sample(|id, sample| {
-            sample.key().map(|k| ids.push((key_hash(seed, k), id)))
-        })?;
-        ids.sort_unstable();
-        Ok(Self { dataset, classes: Classes::new(dataset.manifest().classes())?, ids })
-    }
-
-    pub fn find(&self, key: &str) -> Option<u64> {
-        let hash = key_hash(self.dataset.manifest().packing().seed, key);
-        self.ids.binary_search_by_key(&hash, |&(hash, _)| hash).ok().map(|at| self.ids[at].1)
-    }
-
-    fn finding(
-        &self,
-        transcoder: &mut Transcoder,
-        converter: &Converter,
-        input: Input,
-    ) -> Result<Finding> {
-        let key = input.key.clone();
-        let reason = if let Some(id) = self.find(&key) {
-            let Some(reason) = self.difference(transcoder, converter, id, input)? else {
-                let same =
-                    |sample: Sample<'_>| Ok(Finding::Same { reencoded: sample.is_reencoded() });
-                return self.dataset.with_sample(id, same);
-            };
-            reason
-        } else {
-            // A 16-bit image that is absent shows that those were not allowed.
-            let packs = load(input.data)?.and_then(|file| {
-                converter
-                    .with_room(transcoder, &file, |t| converter.convert(t, &file, false).map(drop))
-            });
-            match packs {
-                Err(reason) => return Ok(Finding::Rejected(Rejection { key, reason })),
-                Ok(()) => "it is not in the dataset".into(),
-            }
+fn finding(
+    comparer: &Comparer<'_>,
+    transcoder: &mut Transcoder,
+    converter: &Converter,
+    input: Input,
+) -> Result<Finding> {
+    let key = input.key.clone();
+    let reason = if let Some(id) = comparer.find(&key) {
+        let sample = comparer.sample(id)?;
+        let Some(reason) = comparer.difference(transcoder, converter, &sample, input)? else {
+            return Ok(Finding::Same { reencoded: sample.is_reencoded });
         };
-        Ok(Finding::Different(Difference { key, reason }))
-    }
-
-    /// How the sample `id` differs from `input`, if it does.
-    pub fn difference(
-        &self,
-        transcoder: &mut Transcoder,
-        converter: &Converter,
-        id: u64,
-        Input { label, data, fields, .. }: Input,
-    ) -> Result<Option<String>> {
-        let unpackable = |reason| Ok(Some(format!("its source no longer packs: {reason}")));
-        let file = match load(data)? {
-            Ok(file) => file,
-            Err(reason) => return unpackable(reason),
-        };
-        let compare = |transcoder: &mut Transcoder, sample: Sample<'_>| {
-            let source = match converter.convert(transcoder, &file, true) {
-                Ok(source) => source,
-                Err(reason) => return unpackable(reason),
-            };
-            let same_image = transcoder.same_coefficients(&source.jpeg, &sample.jpeg(Level::Full)?);
-            Ok::<_, Error>(if let Err(error) = &same_image {
-                Some(format!("its image cannot be compared: {error}"))
-            } else if matches!(same_image, Ok(false)) {
-                Some("its image differs".into())
-            } else if source.image.metadata != sample.piece(Section::Metadata)? {
-                Some("its metadata differs".into())
-            } else if !self.classes.agree(&label, sample.label()) {
-                Some("its label differs".into())
-            } else {
-                different_field(&sample, fields)?.map(|name| format!("its field {name:?} differs"))
-            })
-        };
-        converter.with_room(transcoder, &file, |transcoder| {
-            self.dataset.with_sample(id, |sample| compare(transcoder, sample))
-        })
-    }
-}
-
-fn different_field(sample: &Sample<'_>, fields: Vec<(String, Value)>) -> Result<Option<String>> {
-    let mut fields: BTreeMap<_, _> = fields.into_iter().collect();
-    for (field, stored) in sample.fields()? {
-        let given =
-            fields.remove(field.name()).and_then(|value| values::coerce(value, field.kind()));
-        // By their bytes, so that NaN equals itself.
-        if given.map(|value| value.to_piece()) != Some(stored.to_piece()) {
-            return Ok(Some(field.name().into()));
+        reason
+    } else {
+        // A 16-bit image that is absent shows that those were not allowed.
+        let packs = load(input.data)?.and_then(|file| {
+            converter.with_room(transcoder, &file, |t| converter.convert(t, &file, false).map(drop))
+        });
+        match packs {
+            Err(reason) => return Ok(Finding::Rejected(Rejection { key, reason })),
+            Ok(()) => "it is not in the dataset".into(),
         }
-    }
-    Ok(fields.into_keys().next())
+    };
+    Ok(Finding::Different(Difference { key, reason }))
 }

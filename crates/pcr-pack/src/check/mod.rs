@@ -1,4 +1,7 @@
-//! Checks a dataset against its checksums, and against its source.
+//! Reads a dataset from any store, and checks it against its checksums and against its source.
 
 pub(crate) mod compare;
+pub(crate) mod comparer;
+mod download;
+pub(crate) mod reader;
 pub(crate) mod verify;

@@ -45,7 +45,7 @@ impl<'a> Inventory<'a> {
         file: &str,
         key: &str,
         label: Option<i64>,
-        fields: Vec<(&Field, Value)>,
+        fields: &[(&Field, Value)],
     ) -> Result<()> {
         let class =
             label.and_then(|label| self.manifest.classes().get(usize::try_from(label).ok()?));
@@ -58,7 +58,7 @@ impl<'a> Inventory<'a> {
         self.filled_classes.extend(class.and(label));
         let mut spelled = Map::new();
         for (field, value) in fields {
-            spelled.insert(field.name().into(), self.spell(id, field, &value)?);
+            spelled.insert(field.name().into(), self.spell(id, field, value)?);
         }
         let label = class.map_or(json!(label), |class| json!(class));
         self.put(&json!({"file": file, "key": key, "label": label, "fields": spelled}))

@@ -6,11 +6,14 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use pcr_format::{Dataset, Level, Sample};
+use pcr_format::{Dataset, Level};
+use pcr_store::Store;
 
+use crate::check::reader::{SampleReader, StoredSample, store_of};
 use crate::error::{Context, Error, Result};
 use crate::extract::inventory::Inventory;
 use crate::layout::TEMPORARY_NAME;
+use crate::output::claim::refuse_url;
 use crate::progress::{Meter, Stage, Watcher};
 use crate::source::extracted::{is_plain_path, reserves};
 
@@ -38,19 +41,30 @@ pub struct Renamed {
     pub path: PathBuf,
 }
 
-/// Writes every sample at `level`, with its metadata, into a new or empty `folder`.
-///
-/// Packing the folder gives the same keys, labels and fields again.
-///
-/// A key is kept as it is, so a re-encoded `a.png` is a JPEG of that name and never meets `a.jpg`.
+/// As [`extract_store`], for a local dataset that is already open.
 pub fn extract(
     dataset: &Dataset,
     folder: impl AsRef<Path>,
     level: Level,
     watcher: &mut dyn Watcher,
 ) -> Result<Extraction> {
+    extract_store(&*store_of(dataset)?, folder, level, watcher)
+}
+
+/// Writes every sample at `level`, with its metadata, into a new or empty `folder`.
+///
+/// The levels above `level` are not read. Packing the folder gives the same keys, labels and fields again.
+///
+/// A key is kept as it is, so a re-encoded `a.png` is a JPEG of that name and never meets `a.jpg`.
+pub fn extract_store(
+    dataset: &dyn Store,
+    folder: impl AsRef<Path>,
+    level: Level,
+    watcher: &mut dyn Watcher,
+) -> Result<Extraction> {
     let folder = folder.as_ref();
-    dataset.manifest().resolve(level)?;
+    let (reader, level) = (SampleReader::new(dataset), dataset.manifest().resolve(level)?);
+    refuse_url(folder)?;
     fs::create_dir_all(folder).cannot("create the folder", folder)?;
     // An empty folder has no link to lead a key out of it, and no file to overwrite.
     if fs::read_dir(folder).cannot("list", folder)?.next().is_some() {
@@ -58,15 +72,15 @@ pub fn extract(
         return Err(Error::Occupied { path: folder.into(), cause });
     }
 
-    let mut meter = Meter::new(watcher, Stage::Extracting, Some(dataset.len()));
+    let mut meter = Meter::new(watcher, Stage::Extracting, Some(dataset.manifest().samples()));
     let mut extraction = Extraction::default();
     let mut inventory = Inventory::create(folder, dataset.manifest())?;
-    let mut write = |id: u64, sample: Sample<'_>, path: &str| -> Result<bool> {
-        let jpeg = sample.jpeg_with_metadata(level)?;
+    let mut write = |id: u64, sample: &StoredSample<'_>, path: &str| -> Result<bool> {
+        let jpeg = sample.jpeg(&sample.metadata);
         let written =
             write_new(folder, path.as_ref(), &jpeg).cannot("write", &folder.join(path))?;
         if written {
-            inventory.add(id, path, sample.key()?, sample.label(), sample.fields()?)?;
+            inventory.add(id, path, &sample.key, sample.label, &sample.fields)?;
             extraction.files += 1;
             extraction.bytes += jpeg.len() as u64;
             meter.step()?;
@@ -74,12 +88,12 @@ pub fn extract(
         Ok(written)
     };
     let mut awkward = Vec::new();
-    dataset.for_each_sample(|id, sample| {
-        let key = sample.key()?;
-        if !(is_plain_path(key) && !reserves(key) && write(id, sample, key)?) {
+    reader.for_each_sample(level, |id, sample| {
+        let key = &sample.key;
+        if !(is_plain_path(key) && !reserves(key) && write(id, &sample, key)?) {
             awkward.push((id, key.to_owned()));
         }
-        Ok::<_, Error>(())
+        Ok(())
     })?;
     // These come last, so that none takes a name that is another sample's key.
     let mut renamed = Vec::new();
@@ -88,7 +102,7 @@ pub fn extract(
         while folder.join(&path).exists() {
             path.insert(0, '_');
         }
-        if !dataset.with_sample(id, |sample| write(id, sample, &path))? {
+        if !write(id, &reader.sample(id, level)?, &path)? {
             return Err(ErrorKind::InvalidFilename.into()).cannot("write", &folder.join(path));
         }
         renamed.push(Renamed { key, path: path.into() });

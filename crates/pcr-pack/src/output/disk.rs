@@ -1,8 +1,10 @@
 //! The file system, behind a trait so that tests can make it fail.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
+
+use pcr_store::lock::{Lock, try_lock};
 
 use crate::error::{Context, Error, Result};
 
@@ -29,6 +31,14 @@ pub(crate) trait Disk: Send + Sync {
     fn link(&self, from: &Path, to: &Path) -> io::Result<()> {
         fs::hard_link(from, to)
     }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        fs::remove_file(path)
+    }
+
+    fn try_lock(&self, file: &File) -> io::Result<Lock> {
+        try_lock(file)
+    }
 }
 
 pub(crate) struct RealDisk;
@@ -54,15 +64,14 @@ pub(crate) fn list(folder: &Path) -> Result<Vec<String>> {
 }
 
 /// The system drops the lock when its process ends, so a killed run never blocks the next.
-pub(crate) fn lock(folder: &Path, name: &str) -> Result<File> {
+pub(crate) fn lock(disk: &dyn Disk, folder: &Path, name: &str) -> Result<File> {
     let path = folder.join(name);
     let file = File::options().append(true).create(true).open(&path).cannot("write in", folder)?;
-    match file.try_lock() {
-        Ok(()) if is_still_at(&file, &path) => Ok(file),
-        // Lustre is often mounted without locks, and packing there must still work.
-        Err(TryLockError::Error(cause)) if cause.kind() == io::ErrorKind::Unsupported => Ok(file),
-        Err(TryLockError::Error(cause)) => Err(cause).cannot("lock", &path),
-        Ok(()) | Err(TryLockError::WouldBlock) => Err(Error::Occupied {
+    match disk.try_lock(&file).cannot("lock", &path)? {
+        Lock::Taken if is_still_at(&file, &path) => Ok(file),
+        // Lustre and NFS are often mounted without locks. A second run is then found out at the commit.
+        Lock::Unsupported => Ok(file),
+        Lock::Taken | Lock::Busy => Err(Error::Occupied {
             path: folder.into(),
             cause: "another run is writing there; wait for it, or choose another folder",
         }),

@@ -10,7 +10,9 @@ use pcr_jpeg::Ladder;
 
 use crate::error::{Error, Result};
 use crate::layout::part_name;
-use crate::output::disk::{Disk, RealDisk};
+use crate::output::destination::Opener;
+use crate::output::disk::RealDisk;
+use crate::output::folder::Folder;
 use crate::pack::rejections::{OnError, RejectionPolicy};
 use crate::sample::share::Share;
 
@@ -26,7 +28,7 @@ pub(crate) struct Options {
     pub output: PathBuf,
     /// The folder in `output` that holds the split being packed.
     pub split: Option<String>,
-    pub disk: Arc<dyn Disk>,
+    pub opener: Opener,
     pub ladder: Option<LadderChoice>,
     pub train_size: Option<u32>,
     pub max_side: Option<u32>,
@@ -67,7 +69,7 @@ impl Options {
         Self {
             output,
             split: None,
-            disk: Arc::new(RealDisk),
+            opener: Folder::opener(Arc::new(RealDisk)),
             ladder: None,
             train_size: None,
             max_side: None,
@@ -109,8 +111,8 @@ impl Options {
         Err(Error::Misuse(cause.into()))
     }
 
-    /// `old` describes the dataset to append to, and `folder` is where the dataset goes.
-    pub(super) fn resolve(&self, old: Option<&Packing>, folder: &Path) -> Result<Config> {
+    /// `old` describes the dataset to append to.
+    pub(super) fn resolve(&self, old: Option<&Packing>) -> Result<Config> {
         let train_size = self.train_size().or(old.map(|old| old.train_size));
         let train_size = train_size.unwrap_or(DEFAULT_TRAIN_SIZE);
         let choice = match (&self.ladder, old) {
@@ -135,7 +137,7 @@ impl Options {
             return Err(Error::Misuse(cause.into()));
         }
         let Self { record_size, allow_16_bit, share, threads, on_error, reword, .. } = *self;
-        let rejections = RejectionPolicy { on_error, reword, dataset: folder.into() };
+        let rejections = RejectionPolicy { on_error, reword };
         Ok(Config { ladder, packing, record_size, allow_16_bit, share, threads, rejections })
     }
 

@@ -5,7 +5,9 @@
 //! an interrupted run finished (`resume`), and transcodes the rest (`worker`) into `records`.
 
 pub(crate) mod config;
+pub(crate) mod listing;
 pub(crate) mod packer;
+mod pin;
 mod records;
 pub(crate) mod rejections;
 mod resume;

@@ -8,6 +8,7 @@ use pcr_jpeg::Ladder;
 use crate::error::Result;
 use crate::image::background::Background;
 use crate::pack::config::{LadderChoice, Options};
+use crate::pack::pin::Origin;
 use crate::pack::rejections::OnError;
 use crate::pack::run::Prepared;
 use crate::pack::summary::Summary;
@@ -132,20 +133,23 @@ impl Packer {
 
     /// Packs the sources at `paths`, which have no splits.
     pub fn pack_paths(&self, paths: &[impl AsRef<Path>]) -> Result<Summary> {
-        self.pack(source::open(paths)?, &mut ())
+        self.prepare(source::open(paths)?, Origin::Source(None), &mut ())?.commit()
     }
 
     /// Packs a source into the output, or each of its splits into a folder of that name there.
     pub fn pack_source(&self, source: &Source, watcher: &mut dyn Watcher) -> Result<Vec<Summary>> {
         if source.splits().is_empty() {
-            return Ok(vec![self.pack(source.items()?, watcher)?]);
+            return Ok(vec![
+                self.prepare(source.items()?, Origin::Source(None), watcher)?.commit()?,
+            ]);
         }
         // None is committed before all are written, so that the same command resumes a failed run.
         let mut prepared = Vec::new();
         for split in source.splits() {
             let mut packer = self.clone();
             packer.options.split = Some(split.clone());
-            prepared.push(packer.prepare(source.split(split)?.items()?, watcher)?);
+            let items = source.split(split)?.items()?;
+            prepared.push(packer.prepare(items, Origin::Source(None), watcher)?);
         }
         prepared.into_iter().map(Prepared::commit).collect()
     }
@@ -156,20 +160,22 @@ impl Packer {
         source: impl IntoIterator<Item = Result<Item>>,
         watcher: &mut dyn Watcher,
     ) -> Result<Summary> {
-        self.prepare(source, watcher)?.commit()
+        self.prepare(source, Origin::Caller, watcher)?.commit()
     }
 
     /// Claims the output, for samples that are pushed one at a time.
     pub fn writer(&self) -> Result<Writer> {
-        Writer::new(&self.options)
+        Writer::new(&self.options, Origin::Caller)
     }
 
     fn prepare(
         &self,
         source: impl IntoIterator<Item = Result<Item>>,
+        origin: Origin,
         watcher: &mut dyn Watcher,
     ) -> Result<Prepared> {
-        let (mut writer, mut meter) = (self.writer()?, Meter::new(watcher, Stage::Listing, None));
+        let mut writer = Writer::new(&self.options, origin)?;
+        let mut meter = Meter::new(watcher, Stage::Listing, None);
         for item in source {
             writer.push(item?)?;
             meter.step()?;

@@ -3,12 +3,13 @@
 use std::sync::mpsc;
 use std::{mem, panic, thread};
 
-use pcr_format::{Dataset, NewSample, Record, RecordWriter};
+use pcr_format::{NewSample, Record, RecordWriter};
+use pcr_store::Store;
 
 use crate::error::{Error, Rejection, Result};
 use crate::image::convert::Converter;
-use crate::output::folder::Output;
 use crate::output::journal::Mark;
+use crate::output::transaction::Transaction;
 use crate::pack::config::Config;
 use crate::pack::resume::Resumed;
 use crate::pack::schema::Schema;
@@ -32,7 +33,7 @@ pub(super) struct Records<'a> {
     pub config: &'a Config,
     pub schema: &'a Schema,
     /// The dataset that is being appended to.
-    pub old: Option<&'a Dataset>,
+    pub old: Option<&'a dyn Store>,
 }
 
 impl Records<'_> {
@@ -42,7 +43,7 @@ impl Records<'_> {
         spool: Shuffled,
         resumed: &Resumed,
         outcomes: &mut Outcomes,
-        output: &mut Output,
+        output: &mut Transaction,
         watcher: &mut dyn Watcher,
     ) -> Result<Vec<Record>> {
         let levels = self.config.packing.levels;

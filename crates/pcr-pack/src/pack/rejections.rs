@@ -1,10 +1,12 @@
 //! Which files were left out, and whether that is too many.
 
-use std::fs;
 use std::path::PathBuf;
+
+use serde::Serialize;
 
 use crate::error::{Error, Rejection, Result};
 use crate::layout::REJECTIONS_SUFFIX;
+use crate::output::transaction::Transaction;
 
 /// The share of the files that [`OnError::Tolerate`] may lose.
 const TOLERATED_PERCENT: u64 = 5;
@@ -51,50 +53,63 @@ impl OnError {
 }
 
 /// What a run does with its rejections.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(super) struct RejectionPolicy {
     pub on_error: OnError,
     /// Applied to each reason in the list.
     pub reword: fn(&str) -> String,
-    /// The dataset's folder.
-    pub dataset: PathBuf,
+}
+
+/// A line of the list of rejected files.
+#[derive(Serialize)]
+struct Line<'a> {
+    key: &'a str,
+    reason: String,
 }
 
 impl RejectionPolicy {
     /// Adds a rejection, and ends the run if even one is too many.
-    pub fn add(&self, rejected: &mut Vec<Rejection>, rejection: Rejection) -> Result<()> {
+    pub fn add(self, rejected: &mut Vec<Rejection>, rejection: Rejection) -> Result<()> {
         let cause = format!("{} was rejected, and `on_error` is fail", rejection.key);
         rejected.push(rejection);
         match self.on_error {
-            OnError::Fail => Err(self.fail(cause, rejected.clone())),
+            OnError::Fail => Err(too_many(cause, rejected.clone())),
             _ => Ok(()),
         }
     }
 
-    /// The error that ends a run for its rejections.
-    pub fn fail(&self, cause: String, mut rejected: Vec<Rejection>) -> Error {
-        rejected.sort();
-        let rejects_list = if rejected.is_empty() { None } else { self.write_list(&rejected) };
-        Error::Rejected { cause, rejected, rejects_list }
+    /// If the run failed for its rejections, lists them and says where in the error.
+    pub fn list_for(self, mut error: Error, output: &mut Transaction) -> Error {
+        if let Error::Rejected { rejected, rejects_list, .. } = &mut error
+            && !rejected.is_empty()
+        {
+            *rejects_list = self.list(rejected, output);
+        }
+        error
     }
 
     /// Lists the rejections as JSON Lines, or removes an earlier run's list when there are none.
     ///
     /// The list lies beside the dataset: a failed run leaves no folder, and a dataset holds only
     /// checksummed bytes. Where it cannot be written, the caller still has every rejection to show.
-    pub fn write_list(&self, rejected: &[Rejection]) -> Option<PathBuf> {
-        let mut name = self.dataset.file_name()?.to_owned();
-        name.push(REJECTIONS_SUFFIX);
-        let path = self.dataset.with_file_name(name);
-        let line = |Rejection { key, reason }: &Rejection| {
-            format!("{}\n", serde_json::json!({"key": key, "reason": (self.reword)(reason)}))
-        };
-        if !rejected.is_empty()
-            && fs::write(&path, rejected.iter().map(line).collect::<String>()).is_ok()
-        {
-            return Some(path);
+    pub fn list(self, rejected: &[Rejection], output: &mut Transaction) -> Option<PathBuf> {
+        if rejected.is_empty() {
+            let _ = output.destination.put_beside(REJECTIONS_SUFFIX, None);
+            return None;
         }
-        let _ = fs::remove_file(&path);
-        None
+        let line = |Rejection { key, reason }: &Rejection| {
+            let line = Line { key, reason: (self.reword)(reason) };
+            serde_json::to_string(&line).expect("text is always JSON") + "\n"
+        };
+        let lines: String = rejected.iter().map(line).collect();
+        (output.destination.put_beside(REJECTIONS_SUFFIX, Some(lines.as_bytes())))
+            .inspect_err(|error| log::warn!("the list of rejected files was not saved: {error}"))
+            .ok()
     }
+}
+
+/// The error that ends a run for its rejections.
+pub(super) fn too_many(cause: String, mut rejected: Vec<Rejection>) -> Error {
+    rejected.sort();
+    Error::Rejected { cause, rejected, rejects_list: None }
 }

@@ -1,26 +1,24 @@
 //! Finds the records of an interrupted run that this one would write again, byte for byte.
 
-use std::fs;
-
 use pcr_format::Record;
 
 use crate::error::Result;
-use crate::output::folder::Output;
 use crate::output::journal::{Entry, Mark};
-use crate::pack::spool::Shuffled;
+use crate::output::transaction::Transaction;
+use crate::pack::spool::{Sample, Shuffled};
 use crate::progress::{Meter, Stage, Watcher};
 
 pub(crate) struct Resumed {
     pub records: Vec<Record>,
     /// Where they end.
     pub mark: Mark,
-    /// The places before the mark whose samples are in none of them.
+    /// The positions in the spool before the mark whose samples are in none of them.
     pub left_out: Vec<u64>,
     pub trailing_data: u64,
 }
 
 pub(crate) fn resume(
-    output: &mut Output,
+    output: &mut Transaction,
     spool: &mut Shuffled,
     mark: Mark,
     record_size: u64,
@@ -33,9 +31,8 @@ pub(crate) fn resume(
     while let Some(entry) = Entry::parse(&mut rest) {
         let end = entry.mark.samples;
         let is_full = entry.record.file_len() >= record_size && end < spool.len();
-        let bytes = fs::read(output.folder().join(entry.record.name())).unwrap_or_default();
-        let is_whole = (is_full || end == spool.len()) && entry.record.verify(&bytes).is_ok();
-        if !(is_whole && resumed.keep(entry, &bytes, spool)?) {
+        let bytes = output.intact_record(&entry.record).filter(|_| is_full || end == spool.len());
+        if !bytes.map_or(Ok(false), |bytes| resumed.keep(entry, &bytes, spool))? {
             break;
         }
         valid_len = journal.len() - rest.len();
@@ -51,13 +48,12 @@ impl Resumed {
         let (mut mark, mut left_out, mut trailing_data) = (self.mark, Vec::new(), 0);
         let stored = (0..entry.record.samples()).map(|slot| entry.record.entry(slot, bytes, 0));
         let mut stored = stored.flatten().peekable();
-        for place in mark.samples..entry.mark.samples {
-            let spooled = spool.get(place)?;
-            let (input, source_position) = spooled.decode()?;
-            mark.advance(spooled.fingerprint(&input)?);
+        for position in mark.samples..entry.mark.samples {
+            let Sample { source_position, fingerprint, .. } = spool.get(position)?.decode()?;
+            mark.advance(fingerprint);
             match stored.next_if(|sample| sample.source_position() == source_position) {
                 Some(sample) => trailing_data += u64::from(sample.had_trailing_data()),
-                None => left_out.push(place),
+                None => left_out.push(position),
             }
         }
         if mark.chain != entry.mark.chain || stored.next().is_some() {

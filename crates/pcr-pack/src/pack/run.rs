@@ -1,13 +1,17 @@
 //! The second half of packing: transcode in shuffled order, write records, and describe them.
 
-use pcr_format::{Dataset, Manifest, Part, Record};
+use std::sync::Arc;
+
+use pcr_format::{Manifest, Record};
+use pcr_store::Store;
 
 use crate::error::{Error, Rejection, Result};
-use crate::output::folder::Output;
 use crate::output::journal::Mark;
+use crate::output::transaction::Transaction;
 use crate::pack::config::Config;
+use crate::pack::listing::Listing;
 use crate::pack::records::{Outcomes, Records};
-use crate::pack::rejections::{RejectionPolicy, Tally};
+use crate::pack::rejections::{RejectionPolicy, Tally, too_many};
 use crate::pack::resume::resume;
 use crate::pack::schema::Schema;
 use crate::pack::spool::{Shuffled, Spool};
@@ -18,26 +22,24 @@ use crate::progress::Watcher;
 pub(crate) struct Run {
     pub config: Config,
     /// The dataset that is being appended to.
-    pub old: Option<Dataset>,
+    pub old: Option<Arc<dyn Store>>,
     pub schema: Schema,
-    pub part: Option<Part>,
-    /// The source's samples, in all parts together.
-    pub listed: u64,
+    pub listing: Listing,
 }
 
 /// A dataset whose records are all on the disk.
 pub(crate) struct Prepared {
-    output: Output,
+    output: Transaction,
     rejections: RejectionPolicy,
     pub summary: Summary,
 }
 
 impl Prepared {
     pub fn commit(self) -> Result<Summary> {
-        let Self { output, rejections, mut summary } = self;
+        let Self { mut output, rejections, mut summary } = self;
         output.commit(&summary.manifest)?;
         summary.rejected.sort();
-        summary.rejects_list = rejections.write_list(&summary.rejected);
+        summary.rejects_list = rejections.list(&summary.rejected, &mut output);
         Ok(summary)
     }
 }
@@ -47,21 +49,23 @@ impl Run {
         self,
         spool: Spool,
         rejected: Vec<Rejection>,
-        mut output: Output,
+        mut output: Transaction,
         watcher: &mut dyn Watcher,
     ) -> Result<Prepared> {
         let summary = self.summarise(spool.into_shuffled()?, rejected, &mut output, watcher);
         if matches!(summary, Err(Error::Rejected { .. })) {
-            output.take_back();
+            output.roll_back();
         }
-        Ok(Prepared { summary: summary?, output, rejections: self.config.rejections })
+        let rejections = self.config.rejections;
+        let summary = summary.map_err(|error| rejections.list_for(error, &mut output))?;
+        Ok(Prepared { summary, output, rejections })
     }
 
     fn summarise(
         &self,
         mut spool: Shuffled,
         rejected: Vec<Rejection>,
-        output: &mut Output,
+        output: &mut Transaction,
         watcher: &mut dyn Watcher,
     ) -> Result<Summary> {
         let (record_size, start) = (self.config.record_size, self.first_mark()?);
@@ -75,7 +79,7 @@ impl Run {
             already_packed: 0,
         };
         let records =
-            Records { config: &self.config, schema: &self.schema, old: self.old.as_ref() };
+            Records { config: &self.config, schema: &self.schema, old: self.old.as_deref() };
         let written = records.write(spool, &resumed, &mut outcomes, output, watcher)?;
         let samples = |records: &[Record]| records.iter().map(|r| u64::from(r.samples())).sum();
         let kept = samples(&resumed.records);
@@ -85,15 +89,17 @@ impl Run {
         let all = Tally { packed: added + outcomes.already_packed, rejected };
         let lost_classes = self.classes_where(&outcomes, |t| t.packed == 0 && t.rejected > 0);
         // Some parts of a small source are empty.
-        let is_idle = self.part.is_some() && self.listed > 0 && all.packed + all.rejected == 0;
+        let is_idle = self.config.share.is_some()
+            && self.listing.samples > 0
+            && all.packed + all.rejected == 0;
         if let Some(cause) =
             self.config.rejections.on_error.objection(all, &lost_classes).filter(|_| !is_idle)
         {
-            return Err(self.config.rejections.fail(cause, outcomes.rejected));
+            return Err(too_many(cause, outcomes.rejected));
         }
         Ok(Summary {
-            path: output.folder().into(),
-            manifest: self.manifest(resumed.records.into_iter().chain(written).collect())?,
+            path: output.location().into(),
+            manifest: self.manifest([resumed.records, written].concat(), self.listing)?,
             added,
             kept,
             already_packed: outcomes.already_packed,
@@ -109,8 +115,8 @@ impl Run {
     }
 
     /// The old dataset's records, if any, and then `new`.
-    fn manifest(&self, new: Vec<Record>) -> Result<Manifest> {
-        let old = self.old.as_ref().map(Dataset::manifest);
+    fn manifest(&self, new: Vec<Record>, listing: Listing) -> Result<Manifest> {
+        let old = self.old.as_deref().map(Store::manifest);
         let mut records = old.map_or(Vec::new(), |old| old.records().into());
         let run = records.iter().map(|record| record.run().saturating_add(1)).max().unwrap_or(0);
         records.extend(new.into_iter().map(|record| record.with_run(run)));
@@ -118,11 +124,14 @@ impl Run {
         let manifest = Manifest::new(self.config.packing.clone(), classes, records)?
             .with_fields(self.schema.fields.clone())?;
         let manifest = old.into_iter().fold(manifest, Manifest::with_unknown_sections_of);
-        Ok(self.part.into_iter().try_fold(manifest, Manifest::with_part)?)
+        let part = self.config.share.map(|share| listing.part(share));
+        Ok(part.into_iter().try_fold(manifest, Manifest::with_part)?)
     }
 
     fn first_mark(&self) -> Result<Mark> {
-        Ok(Mark::new(self.config.fingerprint(&self.manifest(Vec::new())?.to_bytes())))
+        // The journal checks this part's own samples, so a change in another part costs it nothing.
+        let manifest = self.manifest(Vec::new(), self.listing.keys_only())?;
+        Ok(Mark::new(self.config.fingerprint(&manifest.to_bytes())))
     }
 
     /// The classes of the old dataset have samples of their own, and are never among these.

@@ -1,22 +1,23 @@
 //! Holds a one-pass source on disk, and gives it back shuffled.
 //!
-//! A sample that lies in a file costs only its path here. Memory holds 32 bytes for each sample.
+//! A sample that lies in a file usually costs only its path here. Memory holds 32 bytes for each sample.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::UNIX_EPOCH;
 
 use byteorder::{LE, ReadBytesExt};
 use pcr_format::Value;
 
 use crate::error::{Context, Result};
+use crate::pack::pin::Pin;
 use crate::sample::item::{Data, Input, Label};
+use crate::sample::stamp::Stamp;
 
 /// Sorting these is the shuffle. Equal keys end up side by side, the first in the source first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
+struct Slot {
     hash: u128,
     offset: u64,
     len: u64,
@@ -27,16 +28,16 @@ pub(crate) struct Spool {
     /// It has no name, so it goes away however the process ends. A failed write leaves `None`,
     /// since part of a sample may be in it.
     file: Option<BufWriter<File>>,
-    places: Vec<Place>,
+    slots: Vec<Slot>,
 }
 
 pub(crate) struct Shuffled {
     folder: Arc<Path>,
     file: File,
-    places: Vec<Place>,
+    slots: Vec<Slot>,
 }
 
-/// A sample back from the spool.
+/// A sample back from the spool, which a worker thread decodes.
 pub(crate) struct Spooled {
     folder: Arc<Path>,
     encoded: Vec<u8>,
@@ -44,27 +45,44 @@ pub(crate) struct Spooled {
     pub is_repeat: bool,
 }
 
+pub(crate) struct Sample {
+    pub input: Input,
+    pub source_position: u64,
+    /// Changes with the sample. A file stands for its size and its modification time.
+    pub fingerprint: blake3::Hash,
+    /// The file that is yet to be read, and the stamp that it must still have afterwards.
+    pub file: Option<(PathBuf, Stamp)>,
+}
+
 impl Spool {
     pub fn new(folder: &Path) -> Result<Self> {
         let file = BufWriter::new(tempfile::tempfile_in(folder).cannot("write in", folder)?);
-        Ok(Self { folder: folder.into(), file: Some(file), places: Vec::new() })
+        Ok(Self { folder: folder.into(), file: Some(file), slots: Vec::new() })
     }
 
     /// `hash` is the key's.
-    pub fn push(&mut self, input: &Input, hash: u128, source_position: u64) -> Result<()> {
+    pub(super) fn push(
+        &mut self,
+        input: &Input,
+        pin: &Pin,
+        hash: u128,
+        source_position: u64,
+    ) -> Result<()> {
         let mut file = self.take_file()?;
-        let len = encode(&mut file, input, source_position).cannot("write in", &self.folder)?;
-        let offset = self.places.last().map_or(0, |last| last.offset + last.len);
-        self.places.push(Place { hash, offset, len });
+        let len = encode(&mut file, input, source_position)
+            .and_then(|len| Ok(len + encode_pin(&mut file, pin)?))
+            .cannot("write in", &self.folder)?;
+        let offset = self.slots.last().map_or(0, |last| last.offset + last.len);
+        self.slots.push(Slot { hash, offset, len });
         self.file = Some(file);
         Ok(())
     }
 
     pub fn into_shuffled(mut self) -> Result<Shuffled> {
         let file = self.take_file()?.into_inner().map_err(io::Error::from);
-        let Self { folder, mut places, .. } = self;
-        places.sort_unstable();
-        Ok(Shuffled { file: file.cannot("write in", &folder)?, folder, places })
+        let Self { folder, mut slots, .. } = self;
+        slots.sort_unstable();
+        Ok(Shuffled { file: file.cannot("write in", &folder)?, folder, slots })
     }
 
     fn take_file(&mut self) -> Result<BufWriter<File>> {
@@ -75,12 +93,12 @@ impl Spool {
 
 impl Shuffled {
     pub fn len(&self) -> u64 {
-        self.places.len() as u64
+        self.slots.len() as u64
     }
 
-    pub fn get(&mut self, place: u64) -> Result<Spooled> {
-        let Place { hash, offset, len } = self.places[place as usize];
-        let is_repeat = place > 0 && self.places[place as usize - 1].hash == hash;
+    pub fn get(&mut self, position: u64) -> Result<Spooled> {
+        let Slot { hash, offset, len } = self.slots[position as usize];
+        let is_repeat = position > 0 && self.slots[position as usize - 1].hash == hash;
         let mut encoded = vec![0; len as usize];
         (self.file.seek(SeekFrom::Start(offset)))
             .and_then(|_| self.file.read_exact(&mut encoded))
@@ -90,27 +108,54 @@ impl Shuffled {
 }
 
 impl Spooled {
-    /// The sample, and its place in the source.
-    pub fn decode(&self) -> Result<(Input, u64)> {
-        decode(&self.encoded).cannot("read a temporary file in", &self.folder)
-    }
-
-    /// Changes with the sample. A file stands for its size and the time of its last change.
-    pub fn fingerprint(&self, input: &Input) -> Result<blake3::Hash> {
+    pub fn decode(&self) -> Result<Sample> {
+        let mut rest = &self.encoded[..];
+        let damaged = "read a temporary file in";
+        let (mut input, source_position) = decode(&mut rest).cannot(damaged, &self.folder)?;
         let mut hasher = blake3::Hasher::new();
-        hasher.update(&self.encoded);
+        hasher.update(&self.encoded[..self.encoded.len() - rest.len()]);
+        let mut file = None;
         if let Data::File(path) | Data::Range { path, .. } = &input.data {
-            let facts = fs::metadata(path).cannot("open", path)?;
-            let changed = facts.modified().ok().and_then(|at| at.duration_since(UNIX_EPOCH).ok());
-            hasher.update(&facts.len().to_le_bytes());
-            hasher.update(&changed.unwrap_or_default().as_nanos().to_le_bytes());
+            let (stamp, copy) = match decode_pin(rest).cannot(damaged, &self.folder)? {
+                Pin::Nothing => (Stamp::of(path)?, None),
+                Pin::Stamp(stamp) => (stamp, None),
+                Pin::Copy(stamp, bytes) => (stamp, Some(bytes)),
+            };
+            hasher.update(&stamp.len.to_le_bytes()).update(&stamp.modified.to_le_bytes());
+            match copy {
+                Some(bytes) => input.data = Data::Bytes(bytes),
+                None => file = Some((path.clone(), stamp)),
+            }
         }
-        Ok(hasher.finalize())
+        Ok(Sample { input, source_position, fingerprint: hasher.finalize(), file })
     }
 }
 
+/// Follows its sample, and takes up the rest of the slot. Returns the number of bytes written.
+fn encode_pin(out: &mut impl Write, pin: &Pin) -> io::Result<u64> {
+    let (stamp, copy) = match pin {
+        Pin::Nothing => return Ok(0),
+        Pin::Stamp(stamp) => (stamp, &[][..]),
+        Pin::Copy(stamp, bytes) => (stamp, &bytes[..]),
+    };
+    let numbers = [stamp.len.into(), stamp.modified, stamp.changed].map(u128::to_le_bytes);
+    out.write_all(numbers.as_flattened())?;
+    out.write_all(copy)?;
+    Ok((size_of_val(&numbers) + copy.len()) as u64)
+}
+
+fn decode_pin(mut rest: &[u8]) -> io::Result<Pin> {
+    if rest.is_empty() {
+        return Ok(Pin::Nothing);
+    }
+    let mut number = || rest.read_u128::<LE>();
+    let stamp = Stamp { len: number()? as u64, modified: number()?, changed: number()? };
+    // An empty file is no image, and so is never copied.
+    Ok(if rest.is_empty() { Pin::Stamp(stamp) } else { Pin::Copy(stamp, rest.into()) })
+}
+
 /// Returns the number of bytes written.
-fn encode(out: &mut impl Write, input: &Input, source_position: u64) -> io::Result<u64> {
+pub(super) fn encode(out: &mut impl Write, input: &Input, source_position: u64) -> io::Result<u64> {
     let mut len = 0;
     let mut put = |tag: u8, bytes: &[u8]| {
         len += 9 + bytes.len() as u64;
@@ -140,7 +185,7 @@ fn encode(out: &mut impl Write, input: &Input, source_position: u64) -> io::Resu
     Ok(len)
 }
 
-fn decode(mut rest: &[u8]) -> io::Result<(Input, u64)> {
+fn decode(rest: &mut &[u8]) -> io::Result<(Input, u64)> {
     let mut take = || {
         let (tag, len) = (rest.read_u8()?, rest.read_u64::<LE>()?);
         let bytes = rest.split_off(..len as usize).ok_or(io::ErrorKind::UnexpectedEof)?;

@@ -2,15 +2,16 @@
 
 use std::collections::HashMap;
 
-use pcr_format::{Dataset, FieldType, Value};
+use pcr_format::{FieldType, Value};
 use pcr_jpeg::{Transcoded, Transcoder};
+use pcr_store::Store;
 
-use crate::check::compare::Comparer;
+use crate::check::comparer::Comparer;
 use crate::error::{Result, Verdict};
 use crate::image::convert::Converter;
 use crate::image::load::load;
 use crate::pack::schema::Schema;
-use crate::pack::spool::Spooled;
+use crate::pack::spool::{Sample, Spooled};
 use crate::sample::item::{Input, Label};
 use crate::sample::key::key_fault;
 use crate::sample::values;
@@ -52,7 +53,7 @@ impl<'a> Worker<'a> {
         converter: Converter,
         allow_16_bit: bool,
         schema: &'a Schema,
-        old: Option<&'a Dataset>,
+        old: Option<&'a dyn Store>,
     ) -> Result<Self> {
         let fields = schema.fields.iter().enumerate();
         let fields = fields.map(|(number, (name, kind))| (&name[..], (number, *kind))).collect();
@@ -60,27 +61,29 @@ impl<'a> Worker<'a> {
     }
 
     pub fn work(&self, transcoder: &mut Transcoder, spooled: Spooled) -> Result<Outcome> {
-        let (input, source_position) = spooled.decode()?;
-        // Taken before the file is read, so that a change in between is seen by the next run.
-        let fingerprint = spooled.fingerprint(&input)?;
+        let Sample { input, source_position, fingerprint, file } = spooled.decode()?;
         let (key, label) = (input.key.clone(), input.label.clone());
         let fate = match key_fault(&key, spooled.is_repeat) {
-            Some(reason) => Fate::Rejected(reason),
-            None => self.fate(transcoder, input)?,
+            Some(reason) => Ok(Fate::Rejected(reason)),
+            None => self.fate(transcoder, input),
         };
-        Ok(Outcome { key, label, source_position, fingerprint, fate })
+        // This comes first, since a file that changed also explains a failed read.
+        file.map_or(Ok(()), |(path, stamp)| stamp.check(&path))?;
+        Ok(Outcome { key, label, source_position, fingerprint, fate: fate? })
     }
 
     fn fate(&self, transcoder: &mut Transcoder, input: Input) -> Result<Fate> {
         if let Some((old, id)) =
             self.old.as_ref().and_then(|old| Some((old, old.find(&input.key)?)))
         {
-            return Ok(match old.difference(transcoder, &self.converter, id, input)? {
-                None => Fate::AlreadyPacked,
-                Some(how) => {
-                    Fate::Rejected(format!("the dataset has this key, and {how}; rename it"))
-                }
-            });
+            return Ok(
+                match old.difference(transcoder, &self.converter, &old.sample(id)?, input)? {
+                    None => Fate::AlreadyPacked,
+                    Some(how) => {
+                        Fate::Rejected(format!("the dataset has this key, and {how}; rename it"))
+                    }
+                },
+            );
         }
         let ready = load(input.data)?.and_then(|file| {
             let fields = self.numbered(input.fields)?;

@@ -1,10 +1,17 @@
 //! The first half of packing: take samples one at a time, and note what they need.
 
-use pcr_format::{Dataset, Manifest, Part};
+use std::sync::Arc;
 
+use pcr_format::Manifest;
+use pcr_store::Store;
+
+use crate::check::reader::SampleReader;
 use crate::error::{Error, Rejection, Result};
-use crate::output::folder::{Output, Replace};
+use crate::output::claim::{Claim, Replace};
+use crate::output::transaction::Transaction;
 use crate::pack::config::{Config, Options};
+use crate::pack::listing::Listing;
+use crate::pack::pin::Origin;
 use crate::pack::run::{Prepared, Run};
 use crate::pack::schema::Survey;
 use crate::pack::spool::Spool;
@@ -19,56 +26,60 @@ use crate::sample::values;
 /// Samples wait on the output's disk, and [`finish`](Self::finish) shuffles and transcodes them.
 /// Dropping the writer before that leaves the output as it was.
 ///
-/// ```no_run
+/// ```
 /// use pcr_pack::source::{Data, Input, Label};
-/// use pcr_pack::{Packer, Value};
+/// use pcr_pack::{Packer, PixelFormat, Value};
 ///
+/// # let folder = tempfile::tempdir()?;
+/// # std::env::set_current_dir(&folder)?;
 /// let mut writer = Packer::new("train.pcr").writer()?;
-/// let cat = Input::new("1.jpg", Label::Class("cat".into()), Data::File("photos/1.jpg".into()));
+/// let image = Data::from_pixels(&[128; 32 * 32], 32, 32, PixelFormat::Gray)?;
+/// let cat = Input::new("1.jpg", Label::Class("cat".into()), image);
 /// writer.push(cat.field("age", Value::Int(3)))?;
 /// writer.finish(&mut ())?;
-/// # Ok::<(), pcr_pack::Error>(())
+///
+/// let dataset = pcr_format::Dataset::open("train.pcr")?;
+/// assert_eq!(dataset.sample(0)?.field("age")?, Some(Value::Int(3)));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Writer {
     config: Config,
     /// The dataset that is being appended to.
-    old: Option<Dataset>,
+    old: Option<Arc<dyn Store>>,
     survey: Survey,
     spool: Spool,
-    /// Samples so far, those of other parts included.
-    listed: u64,
-    /// A sum over their keys, by which a merge knows parts of one source.
-    listing: u64,
+    origin: Origin,
+    listing: Listing,
     rejected: Vec<Rejection>,
     ignored: Vec<String>,
     notes: Vec<String>,
-    output: Output,
+    output: Transaction,
 }
 
 impl Writer {
-    pub(crate) fn new(options: &Options) -> Result<Self> {
+    pub(super) fn new(options: &Options, origin: Origin) -> Result<Self> {
         options.check()?;
         let replace = match options.overwrite || options.append || options.share.is_some() {
             true => Replace::Dataset,
             false => Replace::Nothing,
         };
-        let (disk, subfolders) = (options.disk.clone(), options.subfolders());
-        let output =
-            Output::claim_within(disk, &options.output, &subfolders, replace, options.overwrite)?;
-        let old = if options.append { output.dataset()? } else { None };
-        let manifest = old.as_ref().map(Dataset::manifest);
+        let (subfolders, overwrite) = (&options.subfolders(), options.overwrite);
+        let claim = Claim { root: &options.output, subfolders, replace, overwrite };
+        let output = Transaction::begin((options.opener)(&claim)?)?;
+        let old = if options.append { output.old_dataset()? } else { None };
+        let manifest = old.as_deref().map(Store::manifest);
         if manifest.is_some_and(|manifest| manifest.part().is_some()) {
             return Err(Error::Misuse("a part cannot be appended to; merge it first".into()));
         }
-        let config = options.resolve(manifest.map(Manifest::packing), output.folder())?;
-        let has_integers = old.as_ref().map_or(Ok(false), has_integer_labels)?;
+        let config = options.resolve(manifest.map(Manifest::packing))?;
+        let has_integers = old.as_deref().map_or(Ok(false), has_integer_labels)?;
         Ok(Self {
             survey: Survey::new(&options.classes, manifest, has_integers)?,
-            spool: Spool::new(output.folder())?,
+            spool: Spool::new(output.destination.scratch_folder())?,
             config,
             old,
-            listed: 0,
-            listing: 0,
+            origin,
+            listing: Listing::default(),
             rejected: Vec::new(),
             ignored: Vec::new(),
             notes: Vec::new(),
@@ -77,6 +88,9 @@ impl Writer {
     }
 
     /// Adds a sample, or any other [`Item`]. A bad image is found later, by [`finish`](Self::finish).
+    ///
+    /// A file that was written in the last two seconds is copied at once, so one path can serve for
+    /// frame after frame. Any other is read by `finish`, which fails if it has changed by then.
     ///
     /// [`Error::Misuse`] refuses only this item, and the writer can go on.
     pub fn push(&mut self, item: impl Into<Item>) -> Result<()> {
@@ -102,13 +116,16 @@ impl Writer {
         if let Some(reason) = input.fields.iter().find_map(|(n, value)| values::fault(n, value)) {
             return self.reject(Rejection::new(input.key, reason));
         }
-        self.survey.add_sample(&mut input, true)?;
         let hash = key_hash(self.config.packing.seed, &input.key);
-        if self.config.holds(hash) {
-            self.spool.push(&input, hash, self.listed)?;
+        let pin = self.config.holds(hash).then(|| self.origin.pin(&input.data)).transpose()?;
+        self.survey.add_sample(&mut input, true)?;
+        if let Some(pin) = pin {
+            self.spool.push(&input, &pin, hash, self.listing.samples)?;
         }
-        self.listed += 1;
-        self.listing = self.listing.wrapping_add(hash as u64);
+        self.listing.add_key(hash);
+        if self.config.share.is_some() {
+            self.listing.add_contents(input);
+        }
         Ok(())
     }
 
@@ -117,15 +134,16 @@ impl Writer {
         if !self.config.holds(hash) {
             return Ok(());
         }
-        self.config.rejections.add(&mut self.rejected, rejection)
+        let policy = self.config.rejections;
+        let added = policy.add(&mut self.rejected, rejection);
+        added.map_err(|error| policy.list_for(error, &mut self.output))
     }
 
     /// Everything but the last step, which makes the dataset visible.
     pub(crate) fn prepare(self, watcher: &mut dyn Watcher) -> Result<Prepared> {
-        let Self { config, old, listed, listing, rejected, .. } = self;
-        let part = config.share.map(|s| Part { index: s.index(), count: s.count(), listing });
+        let Self { config, old, listing, rejected, .. } = self;
         let schema = self.survey.finish();
-        let run = Run { config, old, schema, part, listed };
+        let run = Run { config, old, schema, listing };
         let mut prepared = run.pack(self.spool, rejected, self.output, watcher)?;
         prepared.summary.ignored = self.ignored;
         prepared.summary.notes.splice(..0, self.notes);
@@ -133,13 +151,10 @@ impl Writer {
     }
 }
 
-fn has_integer_labels(dataset: &Dataset) -> Result<bool> {
+fn has_integer_labels(dataset: &dyn Store) -> Result<bool> {
     let mut found = false;
     if dataset.manifest().classes().is_empty() {
-        dataset.for_each_sample(|_, sample| {
-            found |= sample.label().is_some();
-            Ok::<_, Error>(())
-        })?;
+        SampleReader::new(dataset).for_each_key(|_, _, label| found |= label.is_some())?;
     }
     Ok(found)
 }

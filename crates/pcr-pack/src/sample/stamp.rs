@@ -2,9 +2,11 @@
 
 use std::fs;
 use std::path::Path;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::error::{Context, Error, Result};
+
+const RECENT: Duration = Duration::from_millis(2500);
 
 /// A file's size and times. The times are in nanoseconds since 1970.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,12 +31,18 @@ impl Stamp {
         Ok(Self { len: metadata.len(), modified, changed })
     }
 
+    /// Whether the file was written just now, by a clock that may tick as slowly as FAT's.
+    pub fn is_recent(self) -> bool {
+        self.changed.abs_diff(nanoseconds(SystemTime::now())) < RECENT.as_nanos()
+    }
+
     /// Fails if the file at `path` is no longer as it was stamped.
     pub fn check(self, path: &Path) -> Result<()> {
         if Self::of(path)? == self {
             return Ok(());
         }
-        let cause = "it changed during the run; run again once nothing is writing to it";
+        let cause = "it changed during the run; run again once nothing is writing to it, or give a \
+                     writer each image's bytes in place of its path";
         Err(Error::in_source(path, cause))
     }
 }

@@ -1,11 +1,13 @@
 //! Packing, merging, checking and extracting, through the public API.
 
 mod appending;
+mod changing;
 mod checking;
 mod extracting;
 mod fields;
 mod images;
 mod iterators;
+mod labels;
 mod packing;
 mod parts;
 mod photographs;

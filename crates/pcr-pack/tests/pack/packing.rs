@@ -1,7 +1,10 @@
 //! The bytes that a run writes, and the folder that it writes them in.
 
-use pcr_format::Dataset;
-use pcr_pack::OnError;
+use std::error::Error as _;
+use std::io;
+
+use pcr_format::{Dataset, Level};
+use pcr_pack::{Ladder, OnError, Packer};
 
 use crate::support::*;
 
@@ -56,4 +59,52 @@ fn losing_a_whole_class_fails_unless_told_to_skip() {
     scratch.pack("src", "out").fails_with("class ant");
     scratch.pack_with("src", "out", |p| p.on_error(OnError::Skip)).unwrap();
     assert_eq!(scratch.open("out").manifest().classes(), ["ant", "cat", "dog"]);
+}
+
+#[test]
+fn an_adaptive_ladder_gives_the_train_size() {
+    let scratch = Scratch::with_pets(2);
+    let small = |packer: Packer| packer.ladder(Ladder::adaptive(128));
+    assert_eq!(scratch.pack_with("src", "out", small).unwrap().manifest.packing().train_size, 128);
+    scratch.pack_with("src", "same", |p| p.train_size(128)).unwrap();
+    assert!(files(&scratch.path("out")) == files(&scratch.path("same")));
+    scratch.pack_with("src", "new", |p| small(p).train_size(224)).fails_with("`train_size`");
+
+    let other = |p: Packer| p.ladder(Ladder::adaptive(224)).append(true);
+    scratch.pack_with("src", "out", other).fails_with("another ladder");
+    scratch.pack_with("src", "out", |p| small(p).append(true)).unwrap();
+    scratch.pack_with("src", "out", |p| p.ladder_from("adaptive").unwrap().append(true)).unwrap();
+}
+
+#[test]
+fn a_url_is_never_taken_for_a_folder() {
+    let scratch = Scratch::with_pets(2);
+    scratch.pack("src", "out").unwrap();
+    let (src, out) = ([scratch.path("src")], [scratch.path("out")]);
+    for url in ["s3://bucket/a", "s3:/bucket/a", "GS://bucket", "ftp://me:secret@127.0.0.1/a"] {
+        let results = [
+            Packer::new(url).pack_paths(&src).map(drop),
+            Packer::new(url).writer().map(drop),
+            pcr_pack::merge(&out, url, false, &mut ()).map(drop),
+            pcr_pack::merge(&[url], &out[0], false, &mut ()).map(drop),
+            pcr_pack::extract(&scratch.open("out"), url, Level::Full, &mut ()).map(drop),
+        ];
+        for result in results {
+            result.fails_with("only a local folder");
+            assert!(!result.unwrap_err().to_string().contains("secret"));
+        }
+        assert!(!std::path::Path::new(url.split('/').next().unwrap()).exists());
+    }
+}
+
+#[test]
+fn errors_name_options_and_keep_their_cause() {
+    let scratch = Scratch::with_pets(2);
+    scratch.pack("src", "out").unwrap();
+    scratch.pack("src", "out").fails_with("pass `overwrite` or `append`");
+    scratch.put("src/cat/bad.jpg", "");
+    scratch.pack("src", "new").fails_with("pass `on_error=\"skip\"`");
+    let error = scratch.pack("nowhere", "new").unwrap_err();
+    let cause = error.source().unwrap().downcast_ref::<io::Error>().unwrap();
+    assert_eq!([error.kind(), cause.kind()], [io::ErrorKind::NotFound; 2]);
 }

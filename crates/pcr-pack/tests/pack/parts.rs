@@ -43,3 +43,47 @@ fn parts_that_do_not_belong_together_are_refused() {
     scratch.merge("first", "out").fails_with(&name);
     assert!(Dataset::open(scratch.path("out")).unwrap_err().to_string().contains("out"));
 }
+
+#[test]
+fn parts_from_before_and_after_a_correction_are_refused() {
+    let scratch = Scratch::with_pets(8);
+    let table = |label: &str, age: u32| {
+        let rows = (1..8).map(|n| format!("{0}/{n}.jpg,{0},1\n", ["cat", "dog"][n % 2]));
+        format!("path,label,age\ncat/0.jpg,{label},{age}\n{}", rows.collect::<String>())
+    };
+    for (output, corrected) in [("labels", table("dog", 1)), ("fields", table("cat", 2))] {
+        scratch.put("src/list.csv", table("cat", 1));
+        scratch.pack_with("src/list.csv", output, part(0, 2)).unwrap();
+        scratch.put("src/list.csv", corrected);
+        scratch.pack_with("src/list.csv", output, part(1, 2)).unwrap();
+        scratch.merge(output, output).fails_with("label, fields or image; pack every part again");
+        scratch.pack_with("src/list.csv", output, part(0, 2)).unwrap();
+        scratch.merge(output, output).unwrap();
+        assert_eq!(scratch.verify(output, "src/list.csv").identical, 8);
+    }
+}
+
+#[test]
+fn each_machine_may_have_its_own_copy_of_the_source() {
+    let scratch = Scratch::with_pets(8);
+    files(&scratch.path("src"))
+        .iter()
+        .for_each(|(key, bytes)| scratch.put(&format!("copy/{key}"), bytes));
+    scratch.pack_with("src", "out", part(0, 2)).unwrap();
+    scratch.pack_with("copy", "out", part(1, 2)).unwrap();
+    assert_eq!(scratch.merge("out", "out").unwrap().samples(), 8);
+}
+
+#[test]
+fn new_parts_in_a_dataset_are_not_taken_for_leftovers_of_its_merge() {
+    let scratch = Scratch::with_pets(8);
+    (0..2).for_each(|index| drop(scratch.pack_with("src", "out", part(index, 2)).unwrap()));
+    let merged = scratch.merge("out", "out").unwrap();
+    assert_eq!(scratch.merge("out", "out").unwrap(), merged);
+    let out = scratch.path("out");
+    pcr_pack::merge(&[&out], &out, true, &mut ()).fails_with("a whole dataset");
+
+    scratch.pack_with("src", "out", |p| part(0, 2)(p).overwrite(true)).unwrap();
+    scratch.merge("out", "out").fails_with("otherwise finish the missing ones");
+    assert!(scratch.path("out/part-0-of-2/manifest.pcr").exists());
+}

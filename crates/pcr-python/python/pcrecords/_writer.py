@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
@@ -55,7 +56,7 @@ class Writer:
         options["background"] = colour_text(background)
         if classes is not None and classes_from is not None:
             raise ValueError("give `classes` or `classes_from`, and not both")
-        self._native = _native.Writer(os.path.abspath(os.fsdecode(output)), options)
+        self._native = _native.Writer(_absolute(os.fsdecode(output)), options)
         self._is_open = True
         self.summary: PackSummary | None = None
 
@@ -79,8 +80,10 @@ class Writer:
 
         Args:
             key: Its name, which is unique in the dataset.
-            image: An image file's bytes; its path, which is read by `finish`; or a PIL image or an
-                H×W or H×W×3 uint8 array, which are encoded as JPEG and so flagged as lossy.
+            image: An image file's bytes; its path; or a PIL image or an H×W or H×W×3 uint8 array,
+                which are encoded as JPEG and so flagged as lossy. A file that was just written is
+                copied at once, so its path can be used again. An older one is read by `finish`,
+                which fails if it has changed.
             label: A class name or an integer.
             fields: Numbers, lists or arrays of numbers (flat, or in rows), text, bytes, or anything
                 that JSON holds. None is no value.
@@ -108,6 +111,11 @@ class Writer:
         """Leaves the output as it was, unless the writer has finished."""
         self._is_open = False
         self._native.abort()
+
+
+def _absolute(output: str) -> str:
+    """A URL is left as it is, so that the packer knows it for one."""
+    return output if re.match(r"[A-Za-z0-9]{2,}:/", output) else os.path.abspath(output)
 
 
 def _file_or_pixels(key: str, image: Any) -> Any:
