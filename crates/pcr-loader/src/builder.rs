@@ -1,6 +1,5 @@
 //! A loader's options, and checking them once.
 
-use std::io::Write;
 use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -339,9 +338,8 @@ impl Builder {
 }
 
 fn warn_of_small_reads(dataset: &Dataset, order: Order) {
-    let _ = writeln!(
-        std::io::stderr(),
-        "pcr: warning: without a cache, the {order} order makes several small reads of {} for each \
+    log::warn!(
+        "without a cache, the {order} order makes several small reads of {} for each \
          sample; use the streaming order, or a cache",
         dataset.store().location()
     );

@@ -1,9 +1,11 @@
-use std::io;
+use std::io::{self, ErrorKind};
 
 /// The result of building or using a loader.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, sorted by whose fault it is.
+///
+/// [`kind`](Self::kind) tells refused access from a time-out, a missing file and so on.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -19,6 +21,7 @@ pub enum Error {
         /// The record.
         file: String,
         /// The decoder's error.
+        #[source]
         cause: pcr_jpeg::Error,
     },
     /// One sample could not be loaded.
@@ -29,6 +32,7 @@ pub enum Error {
         /// Its name in the source, if that could be read.
         key: Option<String>,
         /// What went wrong.
+        #[source]
         cause: Box<Error>,
     },
     /// An option has a value that cannot be used.
@@ -44,7 +48,7 @@ pub enum Error {
     State(String),
     /// The caller's [`agreement`](crate::Builder::agreement) failed.
     #[error("the ranks could not agree on a level: {0}")]
-    Agreement(Box<dyn std::error::Error + Send + Sync>),
+    Agreement(#[source] Box<dyn std::error::Error + Send + Sync>),
     /// The loader was built before this process was forked.
     #[error("a loader cannot be used after a fork; build it in the process that iterates over it")]
     Forked,
@@ -54,17 +58,39 @@ pub enum Error {
         /// The size of the batch.
         bytes: usize,
         /// The system's own error.
+        #[source]
         cause: io::Error,
     },
     /// The system refused a thread.
     #[error("cannot start a thread: {0}; ask for fewer threads")]
-    Thread(io::Error),
+    Thread(#[source] io::Error),
     /// One of the loader's threads panicked.
     #[error("a loader thread failed: {0}; this is a bug in PCR, please report it")]
     Panic(String),
 }
 
 impl Error {
+    /// What kind of failure this is, in the terms of [`pcr_store::Error::kind`].
+    ///
+    /// A sample's error has the kind of its cause. `PermissionDenied` is refused access, `TimedOut` a
+    /// silent server, `InvalidData` a damaged file, and `InvalidInput` an unusable option or state.
+    ///
+    /// ```
+    /// let error = pcr_loader::Loader::builder("no/such.pcr").build().unwrap_err();
+    /// assert_eq!(error.kind(), std::io::ErrorKind::NotFound);
+    /// ```
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Format(error) => pcr_store::format_error_kind(error),
+            Self::Store(error) => error.kind(),
+            Self::Sample { cause, .. } => cause.kind(),
+            Self::Decode { .. } => ErrorKind::InvalidData,
+            Self::Option { .. } | Self::State(_) => ErrorKind::InvalidInput,
+            Self::Memory { cause, .. } | Self::Thread(cause) => cause.kind(),
+            Self::Agreement(_) | Self::Forked | Self::Panic(_) => ErrorKind::Other,
+        }
+    }
+
     pub(crate) fn option(name: &'static str, problem: impl Into<String>) -> Self {
         Self::Option { name, problem: problem.into() }
     }

@@ -33,8 +33,8 @@ pub struct Stats {
     /// For how long at least one read of storage was under way. With `bytes_read` it gives the rate
     /// of the link, even while nobody waits for it.
     pub storage_busy_seconds: f64,
-    /// How long callers waited for a batch whose bytes had not arrived. Mapped files are read while
-    /// they are decoded, so their page faults count as decoding.
+    /// How long callers waited for a batch whose bytes had not arrived. Decoding threads read a local
+    /// disk themselves, so waiting for one counts as decoding.
     pub storage_wait_seconds: f64,
     /// How long callers waited for a batch that was being decoded.
     pub decode_wait_seconds: f64,

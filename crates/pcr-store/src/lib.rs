@@ -8,17 +8,17 @@ mod cache;
 mod cancel;
 mod cause;
 mod error;
+mod local;
 #[doc(hidden)]
 pub mod lock;
-mod mapped;
 mod options;
 mod piece;
-mod positioned;
 mod rate_limit;
 mod reader;
 #[cfg(feature = "remote")]
 mod remote;
 mod request;
+mod scratch;
 mod store;
 
 use std::path::Path;
@@ -29,17 +29,13 @@ pub use bytes::Bytes;
 pub use cache::Cache;
 pub use cancel::Cancel;
 pub use error::{Error, Result, format_error_kind};
-use mapped::MappedStore;
 pub use options::Options;
 pub use piece::Piece;
-use positioned::PositionedStore;
 pub use rate_limit::RateLimited;
-pub use reader::Reader;
+pub use reader::PieceReader;
 pub use request::Request;
+pub use scratch::{ReadScratch, ReadSession};
 pub use store::{Stats, Store};
-
-/// Half of the mappings that Linux gives a process by default.
-const MAX_MAPPED_RECORDS: usize = 32_768;
 
 /// Opens the dataset in a folder or at a URL, with the store that suits it.
 pub fn open(location: impl AsRef<Path>) -> Result<Arc<dyn Store>> {
@@ -58,15 +54,7 @@ pub fn open_with(location: impl AsRef<Path>, options: &Options) -> Result<Arc<dy
             cause: format!("{}; turn on the cargo feature `remote`", cause::NO_REMOTE_FEATURE),
         });
     }
-    // A mapped read that fails kills the process, and over a network reads do fail.
-    let is_remote = positioned::is_on_network(location);
-    if settings.mmap.unwrap_or(!is_remote) {
-        let store = MappedStore::open(location)?;
-        if settings.mmap.is_some() || store.manifest().records().len() <= MAX_MAPPED_RECORDS {
-            return Ok(Arc::new(store));
-        }
-    }
-    Ok(Arc::new(PositionedStore::open(location, is_remote)?))
+    local::open(location, settings.mmap.unwrap_or(false))
 }
 
 /// Whether `location` starts with a scheme and `://`, and so names no folder.

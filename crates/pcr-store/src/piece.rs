@@ -11,12 +11,20 @@ use pcr_format::{Entry, Record, Section};
 pub struct Piece<'a> {
     /// The record's position in the manifest.
     pub record: usize,
-    /// That record's head, from `Reader::heads`.
+    /// That record's head, from `PieceReader::heads`.
     pub head: &'a [u8],
     /// The sample's place in the record.
     pub slot: u32,
     /// Only levels are cached. A piece that lies in the head is not read again, and comes back empty.
     pub section: Section,
+}
+
+impl Piece<'_> {
+    /// Whether it has bytes outside the head, if it lies at `range` in its record.
+    #[inline]
+    pub fn needs_a_read(&self, range: &Range<u64>) -> bool {
+        !range.is_empty() && range.end > self.head.len() as u64
+    }
 }
 
 /// A piece that is not empty, with its place in the record and, once found, its bytes.

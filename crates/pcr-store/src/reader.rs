@@ -9,17 +9,17 @@ use pcr_format::{Record, Section};
 use crate::busy::Busy;
 use crate::cache::{Cache, CacheBackend};
 use crate::cancel::Cancel;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::piece::{LocatedPiece, Piece, extent};
 use crate::request::Request;
 use crate::store::{Stats, Store};
 
-/// How much [`Reader::fill`] reads at a time.
+/// How much [`PieceReader::fill`] reads at a time.
 const FILL_BYTES: u64 = 32 << 20;
 
 /// A store, and perhaps a cache in front of it. It holds no lock, so it survives a fork.
 #[doc(hidden)]
-pub struct Reader {
+pub struct PieceReader {
     store: Arc<dyn Store>,
     cache: Option<Arc<dyn CacheBackend>>,
     bytes_from_cache: AtomicU64,
@@ -27,7 +27,7 @@ pub struct Reader {
     busy: Arc<Busy>,
 }
 
-impl Reader {
+impl PieceReader {
     /// Reads straight from `store`.
     pub fn new(store: Arc<dyn Store>) -> Self {
         Self { store, cache: None, bytes_from_cache: AtomicU64::new(0), busy: Busy::new().into() }
@@ -120,37 +120,48 @@ impl Reader {
     /// Brings the samples `ids`, which rise, into the cache up to `level`, in large reads.
     ///
     /// It fetches only what is missing. It stops early, and returns false, once the cache is full.
-    pub fn fill(
+    /// A record that fails is left out if `pass_over` accepts its error.
+    pub fn fill<E: From<Error>>(
         &self,
         ids: impl IntoIterator<Item = u64>,
         level: u8,
         cancel: &Cancel,
-    ) -> Result<bool> {
+        pass_over: impl Fn(E) -> Result<(), E>,
+    ) -> Result<bool, E> {
         if !self.is_cached() {
             return Ok(false);
         }
         let (manifest, mut ids) = (self.store.manifest(), ids.into_iter().peekable());
         while let Some(&id) = ids.peek() {
-            let record = manifest.locate(id)?.0;
-            let (span, whole) = (manifest.ids(record), self.record(record)?);
+            let record = manifest.locate(id).map_err(Error::from)?.0;
+            let span = manifest.ids(record);
             let inside = std::iter::from_fn(|| ids.next_if(|id| span.contains(id)));
             let slots: Vec<_> = inside.map(|id| (id - span.start) as u32).collect();
-            let head = &self.heads(&[record], cancel)?[0];
-            let at_once = (FILL_BYTES * u64::from(whole.samples()) / whole.level_end(level)).max(1);
-            for slots in slots.chunks(at_once as usize) {
-                cancel.check()?;
-                let prefix = |&slot| {
-                    (1..=level).map(Section::Level).map(move |section| Piece {
-                        record,
-                        head,
-                        slot,
-                        section,
-                    })
-                };
-                let pieces: Vec<_> = slots.iter().flat_map(prefix).collect();
-                if !self.pieces_kept(&pieces, &|_| true, cancel)?.1 {
-                    return Ok(false);
-                }
+            match self.fill_record(record, &slots, level, cancel) {
+                Ok(true) => {}
+                Ok(false) => return Ok(false),
+                Err(error) => pass_over(error.into())?,
+            }
+        }
+        Ok(true)
+    }
+
+    fn fill_record(
+        &self,
+        record: usize,
+        slots: &[u32],
+        level: u8,
+        cancel: &Cancel,
+    ) -> Result<bool> {
+        let (whole, head) = (self.record(record)?, &self.heads(&[record], cancel)?[0]);
+        let at_once = (FILL_BYTES * u64::from(whole.samples()) / whole.level_end(level)).max(1);
+        for slots in slots.chunks(at_once as usize) {
+            cancel.check()?;
+            let piece = |slot, level| Piece { record, head, slot, section: Section::Level(level) };
+            let prefix = |&slot| (1..=level).map(move |level| piece(slot, level));
+            let pieces: Vec<_> = slots.iter().flat_map(prefix).collect();
+            if !self.pieces_kept(&pieces, &|_| true, cancel)?.1 {
+                return Ok(false);
             }
         }
         Ok(true)
@@ -207,7 +218,7 @@ impl Reader {
             let entry = record.entry(piece.slot, piece.head, 0);
             let entry = entry.map_err(|error| error.within(self.store.location()))?;
             let range = entry.range(piece.section);
-            if !range.is_empty() && range.end > piece.head.len() as u64 {
+            if piece.needs_a_read(&range) {
                 wanted.push(LocatedPiece { piece, record, range, bytes: None, entry, place });
             }
         }

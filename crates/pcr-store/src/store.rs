@@ -9,6 +9,7 @@ use pcr_format::Manifest;
 use crate::cancel::Cancel;
 use crate::error::{Error, Result};
 use crate::request::Request;
+use crate::scratch::{ReadScratch, ReadSession};
 
 /// The files of one dataset. Many threads read through it at once.
 ///
@@ -25,9 +26,25 @@ pub trait Store: Send + Sync {
     /// A store that waits gives up with [`Error::Cancelled`] soon after `cancel` is set.
     fn read(&self, requests: &[Request], out: &mut Vec<Bytes>, cancel: &Cancel) -> Result<()>;
 
+    /// As [`read`](Self::read), but it may put the bytes in `scratch` and so allocate nothing.
+    #[doc(hidden)]
+    fn read_with(
+        &self,
+        requests: &[Request],
+        _scratch: &mut ReadScratch,
+        out: &mut Vec<Bytes>,
+        cancel: &Cancel,
+    ) -> Result<()> {
+        self.read(requests, out, cancel)
+    }
+
+    /// Says that these ranges will be read soon, so that a local disk can work on all of them at once.
+    #[doc(hidden)]
+    fn will_read(&self, _requests: &[Request], _session: &ReadSession) {}
+
     /// How many calls of [`read`](Self::read) should be under way ahead of the bytes' use.
     ///
-    /// 0 means that reads do not wait, so each thread may as well read for itself.
+    /// 0 means that reads are as quick as a local disk's, so each thread may read for itself.
     fn reads_ahead(&self) -> usize;
 
     /// Whether reads cross a network, so that a few large ones are better than many small ones.

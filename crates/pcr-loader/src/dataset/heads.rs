@@ -1,13 +1,13 @@
 //! The one owner of record heads: each record's header, index and keys.
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use once_cell::race::OnceBox;
-use pcr_store::{Bytes, Cancel, Reader};
+use pcr_format::{Field, Manifest, Record, Section};
+use pcr_store::{Bytes, Cancel, PieceReader};
 
+use super::lease::HeadLease;
 use crate::error::Result;
 use crate::sync::lock;
 
@@ -19,10 +19,18 @@ pub(super) struct Heads(Box<[Slot]>);
 
 #[derive(Default)]
 struct Slot {
-    head: OnceBox<Bytes>,
+    head: OnceBox<Head>,
     /// The id of the process in which a thread is reading the head, or 0. A forked child sees its
     /// parent's id here, and so knows that there is nobody to wait for.
     reader: AtomicU32,
+}
+
+/// One copy of a head. Samples borrow it, so a damaged copy is never replaced, only followed.
+struct Head {
+    bytes: Bytes,
+    is_intact: bool,
+    /// What reading a damaged head again gave, if that was different.
+    next: OnceBox<Head>,
 }
 
 /// One thread's right to read a head, which ends when this is dropped.
@@ -33,20 +41,36 @@ impl Heads {
         Self(std::iter::repeat_with(Slot::default).take(records).collect())
     }
 
-    /// The head of the record at `position`, which is read on first use and then kept.
-    pub fn get(&self, reader: &Reader, position: usize, cancel: &Cancel) -> Result<&Bytes> {
-        loop {
+    /// The head of the record at `position`, for its sample `slot`. It is read on first use and kept.
+    ///
+    /// It is read again if that sample's part is damaged, since that may have happened on the way.
+    pub fn get(
+        &self,
+        reader: &PieceReader,
+        (position, slot): (usize, u32),
+        cancel: &Cancel,
+    ) -> Result<&Bytes> {
+        let head = loop {
             match self.0[position].head.get() {
-                Some(head) => return Ok(head),
+                Some(head) => break head.latest(),
                 None => self.read(reader, [position], cancel)?,
             }
+        };
+        let manifest = reader.store().manifest();
+        if head.is_intact || head.serves(manifest, position, slot) {
+            return Ok(&head.bytes);
         }
+        let again = reader.heads(&[position], cancel)?.remove(0);
+        if again != head.bytes {
+            head.next.get_or_init(|| Head::new(&manifest.records()[position], again));
+        }
+        Ok(&head.latest().bytes)
     }
 
     /// Reads the missing heads in one call of the store, and waits for those that others are reading.
     pub fn read(
         &self,
-        reader: &Reader,
+        reader: &PieceReader,
         positions: impl IntoIterator<Item = usize>,
         cancel: &Cancel,
     ) -> Result<()> {
@@ -61,8 +85,11 @@ impl Heads {
             if ours.is_empty() {
                 std::thread::sleep(POLL_INTERVAL);
             }
-            for (claim, head) in claims.iter().zip(reader.heads(&ours, cancel)?) {
-                claim.0.head.get_or_init(|| Box::new(head));
+            let records = ours.iter().map(|&at| &reader.store().manifest().records()[at]);
+            for ((claim, record), head) in
+                claims.iter().zip(records).zip(reader.heads(&ours, cancel)?)
+            {
+                claim.0.head.get_or_init(|| Head::new(record, head));
             }
             missing.retain(is_missing);
         }
@@ -70,13 +97,42 @@ impl Heads {
     }
 
     /// The head of a lease's record. It is read once, and kept only by the lease.
-    pub fn leased(&self, reader: &Reader, lease: &HeadLease, cancel: &Cancel) -> Result<Bytes> {
-        if let Some(head) = self.0[lease.position].head.get() {
-            return Ok(head.clone());
+    pub fn leased(
+        &self,
+        reader: &PieceReader,
+        lease: &HeadLease,
+        cancel: &Cancel,
+    ) -> Result<Bytes> {
+        let kept = self.0[lease.position].head.get().map(Head::latest);
+        if let Some(head) = kept.filter(|head| head.is_intact) {
+            return Ok(head.bytes.clone());
         }
         Ok(match &mut *lock(&lease.head) {
             Some(head) => head.clone(),
             none => none.insert(reader.heads(&[lease.position], cancel)?.remove(0)).clone(),
+        })
+    }
+}
+
+impl Head {
+    fn new(record: &Record, bytes: Bytes) -> Box<Self> {
+        Box::new(Self {
+            is_intact: record.verify_head(&bytes).is_ok(),
+            bytes,
+            next: OnceBox::new(),
+        })
+    }
+
+    fn latest(&self) -> &Self {
+        std::iter::successors(Some(self), |head| head.next.get()).last().unwrap_or(self)
+    }
+
+    /// Whether the entry, key and small fields of the sample `slot` pass their checks.
+    fn serves(&self, manifest: &Manifest, position: usize, slot: u32) -> bool {
+        let sections = manifest.fields().iter().map(Field::section).chain([Section::Key]);
+        manifest.records()[position].entry(slot, &self.bytes, 0).is_ok_and(|entry| {
+            let mut in_head = sections.filter(|&s| entry.range(s).end <= self.bytes.len() as u64);
+            in_head.all(|section| entry.piece(section, &self.bytes, 0).is_ok())
         })
     }
 }
@@ -92,29 +148,5 @@ impl Slot {
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
         self.0.reader.store(0, Ordering::Release);
-    }
-}
-
-/// A hold on one record's head, for the `streaming` order, which needs each head only for a while.
-pub(crate) struct HeadLease {
-    position: usize,
-    head: Mutex<Option<Bytes>>,
-}
-
-/// The leases that are in use, so that all reads of one record share one.
-#[derive(Default)]
-pub(crate) struct HeadLeases(HashMap<usize, Weak<HeadLease>>);
-
-impl HeadLeases {
-    pub fn lease(&mut self, position: usize) -> Arc<HeadLease> {
-        let held = self.0.get(&position).and_then(Weak::upgrade);
-        let lease =
-            held.unwrap_or_else(|| Arc::new(HeadLease { position, head: Mutex::default() }));
-        self.0.insert(position, Arc::downgrade(&lease));
-        lease
-    }
-
-    pub fn forget_ended(&mut self) {
-        self.0.retain(|_, lease| lease.strong_count() > 0);
     }
 }

@@ -1,6 +1,7 @@
 //! Random access to a dataset's samples, through any store.
 
 mod heads;
+mod lease;
 mod read;
 mod sample;
 
@@ -12,21 +13,26 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pcr_format::{Level, Manifest};
-use pcr_store::{Bytes, Cache, Cancel, Options as StorageOptions, RateLimited, Reader, Store};
+use pcr_store::{Bytes, Cache, Cancel, Options as StorageOptions, PieceReader, RateLimited, Store};
 
 use crate::error::{Error, Result};
 use heads::Heads;
-pub(crate) use heads::{HeadLease, HeadLeases};
-pub(crate) use read::{NO_PIECES, SampleBytes, SampleReader};
+pub(crate) use lease::{HeadLease, HeadLeases};
+pub(crate) use read::{EntryBuffer, NO_PIECES, SampleBytes, SampleReader, entry_request};
 pub use sample::Sample;
+
+/// A local dataset whose heads take more than this leaves them to the page cache, which all
+/// processes share, and reads each sample's entry when it is needed.
+const MAX_LOCAL_HEAD_BYTES: u64 = 4 << 20;
 
 /// An open dataset. Clones are cheap, and share the store and its statistics.
 ///
 /// It takes no lock, so it keeps working in a forked process.
 #[derive(Clone)]
 pub struct Dataset {
-    reader: Arc<Reader>,
+    reader: Arc<PieceReader>,
     heads: Arc<Heads>,
+    keeps_heads: bool,
 }
 
 impl Dataset {
@@ -42,7 +48,7 @@ impl Dataset {
 
     /// Reads through a store of the caller's choice.
     pub fn from_store(store: Arc<dyn Store>) -> Self {
-        Self::from_reader(Reader::new(store))
+        Self::from_reader(PieceReader::new(store))
     }
 
     /// The same dataset, read through a cache of up to `size` bytes in `folder`, or else in memory.
@@ -58,7 +64,7 @@ impl Dataset {
     /// It fetches only what is missing. It returns false if there is no cache, or once that is full.
     pub fn fill_cache(&self, ids: Range<u64>, level: Level, cancel: &Cancel) -> Result<bool> {
         let ids = ids.start..ids.end.min(self.len());
-        Ok(self.reader.fill(ids, self.manifest().resolve(level)?, cancel)?)
+        self.reader.fill(ids, self.manifest().resolve(level)?, cancel, Err)
     }
 
     /// The store that it reads through.
@@ -82,19 +88,39 @@ impl Dataset {
     }
 
     /// The sample `id`. Its image is read only when asked for.
+    ///
+    /// The index and keys of its record stay in memory, at about 130 bytes for each sample.
+    /// [`with_sample`](Self::with_sample) avoids that on a local disk.
     pub fn sample(&self, id: u64) -> Result<Sample<'_>> {
         self.sample_unless(id, &Cancel::default())
     }
 
     /// As [`sample`](Self::sample), but gives up once `cancel` is set.
     pub(crate) fn sample_unless(&self, id: u64, cancel: &Cancel) -> Result<Sample<'_>> {
-        let (position, _) = self.manifest().locate(id)?;
-        self.sample_in(id, self.heads.get(&self.reader, position, cancel)?)
+        self.sample_in(id, self.heads.get(&self.reader, self.manifest().locate(id)?, cancel)?)
+    }
+
+    /// Lends the sample `id` to `read`. Of a large dataset on a local disk, it keeps nothing in memory.
+    pub fn with_sample<T>(&self, id: u64, read: impl FnOnce(Sample<'_>) -> Result<T>) -> Result<T> {
+        read(self.sample_through(id, &mut EntryBuffer::default(), &Cancel::default())?)
+    }
+
+    /// The sample `id`, whose entry goes into `buffer` unless the dataset keeps heads.
+    pub(crate) fn sample_through<'a>(
+        &'a self,
+        id: u64,
+        buffer: &'a mut EntryBuffer,
+        cancel: &Cancel,
+    ) -> Result<Sample<'a>> {
+        match self.keeps_heads {
+            true => self.sample_unless(id, cancel),
+            false => buffer.read(&self.reader, id, cancel),
+        }
     }
 
     /// The sample `id`, given the head of its record.
     pub(crate) fn sample_in<'a>(&'a self, id: u64, head: &'a [u8]) -> Result<Sample<'a>> {
-        Sample::new(&self.reader, id, head)
+        Sample::in_head(&self.reader, id, head)
     }
 
     /// Every sample by id, for reading keys and labels in bulk.
@@ -103,11 +129,25 @@ impl Dataset {
         Ok((0..self.len()).map(|id| self.sample(id)))
     }
 
+    /// Lends every sample to `visit`, by id. Of a large dataset on a local disk, it keeps nothing in memory.
+    pub fn for_each_sample(&self, mut visit: impl FnMut(Sample<'_>) -> Result<()>) -> Result<()> {
+        if self.keeps_heads {
+            return self.samples()?.try_for_each(|sample| visit(sample?));
+        }
+        (0..self.manifest().records().len()).try_for_each(|position| {
+            let head =
+                self.leased_head(&HeadLeases::default().lease(position), &Cancel::default())?;
+            self.manifest().ids(position).try_for_each(|id| visit(self.sample_in(id, &head)?))
+        })
+    }
+
     /// Every id, in the order that the samples had in their sources.
     pub fn source_order(&self) -> Result<Vec<u64>> {
-        let place =
-            |sample: Sample<'_>| (sample.record().run(), sample.source_position(), sample.id());
-        let mut places = self.samples()?.map(|s| s.map(place)).collect::<Result<Vec<_>>>()?;
+        let mut places = Vec::new();
+        self.for_each_sample(|sample| {
+            places.push((sample.record().run(), sample.source_position(), sample.id()));
+            Ok(())
+        })?;
         places.sort_unstable();
         Ok(places.into_iter().map(|(_, _, id)| id).collect())
     }
@@ -115,13 +155,13 @@ impl Dataset {
     /// The id of each key. It reads every key of the dataset, so ask for many at once.
     pub fn ids(&self, keys: &[impl AsRef<str>]) -> Result<Vec<u64>> {
         let mut ids: HashMap<_, _> = keys.iter().map(|key| (key.as_ref(), None)).collect();
-        for sample in self.samples()? {
-            let sample = sample?;
+        self.for_each_sample(|sample| {
             let key = sample.key()?;
             if ids.get_mut(key).is_some_and(|id| id.replace(sample.id()).is_some()) {
                 return Err(Error::option("key", format!("several samples are {key:?}; use ids")));
             }
-        }
+            Ok(())
+        })?;
         let missing =
             |key| Error::option("key", format!("{} has no {key:?}", self.store().location()));
         keys.iter().map(|key| ids[key.as_ref()].ok_or_else(|| missing(key.as_ref()))).collect()
@@ -156,8 +196,13 @@ impl Dataset {
         self.store().reads_ahead() > 0
     }
 
-    pub(crate) fn reader(&self) -> &Reader {
+    pub(crate) fn reader(&self) -> &PieceReader {
         &self.reader
+    }
+
+    /// Whether samples come out of whole heads, and not each from a read of its own entry.
+    pub(crate) fn keeps_heads(&self) -> bool {
+        self.keeps_heads
     }
 
     pub(crate) fn is_cached(&self) -> bool {
@@ -169,9 +214,12 @@ impl Dataset {
         Self::from_reader(self.reader.wrap_store(|store| Arc::new(RateLimited::new(store, rate))))
     }
 
-    fn from_reader(reader: Reader) -> Self {
-        let heads = Arc::new(Heads::new(reader.store().manifest().records().len()));
-        Self { reader: Arc::new(reader), heads }
+    fn from_reader(reader: PieceReader) -> Self {
+        let (store, records) = (reader.store(), reader.store().manifest().records());
+        let head_bytes: u64 = records.iter().map(|record| record.head_end()).sum();
+        let keeps_heads =
+            store.reads_ahead() > 0 || reader.is_cached() || head_bytes <= MAX_LOCAL_HEAD_BYTES;
+        Self { heads: Arc::new(Heads::new(records.len())), reader: Arc::new(reader), keeps_heads }
     }
 }
 

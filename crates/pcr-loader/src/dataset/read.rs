@@ -1,7 +1,9 @@
 //! Reading one sample's pieces from the store, and checking them.
 
-use pcr_format::{Entry, Field, Level, Section, Value, assemble_jpeg};
-use pcr_store::{Bytes, Cancel, Request};
+use std::sync::{Arc, OnceLock};
+
+use pcr_format::{Entry, Field, Level, Manifest, Section, Value, assemble_jpeg};
+use pcr_store::{Bytes, Cancel, PieceReader, ReadScratch, ReadSession, Request};
 
 use super::sample::Sample;
 use crate::error::Result;
@@ -18,34 +20,79 @@ pub(crate) struct SampleBytes<'a> {
     pub buffers: &'a [Bytes],
 }
 
-/// Reads one sample at a time. Using it again allocates nothing.
+/// One thread's memory for reading one sample at a time. Using it again allocates nothing.
 #[derive(Default)]
 pub(crate) struct SampleReader {
+    pub entry: EntryBuffer,
+    pub pieces: PieceBuffer,
+}
+
+/// Holds one sample's rows of the index, where the dataset keeps no heads.
+#[derive(Default)]
+pub(crate) struct EntryBuffer {
+    scratch: ReadScratch,
+    rows: Vec<Bytes>,
+    key: OnceLock<Bytes>,
+}
+
+/// Holds one sample's pieces.
+#[derive(Default)]
+pub(crate) struct PieceBuffer {
+    scratch: ReadScratch,
     requests: Vec<Request>,
     buffers: Vec<Bytes>,
 }
 
 impl SampleReader {
+    /// Shares open files with the other threads of `session` from now on, or with `None`, stops that.
+    pub fn join(&mut self, session: Option<Arc<ReadSession>>) {
+        self.entry.scratch.session = session.clone();
+        self.pieces.scratch.session = session;
+    }
+}
+
+/// The rows of its record's index that hold the entry of the sample `id`.
+pub(crate) fn entry_request(manifest: &Manifest, id: u64) -> Result<Request> {
+    let (record, slot) = manifest.locate(id)?;
+    Ok(Request { record, range: manifest.records()[record].index_range(slot..slot + 1) })
+}
+
+impl EntryBuffer {
+    pub(super) fn read<'a>(
+        &'a mut self,
+        reader: &'a PieceReader,
+        id: u64,
+        cancel: &Cancel,
+    ) -> Result<Sample<'a>> {
+        let request = entry_request(reader.store().manifest(), id)?;
+        let offset = request.range.start;
+        self.rows.clear();
+        self.key.take();
+        reader.store().read_with(&[request], &mut self.scratch, &mut self.rows, cancel)?;
+        Sample::in_rows(reader, id, (&self.rows[0], offset), &self.key)
+    }
+}
+
+impl PieceBuffer {
     pub fn read<'a>(
         &'a mut self,
         sample: Sample<'a>,
         sections: impl IntoIterator<Item = Section>,
         cancel: &Cancel,
     ) -> Result<SampleBytes<'a>> {
-        self.buffers.clear();
+        let Self { scratch, requests, buffers } = self;
+        buffers.clear();
         let sections = sections.into_iter().filter(|&section| sample.needs_a_read(section));
         let read = if sample.reader.is_cached() {
             let pieces: Vec<_> = sections.map(|section| sample.piece_of(section)).collect();
-            sample.reader.pieces(&pieces, cancel).map(|buffers| self.buffers = buffers)
+            sample.reader.pieces(&pieces, cancel).map(|read| *buffers = read)
         } else {
-            let request =
-                |section| Request { record: sample.position, range: sample.range(section) };
-            self.requests.clear();
-            self.requests.extend(sections.map(request));
-            sample.reader.store().read(&self.requests, &mut self.buffers, cancel)
+            requests.clear();
+            requests.extend(sections.map(|section| sample.request(section)));
+            sample.reader.store().read_with(requests, scratch, buffers, cancel)
         };
         read.map_err(|error| sample.blame(error))?;
-        Ok(SampleBytes { sample, buffers: &self.buffers })
+        Ok(SampleBytes { sample, buffers })
     }
 }
 
@@ -89,16 +136,16 @@ impl Sample<'_> {
     /// The image at `level` as a JPEG file, without EXIF, ICC or other metadata.
     pub fn jpeg(&self, level: Level) -> Result<Vec<u8>> {
         let level = self.reader.store().manifest().resolve(level)?;
-        let (mut reader, mut room) = (SampleReader::default(), NO_PIECES);
-        let bytes = reader.read(*self, (1..=level).map(Section::Level), &Cancel::default())?;
+        let (mut buffer, mut room) = (PieceBuffer::default(), NO_PIECES);
+        let bytes = buffer.read(*self, (1..=level).map(Section::Level), &Cancel::default())?;
         Ok(assemble_jpeg(bytes.checked_pieces(level, &mut room)?, &[]))
     }
 
     /// The sample's value of the field `name`, if it has one.
     pub fn field(&self, name: &str) -> Result<Option<Value>> {
-        let (field, mut reader) =
-            (self.reader.store().manifest().field(name)?, SampleReader::default());
-        let bytes = reader.read(*self, [field.section()], &Cancel::default())?;
+        let (field, mut buffer) =
+            (self.reader.store().manifest().field(name)?, PieceBuffer::default());
+        let bytes = buffer.read(*self, [field.section()], &Cancel::default())?;
         Ok(bytes.values(0, std::slice::from_ref(field))?.remove(0))
     }
 }

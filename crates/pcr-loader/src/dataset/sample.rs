@@ -2,21 +2,25 @@
 
 use std::fmt;
 use std::ops::Deref;
+use std::sync::OnceLock;
 
 use pcr_format::{Entry, Record, Section};
-use pcr_store::{Piece, Reader};
+use pcr_store::{Bytes, Cancel, Piece, PieceReader, Request};
 
 use crate::error::{Error, Result};
 
 /// One sample of a [`Dataset`](crate::Dataset). Its label, size and orientation come from its [`Entry`].
 #[derive(Clone, Copy)]
 pub struct Sample<'a> {
-    pub(super) reader: &'a Reader,
+    pub(super) reader: &'a PieceReader,
     id: u64,
     /// Its record's place in the manifest.
-    pub(super) position: usize,
+    position: usize,
     slot: u32,
+    /// The head of its record, which is empty if only the sample's entry was read.
     pub(super) head: &'a [u8],
+    /// Where the key goes once it has been read, if there is no head.
+    key: Option<&'a OnceLock<Bytes>>,
     entry: Entry<'a>,
 }
 
@@ -30,16 +34,30 @@ impl<'a> Deref for Sample<'a> {
 
 impl<'a> Sample<'a> {
     /// Finds and checks the entry of the sample `id` in the head of its record.
-    pub(super) fn new(reader: &'a Reader, id: u64, head: &'a [u8]) -> Result<Self> {
+    pub(super) fn in_head(reader: &'a PieceReader, id: u64, head: &'a [u8]) -> Result<Self> {
+        Ok(Self { head, ..Self::new(reader, id, head, 0)? })
+    }
+
+    /// Checks its entry in `rows` of the index, which start at `offset` in the record.
+    pub(super) fn in_rows(
+        reader: &'a PieceReader,
+        id: u64,
+        (rows, offset): (&'a [u8], u64),
+        key: &'a OnceLock<Bytes>,
+    ) -> Result<Self> {
+        Ok(Self { key: Some(key), ..Self::new(reader, id, rows, offset)? })
+    }
+
+    fn new(reader: &'a PieceReader, id: u64, bytes: &'a [u8], offset: u64) -> Result<Self> {
         let (manifest, location) = (reader.store().manifest(), reader.store().location());
         let (position, slot) = manifest.locate(id)?;
         let record = &manifest.records()[position];
-        let entry = record.entry(slot, head, 0).map_err(|error| error.within(location))?;
+        let entry = record.entry(slot, bytes, offset).map_err(|error| error.within(location))?;
         if entry.size().0 == 0 || entry.size().1 == 0 {
             let (file, cause) = (record.name().into(), format!("its sample {slot} has no pixels"));
             return Err(pcr_format::Error::Damaged { file, cause }.within(location).into());
         }
-        Ok(Self { reader, id, position, slot, head, entry })
+        Ok(Self { reader, id, position, slot, head: &[], key: None, entry })
     }
 
     /// The sample's index in the dataset.
@@ -49,7 +67,19 @@ impl<'a> Sample<'a> {
 
     /// The sample's name in its source.
     pub fn key(&self) -> Result<&'a str> {
-        self.entry.key(self.head, 0).map_err(|error| self.locate(error))
+        let Some(key) = self.key else {
+            return self.entry.key(self.head, 0).map_err(|error| self.locate(error));
+        };
+        let (request, mut read) = (self.request(Section::Key), Vec::new());
+        if key.get().is_none() {
+            self.reader.store().read(
+                std::slice::from_ref(&request),
+                &mut read,
+                &Cancel::default(),
+            )?;
+        }
+        let bytes = key.get_or_init(|| read.remove(0));
+        self.entry.key(bytes, request.range.start).map_err(|error| self.locate(error))
     }
 
     pub(crate) fn piece_of(&self, section: Section) -> Piece<'a> {
@@ -58,8 +88,11 @@ impl<'a> Sample<'a> {
 
     /// Whether its piece of `section` has bytes outside the head.
     pub(crate) fn needs_a_read(&self, section: Section) -> bool {
-        let range = self.range(section);
-        !range.is_empty() && range.end > self.head.len() as u64
+        self.piece_of(section).needs_a_read(&self.range(section))
+    }
+
+    pub(crate) fn request(&self, section: Section) -> Request {
+        Request { record: self.position, range: self.range(section) }
     }
 
     pub(crate) fn record(&self) -> &'a Record {

@@ -4,7 +4,6 @@
 //! damaged comes from storage.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::Write;
 use std::sync::{Arc, Condvar, Mutex, Once, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -107,9 +106,8 @@ fn unpack(mut parcel: Bytes) -> impl Iterator<Item = ((u64, Section), Bytes)> {
 }
 
 fn warn_of_silence(timeout: Duration) {
-    let _ = writeln!(
-        std::io::stderr(),
-        "pcr: warning: a peer was silent for {timeout:?}; moved samples come from storage until it \
+    log::warn!(
+        "a peer was silent for {timeout:?}; moved samples come from storage until it \
          catches up. All ranks must start and leave each epoch at the same step"
     );
 }

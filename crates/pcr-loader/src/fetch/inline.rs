@@ -1,18 +1,100 @@
 //! Fetching from a local disk, where each decoding thread reads its own samples.
+//!
+//! One read at a time would leave an SSD almost idle. So another thread tells the system which
+//! pieces the next steps need, and the system reads them all at once into its page cache. That
+//! advice pauses for as long as everything is found in the page cache anyway.
 
 use std::sync::Arc;
 
-use super::fetcher::{Fetcher, OnReady};
-use super::step::Step;
+use pcr_store::{ReadSession, Request};
 
-pub(super) struct InlineFetcher;
+use super::fetcher::{Fetcher, OnReady};
+use super::read_pool::ReadPool;
+use super::source::Source;
+use super::step::Step;
+use crate::dataset::{Dataset, SampleReader, entry_request};
+use crate::error::Result;
+use crate::sync::contain_panic;
+
+/// The system is told of this many samples beyond those being decoded, ...
+const SAMPLES_AHEAD: u64 = 256;
+/// ... or of fewer, if at full fidelity they are more than this.
+const BYTES_AHEAD: u64 = 64 << 20;
+/// Advice costs a small part of what decoding does, so one thread can serve many decoders.
+const DECODERS_PER_ADVISER: usize = 8;
+
+pub(super) struct InlineFetcher {
+    source: Arc<Source>,
+    session: Arc<ReadSession>,
+    steps_ahead: usize,
+    /// How many more steps get advice, unless another read misses the page cache.
+    steps_to_advise: usize,
+    pool: ReadPool,
+}
+
+impl InlineFetcher {
+    pub fn start(source: Arc<Source>, session: Arc<ReadSession>) -> Result<Self> {
+        let (manifest, config) = (source.dataset.manifest(), &source.config);
+        let sample_bytes = manifest.level_bytes(manifest.levels()).div_ceil(manifest.samples());
+        let samples = (BYTES_AHEAD / sample_bytes).clamp(1, SAMPLES_AHEAD) as usize;
+        let steps_ahead = samples.div_ceil(config.batch_size);
+        let pool = ReadPool::start(config.threads.div_ceil(DECODERS_PER_ADVISER))?;
+        let mut fetcher = Self { source, session, steps_ahead, steps_to_advise: 0, pool };
+        fetcher.resume_advice();
+        Ok(fetcher)
+    }
+
+    /// Advises for as many steps as are under way, by when their reads have shown any misses.
+    fn resume_advice(&mut self) {
+        self.steps_to_advise = self.depth(self.source.control.recipe().prefetch);
+    }
+}
 
 impl Fetcher for InlineFetcher {
     fn depth(&self, decoded_ahead: usize) -> usize {
-        decoded_ahead
+        decoded_ahead + self.steps_ahead
     }
 
-    fn prefetch(&mut self, _: &Arc<Step>, on_ready: OnReady) {
+    fn prefetch(&mut self, step: &Arc<Step>, on_ready: OnReady) {
+        if self.session.take_missed() {
+            self.resume_advice();
+        }
+        if let Some(left) = self.steps_to_advise.checked_sub(1) {
+            self.steps_to_advise = left;
+            let (source, session) = (self.source.clone(), self.session.clone());
+            // Whatever fails here fails again on a decoding thread, which names the sample.
+            let advise =
+                move |step: &Step| _ = contain_panic(|| advise(&source.dataset, step, &session));
+            self.pool.run(step, advise);
+        }
         on_ready(Ok(()));
     }
+}
+
+/// Has the system read the step's entries, and then the pieces that those point to.
+fn advise(dataset: &Dataset, step: &Step, session: &Arc<ReadSession>) -> Result<()> {
+    let will_read = |requests: &mut Vec<Request>| {
+        requests.sort_unstable_by_key(|request| (request.record, request.range.start));
+        dataset.store().will_read(requests, session);
+        requests.clear();
+    };
+    let (config, ids) = (&step.recipe.config, step.draws.iter().map(|draw| draw.id));
+    let mut requests = Vec::with_capacity(ids.len() * config.sections(step.recipe.level).count());
+    if dataset.keeps_heads() {
+        dataset.read_heads_of(ids, &step.cancel)?;
+    } else {
+        requests.extend(ids.filter_map(|id| entry_request(dataset.manifest(), id).ok()));
+        will_read(&mut requests);
+    }
+    let mut reader = SampleReader::default();
+    reader.join(Some(session.clone()));
+    for draw in &step.draws {
+        step.cancel.check()?;
+        if let Ok(sample) = dataset.sample_through(draw.id, &mut reader.entry, &step.cancel) {
+            let sections = config.sections(draw.level).filter(|&s| sample.needs_a_read(s));
+            requests.extend(sections.map(|section| sample.request(section)));
+        }
+    }
+    will_read(&mut requests);
+    Ok(())
 }

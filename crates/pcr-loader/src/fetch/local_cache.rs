@@ -19,27 +19,17 @@ pub(super) struct LocalCache {
 }
 
 impl LocalCache {
-    /// It goes record by record, so that a damaged one that is to be skipped costs only itself.
+    /// Brings this rank's share into the cache up to `level`, unless that has been done.
     pub fn fill(&self, source: &Source, level: u8, cancel: &Cancel) -> Result<()> {
         let (Source { dataset, schedule, config, .. }, _filling) = (source, lock(&self.filling));
         if self.filled.load(Relaxed) >= level {
             return Ok(());
         }
         let pass_over = |error| if config.skips(&error) { Ok(()) } else { Err(error) };
-        let (manifest, mut ids) = (dataset.manifest(), schedule.owned_ids().peekable());
-        while let Some(&first) = ids.peek() {
-            let span = manifest.ids(manifest.locate(first)?.0);
-            let inside: Vec<_> =
-                std::iter::from_fn(|| ids.next_if(|id| span.contains(id))).collect();
-            match dataset.reader().fill(inside, level, cancel) {
-                Ok(true) => {}
-                Ok(false) => break,
-                Err(error) => pass_over(error.into())?,
-            }
-        }
+        dataset.reader().fill(schedule.owned_ids(), level, cancel, pass_over)?;
         if config.options.peer_timeout.is_some() {
             // A peer's sample may be of any record, and is checked against that record's index.
-            dataset.read_heads(0..manifest.records().len(), cancel).or_else(pass_over)?;
+            dataset.read_heads(0..dataset.manifest().records().len(), cancel).or_else(pass_over)?;
         }
         self.filled.fetch_max(level, Relaxed);
         Ok(())

@@ -16,6 +16,8 @@ mod windows;
 
 use std::sync::Arc;
 
+use pcr_store::ReadSession;
+
 use crate::error::Result;
 use crate::plan::EpochPlan;
 use by_step::StepFetcher;
@@ -40,8 +42,13 @@ impl Fetchers {
         Self { source: source.into(), local_cache: Arc::default(), parking: Arc::default() }
     }
 
-    /// The fetcher for `plan`, from this epoch and step on.
-    pub fn start(&self, plan: &EpochPlan, (epoch, step): (u64, u64)) -> Result<Box<dyn Fetcher>> {
+    /// The fetcher for `plan`, from this epoch and step on. The decoding threads share `session`.
+    pub fn start(
+        &self,
+        plan: &EpochPlan,
+        (epoch, step): (u64, u64),
+        session: Arc<ReadSession>,
+    ) -> Result<Box<dyn Fetcher>> {
         let (source, dataset) = (self.source.clone(), &self.source.dataset);
         Ok(match plan {
             EpochPlan::Streaming(plan) => {
@@ -54,7 +61,7 @@ impl Fetchers {
             EpochPlan::Permuted(_) if dataset.reads_wait() || dataset.is_cached() => {
                 Box::new(StepFetcher::start(source)?)
             }
-            EpochPlan::Permuted(_) => Box::new(InlineFetcher),
+            EpochPlan::Permuted(_) => Box::new(InlineFetcher::start(source, session)?),
         })
     }
 }

@@ -61,9 +61,9 @@ impl Step {
         dataset: &'a Dataset,
         reader: &'a mut SampleReader,
     ) -> Result<SampleBytes<'a>> {
-        let sample = dataset.sample_unless(draw.id, &self.cancel);
+        let sample = dataset.sample_through(draw.id, &mut reader.entry, &self.cancel);
         let sample = sample.map_err(|cause| unnamed(draw, cause))?;
-        reader.read(sample, self.recipe.config.sections(draw.level), &self.cancel)
+        reader.pieces.read(sample, self.recipe.config.sections(draw.level), &self.cancel)
     }
 }
 

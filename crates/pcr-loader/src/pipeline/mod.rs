@@ -10,16 +10,16 @@ mod worker;
 mod workers;
 
 use std::collections::VecDeque;
-use std::io::Write;
 use std::ops::Range;
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use crossbeam::channel::Receiver;
+use pcr_store::ReadSession;
 
 use crate::batch::Batch;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fetch::{Exchange, Fetcher, Step};
 use crate::plan::{EpochPlan, Split};
 use crate::recipe::Recipe;
@@ -58,8 +58,10 @@ impl Pipeline {
         steps: Range<u64>,
         splits: &[Split],
     ) -> Result<Self> {
-        let (workers, plan) = (Workers::start(&context)?, context.schedule.epoch(epoch, splits));
-        let fetcher = context.fetchers.start(&plan, (epoch, steps.start))?;
+        let session = Arc::new(ReadSession::default());
+        let (workers, plan) =
+            (Workers::start(&context, &session)?, context.schedule.epoch(epoch, splits));
+        let fetcher = context.fetchers.start(&plan, (epoch, steps.start), session)?;
         let pending = VecDeque::new();
         let mut pipeline =
             Self { pending, fetcher, workers, context, epoch, plan, unplanned: steps };
@@ -83,7 +85,9 @@ impl Pipeline {
         if self.context.counters.skipped(batch.skipped().len())
             && let Some(error) = job.skipped.take()
         {
-            warn_of_skipping(&error);
+            log::warn!(
+                "skipping damaged samples, which the loader's stats count. The first is {error}"
+            );
         }
         self.pending.pop_front();
         self.top_up();
@@ -153,11 +157,4 @@ impl Pipeline {
         let for_storage = job.fetched_at.get().map_or(waited, until);
         self.context.counters.waited(for_storage, waited - for_storage);
     }
-}
-
-fn warn_of_skipping(error: &Error) {
-    let _ = writeln!(
-        std::io::stderr(),
-        "pcr: warning: skipping damaged samples, which the loader's stats count. The first is {error}"
-    );
 }

@@ -18,7 +18,7 @@ const MAX_STAND_INS: usize = 64;
 
 /// One decoding thread's memory. It outlives the thread, so that a new epoch allocates nothing.
 pub(super) struct Worker {
-    reader: SampleReader,
+    pub reader: SampleReader,
     decoder: SampleDecoder,
 }
 
@@ -43,7 +43,7 @@ impl Worker {
             match contain_panic(|| self.load(job, &mut slot, dataset, schedule)) {
                 Ok(info) => slot.set_info(info),
                 Err(error) => {
-                    *self = Self::new(&job.step.recipe.config);
+                    self.decoder = SampleDecoder::new(&job.step.recipe.config);
                     job.failure.note(slot.index(), error);
                 }
             }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crossbeam::channel::{Receiver, Sender, unbounded};
+use pcr_store::ReadSession;
 
 use super::context::Context;
 use super::job::Job;
@@ -25,13 +26,13 @@ pub(super) struct JobQueue {
 }
 
 impl Workers {
-    pub fn start(context: &Arc<Context>) -> Result<Self> {
+    pub fn start(context: &Arc<Context>, session: &Arc<ReadSession>) -> Result<Self> {
         // Declared first for the same reason as the fields' order: a spawn may fail.
         let mut threads = Threads::default();
         let (jobs, queued) = unbounded();
         for _ in 0..context.config.threads {
-            let (context, queued) = (context.clone(), queued.clone());
-            threads.spawn("pcr-decode", move || decode(&context, queued))?;
+            let (context, queued, session) = (context.clone(), queued.clone(), session.clone());
+            threads.spawn("pcr-decode", move || decode(&context, queued, &session))?;
         }
         Ok(Self { queue: JobQueue { jobs, threads: context.config.threads }, _threads: threads })
     }
@@ -50,12 +51,15 @@ impl JobQueue {
     }
 }
 
-fn decode(context: &Context, jobs: Receiver<Arc<Job>>) {
+fn decode(context: &Context, jobs: Receiver<Arc<Job>>, session: &Arc<ReadSession>) {
     let idle = lock(&context.idle_workers).pop();
     let mut worker = idle.unwrap_or_else(|| Worker::new(&context.config));
+    worker.reader.join(Some(session.clone()));
     for job in jobs {
         let (time, samples) = worker.help_with(&job, &context.dataset, &context.schedule);
         context.counters.decoded(time, samples);
     }
+    // An idle worker must not keep the epoch's files open.
+    worker.reader.join(None);
     lock(&context.idle_workers).push(worker);
 }

@@ -19,8 +19,8 @@ use super::backend::CacheBackend;
 use super::quota::Quota;
 use crate::cancel::Cancel;
 use crate::error::Result;
+use crate::local::read_range;
 use crate::piece::{LocatedPiece, extent};
-use crate::positioned::read_range;
 
 /// A range of samples has about this size at full fidelity. Files are named by their place in the
 /// record, so another value would only miss what this one stored.

@@ -12,7 +12,7 @@ use super::files::{open, size_of_tree};
 use super::lock_file::LockFile;
 use crate::cancel::Cancel;
 use crate::lock::{Lock, try_lock};
-use crate::positioned::read_range;
+use crate::local::read_range;
 
 const MIN_POLL: Duration = Duration::from_micros(200);
 const MAX_POLL: Duration = Duration::from_millis(5);

@@ -8,7 +8,7 @@ use std::{env, thread};
 
 use pcr_format::Level;
 use pcr_store::lock::{Lock, try_lock};
-use pcr_store::{Cancel, Error, Reader};
+use pcr_store::{Cancel, Error, PieceReader};
 use pcr_testkit::site::Site;
 use pcr_testkit::{disk_size, file_paths, output, refuse_locks, wait_until};
 
@@ -40,7 +40,7 @@ fn date_back(path: &Path) {
 }
 
 /// A wait that ran into its time-out would succeed, and would turn the cache off.
-fn assert_waits_until_cancelled(reader: &Reader) {
+fn assert_waits_until_cancelled(reader: &PieceReader) {
     let (cancel, before) = (Cancel::default(), reader.stats().bytes_read);
     thread::scope(|scope| {
         let read = scope.spawn(|| read_all(reader, &cancel));

@@ -4,23 +4,23 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pcr_format::Section;
-use pcr_store::{Bytes, Cache, Cancel, Options, Piece, Reader, Result, Store};
+use pcr_store::{Bytes, Cache, Cancel, Options, Piece, PieceReader, Result, Store};
 use pcr_testkit::site::{Location, Site};
 
 pub fn open(location: &Location) -> Result<Arc<dyn Store>> {
     pcr_store::open_with(&location.url, &Options::from_iter(location.options.clone()))
 }
 
-pub fn uncached(site: &Site) -> Reader {
-    Reader::new(open(&site.local()).unwrap())
+pub fn uncached(site: &Site) -> PieceReader {
+    PieceReader::new(open(&site.local()).unwrap())
 }
 
-pub fn cached(site: &Site, folder: &Path, limit: u64) -> Reader {
+pub fn cached(site: &Site, folder: &Path, limit: u64) -> PieceReader {
     uncached(site).with_cache(&Cache::new(Some(folder.into()), Some(limit)).unwrap()).unwrap()
 }
 
 /// Every level of every sample.
-pub fn read_all(reader: &Reader, cancel: &Cancel) -> Result<Vec<Bytes>> {
+pub fn read_all(reader: &PieceReader, cancel: &Cancel) -> Result<Vec<Bytes>> {
     let (manifest, mut all) = (reader.store().manifest(), Vec::new());
     for (record, whole) in manifest.records().iter().enumerate() {
         let head = &reader.heads(&[record], cancel)?[0];
@@ -35,13 +35,13 @@ pub fn read_all(reader: &Reader, cancel: &Cancel) -> Result<Vec<Bytes>> {
 }
 
 /// The bytes that one more pass over the dataset reads from storage.
-pub fn epoch_bytes(reader: &Reader) -> u64 {
+pub fn epoch_bytes(reader: &PieceReader) -> u64 {
     let before = reader.stats().bytes_read;
     read_all(reader, &Cancel::default()).unwrap();
     reader.stats().bytes_read - before
 }
 
-pub fn second_epoch_bytes(reader: &Reader) -> u64 {
+pub fn second_epoch_bytes(reader: &PieceReader) -> u64 {
     epoch_bytes(reader);
     epoch_bytes(reader)
 }

@@ -1,3 +1,5 @@
+//! A folder read through memory maps, for callers who ask for that.
+
 use std::fs::File;
 use std::io;
 use std::ops::Range;
@@ -10,6 +12,7 @@ use memmap2::Mmap;
 use once_cell::race::OnceBox;
 use pcr_format::{Dataset, Manifest, Record};
 
+use super::record_file::record_error;
 use crate::cancel::Cancel;
 use crate::error::Result;
 use crate::request::Request;
@@ -19,8 +22,9 @@ const LARGE_READ: usize = 512 << 10;
 
 /// A local folder. Each record is mapped on first use, and reads copy nothing.
 ///
+/// Page faults read more than was asked for, and a file that shrinks kills the process with SIGBUS.
 /// It takes no lock, so it keeps working in a forked process.
-pub(crate) struct MappedStore {
+pub(super) struct MappedStore {
     folder: PathBuf,
     location: String,
     manifest: Manifest,
@@ -67,16 +71,6 @@ impl Map {
     fn will_need(&self, _range: Range<usize>) {
         #[cfg(unix)]
         let _ = self.0.advise_range(memmap2::Advice::WillNeed, _range.start, _range.len());
-    }
-}
-
-pub(crate) fn record_error(path: &Path, cause: io::Error) -> pcr_format::Error {
-    match cause.kind() {
-        io::ErrorKind::NotFound => pcr_format::Error::Damaged {
-            file: path.display().to_string(),
-            cause: "it is missing".into(),
-        },
-        _ => pcr_format::Error::Io { path: path.into(), cause },
     }
 }
 

@@ -1,0 +1,58 @@
+//! What a thread keeps between many small reads of local files.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use bytes::BytesMut;
+
+/// Opening a file costs as much as a few reads, which shows only with tiny images. Those lie in
+/// few records, so a small number is enough.
+const MAX_OPEN_FILES: usize = 16;
+
+/// One thread's memory for [`Store::read_with`](crate::Store::read_with).
+///
+/// It is used again once the buffers of the last read have been dropped.
+#[doc(hidden)]
+#[derive(Default)]
+pub struct ReadScratch {
+    pub(crate) buffer: BytesMut,
+    pub(crate) path: PathBuf,
+    /// Without one, each read opens and closes its files.
+    pub session: Option<Arc<ReadSession>>,
+}
+
+/// What several threads share while they read one store, such as for an epoch.
+///
+/// Dropping it closes its files.
+#[doc(hidden)]
+#[derive(Default)]
+pub struct ReadSession {
+    /// A record's position, modulo their number, picks a slot. The first record to come keeps it.
+    files: [OnceLock<(usize, File)>; MAX_OPEN_FILES],
+    missed: AtomicBool,
+}
+
+impl ReadSession {
+    /// Whether any read found its bytes missing from the page cache since this was last called.
+    pub fn take_missed(&self) -> bool {
+        self.missed.load(Relaxed) && self.missed.swap(false, Relaxed)
+    }
+
+    pub(crate) fn note_miss(&self) {
+        self.missed.store(true, Relaxed);
+    }
+
+    pub(crate) fn file(&self, record: usize) -> Option<&File> {
+        let (kept, file) = self.files[record % MAX_OPEN_FILES].get()?;
+        (*kept == record).then_some(file)
+    }
+
+    /// Keeps the record's file open, or gives it back if its slot is taken.
+    pub(crate) fn keep(&self, record: usize, file: File) -> Result<&File, File> {
+        let slot = &self.files[record % MAX_OPEN_FILES];
+        slot.set((record, file)).map_err(|(_, file)| file)?;
+        Ok(&slot.get().expect("it was just set").1)
+    }
+}
