@@ -12,7 +12,7 @@ use pyo3::types::{PyBytes, PyDict};
 use crate::error::OrRaise;
 use crate::options::{Options, parse};
 use crate::signals::interruptible;
-use crate::values;
+use crate::{read_thread, values, warnings};
 
 thread_local! {
     /// Its scratch memory is used again for each image.
@@ -28,6 +28,7 @@ impl Dataset {
     fn new(py: Python<'_>, location: PathBuf, options: Options<'_>) -> PyResult<Self> {
         let storage: Vec<(String, String)> = options.required("storage_options")?;
         let (folder, size) = (options.get("cache_dir")?, options.bytes("cache_size", "")?);
+        options.refuse_unknown()?;
         let open = move || {
             let dataset = pcr_loader::Dataset::open_with(location, &storage.into_iter().collect());
             dataset?.with_cache(folder, size)
@@ -123,10 +124,14 @@ impl Dataset {
         read: impl FnOnce(Sample<'_>) -> Result<T> + Send + 'static,
     ) -> PyResult<T> {
         let dataset = self.0.clone();
-        let work = move || dataset.sample(id).and_then(read);
-        // Only a store that waits is worth a thread.
-        let waits = self.0.store().reads_ahead() > 0;
-        if waits { interruptible(py, work)? } else { py.detach(work) }.or_raise()
+        let work = move || dataset.with_sample(id, read);
+        // Only a store that waits is worth another thread.
+        if self.0.reads_wait() {
+            return read_thread::run(py, work)?.or_raise();
+        }
+        let value = py.detach(work);
+        warnings::flush(py)?;
+        value.or_raise()
     }
 
     fn read_all<T: Send + 'static>(
@@ -135,7 +140,11 @@ impl Dataset {
         read: fn(Sample<'_>) -> Result<T>,
     ) -> PyResult<Vec<T>> {
         let dataset = self.0.clone();
-        let work = move || dataset.samples()?.map(|sample| read(sample?)).collect::<Result<_>>();
+        let work = move || {
+            let mut values = Vec::new();
+            dataset.for_each_sample(|sample| read(sample).map(|value| values.push(value)))?;
+            Ok::<_, Error>(values)
+        };
         interruptible(py, work)?.or_raise()
     }
 }

@@ -14,6 +14,7 @@ mod options;
 mod pack;
 mod pixels;
 mod policy;
+mod read_thread;
 mod signals;
 mod values;
 mod warnings;

@@ -70,3 +70,16 @@ def test_damage_names_the_sample(damaged):
     copy = pickle.loads(pickle.dumps(error.value))
     assert (copy.id, copy.key, str(copy)) == (20, key, str(error.value))
     assert key in str(copy)
+
+
+def test_a_record_that_is_emptied_in_use_raises(folder, tmp_path):
+    location = tmp_path / "copy.pcr"
+    pcrecords.pack(folder, location, train_size=64)
+    data = pcrecords.Dataset(location)
+    loader = pcrecords.Loader(data, 4, size=16)
+    assert data.jpeg(20) and list(loader)
+    (record,) = location.glob("*.rec")
+    record.write_bytes(b"")
+    for read in (lambda: data.jpeg(20), lambda: data.image(20), lambda: list(loader)):
+        with pytest.raises(pcrecords.DatasetError, match=record.name):
+            read()

@@ -1,5 +1,6 @@
 """URLs, caches and the streaming order, against a server in a process of its own."""
 
+import contextlib
 import multiprocessing
 import os
 import pickle
@@ -8,7 +9,7 @@ import subprocess
 
 import pytest
 import torch
-from support import SAMPLES, contents, ids, python
+from support import SAMPLES, contents, ids, linux_only, python
 
 import pcrecords
 import pcrecords.torch
@@ -94,6 +95,31 @@ def test_a_forked_child_can_drop_a_loader_that_has_read_ahead(url):
         del loader
         os._exit(0)
     assert os.waitpid(child, 0)[1] == 0 and sorted(ids(loader)) == list(range(SAMPLES))
+
+
+@linux_only
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_single_samples_are_read_on_one_lasting_thread(url, data):
+    def read_threads():
+        names = {}
+        for task in os.listdir("/proc/self/task"):
+            with contextlib.suppress(OSError), open(f"/proc/self/task/{task}/comm") as name:
+                names[task] = name.read().strip()
+        return {task for task, name in names.items() if name == "pcr-call"}
+
+    def check():
+        lasting = None
+        for id in range(8):
+            assert (remote.image(id) == data.image(id)).all()
+            lasting = read_threads() if lasting is None else lasting & read_threads()
+        assert len(lasting) == 1
+
+    remote = pcrecords.Dataset(url)
+    check()
+    child = multiprocessing.get_context("fork").Process(target=check, daemon=True)
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
 
 
 def test_s3_takes_storage_options_which_survive_pickling(endpoint, data):

@@ -93,7 +93,9 @@ impl FileStore {
         mut deliver: impl FnMut(B),
         cancel: &Cancel,
     ) -> Result<()> {
-        let (mut left, mut has_advised) = (requests, self.is_remote);
+        // Where the system cannot tell what is cached, a session's steps all get advice beforehand.
+        let is_advised = session.is_some() && !self.can_tell_cached.load(Relaxed);
+        let (mut left, mut has_advised) = (requests, self.is_remote || is_advised);
         for of_record in requests.chunk_by(|a, b| a.record == b.record) {
             self.with_file(of_record[0].record, (session, path), |file| {
                 for request in of_record.iter().take_while(|_| cancel.check().is_ok()) {

@@ -62,8 +62,14 @@ fn contract(open: impl Fn(&TempDir) -> Arc<dyn Store>) {
 }
 
 #[test]
-fn mapped_files_keep_the_contract() {
+fn local_files_keep_the_contract() {
     contract(|folder| pcr_store::open(folder).unwrap());
+}
+
+#[test]
+fn mapped_files_keep_the_contract() {
+    let options = pcr_store::Options::default().set("mmap", "true");
+    contract(|folder| pcr_store::open_with(folder, &options).unwrap());
 }
 
 #[test]
