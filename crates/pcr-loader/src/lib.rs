@@ -1,12 +1,15 @@
 //! Loads shuffled, cropped batches from a dataset of Progressive Compressed Records.
 //!
-//! ```no_run
+//! ```
 //! use pcr_loader::{Level, Loader};
+//! # let site = pcr_testkit::site::Site::new();
+//! # let location = site.dataset();
 //!
-//! let mut loader = Loader::builder("train.pcr").batch_size(256).level(Level::Standard).build()?;
+//! let mut loader = Loader::builder(location).batch_size(64).level(Level::Standard).build()?;
 //! for batch in loader.epoch(0) {
 //!     let batch = batch?;
-//!     println!("{:?} {:?}", batch.images().shape(), batch.labels());
+//!     assert_eq!(batch.images().shape(), [64, 224, 224, 3]);
+//!     assert_eq!(batch.labels().len(), 64);
 //! }
 //! # Ok::<(), pcr_loader::Error>(())
 //! ```

@@ -15,10 +15,15 @@ use crate::pipeline::Context;
 
 /// One comparison of gradients, on samples and crops that are the same every time.
 ///
-/// ```no_run
+/// ```
 /// use pcr_loader::{ByGradient, Epoch, Level, Loader, cosine};
-/// # fn gradient(_: Epoch) -> Vec<f32> { Vec::new() }
-/// # let mut loader = Loader::builder("train.pcr").build()?;
+/// # fn gradient(mut batches: Epoch) -> Vec<f32> {
+/// #     batches.next().unwrap().unwrap().images().as_f32().unwrap().to_vec()
+/// # }
+/// # let site = pcr_testkit::site::Site::new();
+/// # let builder = Loader::builder(site.dataset()).size(16).dtype(pcr_loader::Dtype::Float32);
+/// # let mut loader = builder.build()?;
+/// # loader.set_epoch(1);
 ///
 /// if let Some(mut probe) = loader.probe(&ByGradient::default())? {
 ///     let full = gradient(probe.batches(Level::Full)?);
@@ -28,6 +33,7 @@ use crate::pipeline::Context;
 ///     }
 ///     loader.adopt(probe)?;
 /// }
+/// # assert!(loader.choices().last().unwrap().reason.contains("cosine"));
 /// # Ok::<(), pcr_loader::Error>(())
 /// ```
 #[derive(Debug)]

@@ -34,7 +34,7 @@ fn commands_work(site: &Site, remote: &Location) {
 fn mapped_and_positioned_files() {
     let site = Site::new();
     commands_work(&site, &site.local());
-    commands_work(&site, &site.local().with("mmap", "false"));
+    commands_work(&site, &site.local().with("mmap", "true"));
 }
 
 #[test]

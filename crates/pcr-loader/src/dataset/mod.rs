@@ -28,6 +28,18 @@ const MAX_LOCAL_HEAD_BYTES: u64 = 4 << 20;
 /// An open dataset. Clones are cheap, and share the store and its statistics.
 ///
 /// It takes no lock, so it keeps working in a forked process.
+///
+/// ```
+/// use pcr_loader::{Dataset, Level};
+/// # let site = pcr_testkit::site::Site::new();
+/// # let location = site.dataset();
+///
+/// let dataset = Dataset::open(location)?;
+/// let sample = dataset.sample(7)?;
+/// assert_eq!((sample.key()?, sample.label()), ("7.jpg", Some(2)));
+/// assert!(sample.jpeg(1.into())?.len() < sample.jpeg(Level::Full)?.len());
+/// # Ok::<(), pcr_loader::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Dataset {
     reader: Arc<PieceReader>,

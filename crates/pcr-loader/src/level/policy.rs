@@ -9,10 +9,12 @@ use crate::options::Per;
 
 /// What chooses a loader's level. [`BySupply`] and [`ByLoss`] convert into one.
 ///
-/// ```no_run
+/// ```
 /// use pcr_loader::{BySupply, Level, Loader, Policy};
+/// # let site = pcr_testkit::site::Site::new();
+/// # let location = site.dataset();
 ///
-/// let mut loader = Loader::builder("train.pcr").policy(BySupply::default()).build()?;
+/// let mut loader = Loader::builder(location).policy(BySupply::default()).build()?;
 /// loader.set_policy(Policy::schedule([(0, Level::Standard), (80, Level::Full)]))?;
 /// # Ok::<(), pcr_loader::Error>(())
 /// ```

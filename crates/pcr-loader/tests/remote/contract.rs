@@ -44,7 +44,7 @@ fn check_server(site: &Site, port: u16, reach: impl Fn(u16) -> Location) {
 fn mapped_and_positioned_files() {
     let site = Site::new();
     batches_are_the_local_ones(&site, &site.local());
-    batches_are_the_local_ones(&site, &site.local().with("mmap", "false"));
+    batches_are_the_local_ones(&site, &site.local().with("mmap", "true"));
 }
 
 #[test]

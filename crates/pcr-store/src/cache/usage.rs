@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 use super::files::{open, size_of_tree};
 use super::lock_file::LockFile;
 use crate::cancel::Cancel;
-use crate::lock::{Lock, try_lock};
 use crate::local::read_range;
+use crate::lock::{Lock, try_lock};
 
 const MIN_POLL: Duration = Duration::from_micros(200);
 const MAX_POLL: Duration = Duration::from_millis(5);

@@ -35,7 +35,7 @@ fn check(site: &Site, remote: &Location) {
 fn mapped_and_positioned_files() {
     let site = Site::new();
     check(&site, &site.local());
-    check(&site, &site.local().with("mmap", "false"));
+    check(&site, &site.local().with("mmap", "true"));
 }
 
 #[test]
