@@ -163,6 +163,14 @@ impl Builder {
         self
     }
 
+    /// Ends each epoch after this many batches, if it has more. They are the whole epoch's first.
+    ///
+    /// Unlike with [`Iterator::take`], a resumed job knows where its epochs end.
+    pub fn steps_per_epoch(mut self, steps: u64) -> Self {
+        self.options.steps_per_epoch = steps;
+        self
+    }
+
     /// The fields that batches carry, by name. A large field that is not named costs no reads.
     pub fn fields(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { fields: names.into_iter().map(Into::into).collect(), ..self }
@@ -319,6 +327,9 @@ impl Builder {
     fn config(&self, manifest: &Manifest, threads: usize) -> Result<Config> {
         let (options, (mean, std)) = (self.options.clone(), self.normalization);
         options.prefetch.map(|batches| within("prefetch", batches, MAX_PREFETCH)).transpose()?;
+        if options.steps_per_epoch == 0 {
+            return Err(Error::option("steps per epoch", "give 1 or more"));
+        }
         let field = |name: &String| manifest.field(name).cloned();
         Ok(Config {
             batch_size: self.sampling.batch_size,

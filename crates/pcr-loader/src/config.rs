@@ -36,6 +36,7 @@ pub(crate) struct PlainOptions {
     pub peer_timeout: Option<Duration>,
     /// Its default depends on the policy, which may change.
     pub read_across_epochs: Option<bool>,
+    pub steps_per_epoch: u64,
 }
 
 impl Default for PlainOptions {
@@ -50,6 +51,7 @@ impl Default for PlainOptions {
             prefetch: None,
             peer_timeout: None,
             read_across_epochs: None,
+            steps_per_epoch: u64::MAX,
         }
     }
 }

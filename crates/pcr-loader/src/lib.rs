@@ -44,8 +44,10 @@ mod state;
 
 mod builder;
 mod epoch;
+mod iterate;
 mod loader;
 mod probe;
+mod resume;
 
 pub use half::{bf16, f16};
 pub use pcr_format::{Field, Level, Value};

@@ -2,6 +2,7 @@
 
 use std::task::Poll;
 
+use pcr_loader::Batch;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -14,23 +15,33 @@ use crate::signals::{SIGNAL_INTERVAL, attend};
 #[pyclass(module = "pcrecords._native")]
 pub struct Epoch {
     inner: Option<pcr_loader::Epoch>,
-    /// The attributes and length of a batch that has not reached the caller yet.
-    held: Option<(Py<PyDict>, usize)>,
+    /// The batch that is due, until it has reached the caller.
+    held: Option<Attributes>,
+    /// The batch after that, if the caller wants to see it early and it was ready.
+    ahead: Option<Attributes>,
 }
+
+/// The attributes of a `pcrecords.Batch`, and its length.
+struct Attributes(Py<PyDict>, usize);
 
 impl From<pcr_loader::Epoch> for Epoch {
     fn from(epoch: pcr_loader::Epoch) -> Self {
-        Self { inner: Some(epoch), held: None }
+        Self { inner: Some(epoch), held: None, ahead: None }
     }
 }
 
 impl Epoch {
-    fn deliver<'py>(&mut self, convert: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        let (py, Some(epoch)) = (convert.py(), &mut self.inner) else { return Ok(None) };
+    fn deliver<'py>(
+        &mut self,
+        convert: &Bound<'py, PyAny>,
+        looks_ahead: bool,
+    ) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let py = convert.py();
         loop {
             attend(py)?;
-            if let Some((attributes, images)) = &self.held {
-                let item = convert.call1((attributes,))?;
+            let Some(epoch) = &mut self.inner else { return Ok(None) };
+            if let Some(Attributes(attributes, images)) = &self.held {
+                let item = convert.call1((attributes, self.ahead.as_ref().map(|next| &next.0)))?;
                 py.check_signals()?;
                 epoch.count_delivery(*images);
                 self.held = None;
@@ -38,30 +49,47 @@ impl Epoch {
             }
             if let Poll::Ready(next) = py.detach(|| epoch.next_uncounted(SIGNAL_INTERVAL)) {
                 let Some(batch) = next.transpose().or_raise()? else { return Ok(None) };
-                let images = batch.len();
-                let attributes =
-                    batch::into_attributes(py, batch).inspect_err(|_| epoch.count_failure());
-                match attributes {
-                    Ok(attributes) => self.held = Some((attributes.unbind(), images)),
-                    Err(error) => {
-                        self.close(py);
-                        return Err(error);
-                    }
+                let following = if looks_ahead { epoch.look_ahead() } else { None };
+                if let Err(error) = self.hold(py, batch, following) {
+                    self.inner.as_ref().inspect(|epoch| epoch.count_failure());
+                    self.close(py);
+                    return Err(error);
                 }
             }
         }
+    }
+
+    /// With no `due` batch, the one that was seen early is due.
+    fn hold(&mut self, py: Python<'_>, due: Option<Batch>, next: Option<Batch>) -> PyResult<()> {
+        let attributes = |batch: Batch| {
+            let images = batch.len();
+            batch::into_attributes(py, batch).map(|dict| Attributes(dict.unbind(), images))
+        };
+        self.held = due.map(attributes).transpose()?.or(self.ahead.take());
+        self.ahead = next.map(attributes).transpose()?;
+        Ok(())
     }
 }
 
 #[pymethods]
 impl Epoch {
-    /// What `convert` makes of the next batch's attributes. The step is counted last of all, so that
-    /// neither a signal nor an error in `convert` loses the batch.
+    /// Takes the loader's upcoming epoch, unless it has or is closed. Gives that epoch, the first
+    /// step, and whether that step has failed before.
+    fn begin(&mut self, py: Python<'_>) -> Option<(u64, u64, bool)> {
+        self.inner.as_mut().map(|epoch| py.detach(|| epoch.begin()))
+    }
+
+    /// What `convert(attributes, ahead)` makes of the next batch. The step is counted last of all,
+    /// so that neither a signal nor an error in `convert` loses the batch.
+    ///
+    /// With `looks_ahead`, `ahead` has the attributes of the batch after it, if that is ready. The
+    /// same object comes again in its turn, unless the level or size has changed by then.
     fn next_batch<'py>(
         &mut self,
         convert: &Bound<'py, PyAny>,
+        looks_ahead: bool,
     ) -> PyResult<Option<Bound<'py, PyAny>>> {
-        let item = self.deliver(convert);
+        let item = self.deliver(convert, looks_ahead);
         // Ctrl-C is no error: like `break`, it leaves the epoch.
         if let (Err(error), Some(epoch)) = (&item, &self.inner)
             && error.is_instance_of::<PyException>(convert.py())
@@ -80,7 +108,7 @@ impl Epoch {
     }
 
     fn close(&mut self, py: Python<'_>) {
-        self.held = None;
+        (self.held, self.ahead) = (None, None);
         let epoch = self.inner.take();
         py.detach(|| drop(epoch));
     }

@@ -13,6 +13,7 @@ use crate::error::OrRaise;
 use crate::options::{Options, With, convert, invalid, parse};
 use crate::policy::{Probe, Tuner, adopted, agreement, policy};
 use crate::signals::interruptible;
+use crate::warnings;
 
 #[pyclass(module = "pcrecords._native")]
 pub struct Loader(pcr_loader::Loader);
@@ -36,12 +37,12 @@ impl Loader {
         self.0.threads()
     }
 
-    fn next_epoch(&mut self) -> Epoch {
-        self.0.next_epoch().into()
+    fn iter(&mut self) -> Epoch {
+        self.0.iter().into()
     }
 
-    fn is_retrying(&self) -> bool {
-        self.0.is_retrying()
+    fn peek(&self) -> PyResult<Epoch> {
+        self.0.peek_lazily().or_raise().map(Epoch::from)
     }
 
     fn upcoming_epoch(&self) -> u64 {
@@ -50,7 +51,16 @@ impl Loader {
 
     fn set_epoch(&mut self, epoch: &Bound<'_, PyAny>) -> PyResult<()> {
         self.0.set_epoch(convert("epoch", epoch)?);
-        Ok(())
+        warnings::flush(epoch.py())
+    }
+
+    fn set_epoch_after_loop(&mut self, epoch: &Bound<'_, PyAny>) -> PyResult<()> {
+        self.0.set_epoch_after_loop(convert("epoch", epoch)?);
+        warnings::flush(epoch.py())
+    }
+
+    fn skip_to(&mut self, step: u64) {
+        self.0.skip_to(step);
     }
 
     fn level(&self) -> u8 {
@@ -97,8 +107,9 @@ impl Loader {
         self.0.state().to_json()
     }
 
-    fn load_state_json(&mut self, json: &str) -> PyResult<()> {
-        State::from_json(json).and_then(|state| self.0.load_state(&state)).or_raise()
+    fn load_state_json(&mut self, py: Python<'_>, json: &str) -> PyResult<()> {
+        State::from_json(json).and_then(|state| self.0.load_state(&state)).or_raise()?;
+        warnings::flush(py)
     }
 
     fn stats_json(&self) -> String {
@@ -120,6 +131,7 @@ fn with_schedule(builder: Builder, options: &Options<'_>) -> PyResult<Builder> {
         .with(Builder::subset, subset.map(|ids| ids.as_array().to_vec()))
         .with(Builder::weights, weights.map(|weights| weights.as_array().to_vec()))
         .with(Builder::window, options.bytes("window", "")?)
+        .with(Builder::steps_per_epoch, options.get("steps_per_epoch")?)
         .with(Builder::epoch_size, options.get("epoch_size")?))
 }
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 import torch.distributed as dist
 from torch import nn
+from torch.nn.parallel import DistributedDataParallel as DDP
 
 import pcrecords.torch
 from pcrecords import policies
@@ -43,11 +44,15 @@ def main(location, output):
         seen["loss"].append(by_loss.level)
         by_loss.report_loss(losses[rank])
 
-    tuned, model = loader(), nn.parallel.DistributedDataParallel(linear_model())
+    tuned, model = loader(), DDP(linear_model())
     pcrecords.torch.GradientTuner(tuned, model, threshold=1, warm_up=0, samples=16).step()
     seen["gradient"] = tuned.choices[-1]
     for images, labels in tuned:
         nn.functional.cross_entropy(model(images), labels).backward()
+    again, compiled = loader(), torch.compile(DDP(linear_model()), backend="eager")
+    tuner = pcrecords.torch.GradientTuner(again, compiled, threshold=1, warm_up=0, samples=16)
+    tuner.step()
+    seen["compiled"] = [type(tuner._model).__name__, again.choices[-1]]
     Path(output, f"{rank}.json").write_text(json.dumps(seen))
     dist.destroy_process_group()
 

@@ -3,14 +3,16 @@
 import json
 import os
 import sys
+import time
 import warnings
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from unittest import mock
 
 import torch.distributed as dist
 
-from pcrecords.torch import Loader, _rank_check
+from pcrecords.torch import Loader, _rank_check, _store
 
 LOCATION, OTHER, OUTPUT = sys.argv[1:]
 RANK = int(os.environ["RANK"])
@@ -151,9 +153,35 @@ def one_rank_iterates_alone():
             drain(val)
 
 
+def keys_left_by_a_hundred_votes():
+    vote, store = make()._own_agreement(), _store._store()
+    dist.barrier()
+    before = store.num_keys()
+    dist.barrier()
+    for step in range(100):
+        vote(0, step, 4 + RANK)
+    dist.barrier()
+    keys = store.num_keys() - before
+    dist.barrier()
+    return keys
+
+
+def restarted_without_a_trace():
+    """Only the first rank got as far as loading in the first attempt, and it is restarted last."""
+    if RANK == 0:
+        drain(make(seed=1))
+        _store._SIGNATURE = "another process"
+        _store._attempts.clear()
+        _rank_check._offers.clear()
+    dist.barrier()
+    time.sleep(0.5 if RANK == 0 else 0)
+    with mock.patch.dict(os.environ, TORCHELASTIC_MAX_RESTARTS="1"):
+        drain(make(seed=2))
+
+
 def outcome(name, scenario):
     # Each scenario stands for a job of its own.
-    os.environ["TORCHELASTIC_RESTART_COUNT"] = name
+    _store._PREFIX = name
     _rank_check._offers.clear()
     try:
         return scenario()
@@ -162,7 +190,6 @@ def outcome(name, scenario):
 
 
 outcomes = {"without_a_group": outcome("without_a_group", other_seed)}
-os.environ["TORCHELASTIC_RESTART_COUNT"] = "0"
 dist.init_process_group("gloo")
 # From here on only the group tells the rank.
 del os.environ["RANK"], os.environ["WORLD_SIZE"]
@@ -183,6 +210,8 @@ for scenario in [
     unchecked,
     every_rank_peeks,
     one_rank_iterates_alone,
+    keys_left_by_a_hundred_votes,
+    restarted_without_a_trace,
 ]:
     outcomes[scenario.__name__] = outcome(scenario.__name__, scenario)
 Path(OUTPUT, f"{RANK}.json").write_text(json.dumps(outcomes))

@@ -52,9 +52,9 @@ def python(code, *args):
     return [sys.executable, "-c", textwrap.dedent(code), *map(str, args)]
 
 
-def run(command, **options):
+def run(command, timeout=300, **options):
     """The standard output of a command that must succeed."""
-    result = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
@@ -66,11 +66,14 @@ def wait_until(condition):
         time.sleep(0.005)
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 def torchrun(processes, script, *args):
     """The command that runs CPU ranks on loopback."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
     variables = ["GLOO_SOCKET_IFNAME=lo", "CUDA_VISIBLE_DEVICES="]
     launcher = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={processes}"]
-    address = ["--master-addr=127.0.0.1", f"--master-port={port}"]
+    address = ["--master-addr=127.0.0.1", f"--master-port={free_port()}"]
     return ["env", *variables, *launcher, *address, str(script), *map(str, args)]

@@ -5,11 +5,12 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import torch
-from support import EXAMPLES, ids, linux_only, run, torchrun
+from support import EXAMPLES, free_port, ids, linux_only, run, torchrun
 
 import pcrecords
 
@@ -69,6 +70,26 @@ def test_ranks_that_step_together_in_different_epochs_warn(outcomes):
 )
 def test_harmless_differences_neither_raise_nor_hang(outcomes, scenario):
     assert outcomes[scenario] == [None, None]
+
+
+def test_old_votes_are_deleted(outcomes):
+    assert all(keys < 12 for keys in outcomes["keys_left_by_a_hundred_votes"])
+
+
+def test_a_rank_that_died_before_signing_in_learns_of_the_restart(outcomes):
+    assert outcomes["restarted_without_a_trace"] == [None, None]
+
+
+def test_ranks_agree_after_a_restart_that_only_one_node_counts(location, tmp_path):
+    meeting = ["--rdzv-backend=c10d", f"--rdzv-endpoint=127.0.0.1:{free_port()}", "--rdzv-id=job"]
+    job = ["--nnodes=2", "--max-restarts=1", "--local-addr=127.0.0.1", *meeting]
+    script = Path(__file__).with_name("restart_scenario.py")
+    command = [sys.executable, "-m", "torch.distributed.run", *job, script, location, tmp_path]
+    with ThreadPoolExecutor() as nodes:
+        list(nodes.map(run, [command, command]))
+    ranks = [json.loads((tmp_path / f"True-{rank}").read_text()) for rank in range(2)]
+    assert sorted(rank.pop("restarts") for rank in ranks) == ["0", "1"]
+    assert ranks == 2 * [{"steps": [[1, step] for step in range(2, 6)], "level": 4}]
 
 
 def training(location, checkpoint):

@@ -160,6 +160,7 @@ def test_every_rank_makes_the_same_choices(location, tmp_path):
     assert first == second
     assert first["auto"][0] == 6 and first["auto"][-1] == 4
     assert first["loss"] == [2, 2, 2, 3]
+    assert first["compiled"] == ["Sequential", first["gradient"]]
 
     alone = pcrecords.torch.Loader(location, 8, size=32)
     GradientTuner(alone, linear_model(), threshold=1, warm_up=0, samples=16).step()

@@ -129,6 +129,25 @@ def test_image_dataset_turns_images_and_lowers_the_level_on_request(location):
         ImageDataset(location, level="best")
 
 
+def test_image_dataset_and_map_give_fields(folder, tmp_path):
+    with pcrecords.Writer(tmp_path / "captions.pcr") as writer:
+        for index in range(4):
+            fields = {"caption": f"an ant, {index}", "age": index}
+            writer.add(f"{index}", folder / "ant" / f"{index}.jpg", label=index, fields=fields)
+    images = ImageDataset(tmp_path / "captions.pcr", evaluation(8, 8), fields=["caption", "age"])
+    [(_, labels, fields)] = DataLoader(images, 4)
+    assert fields["caption"] == [f"an ant, {index}" for index in range(4)]
+    assert fields["age"].tolist() == labels.tolist() == [0, 1, 2, 3]
+    with pytest.raises((KeyError, ValueError), match="height"):
+        ImageDataset(tmp_path / "captions.pcr", fields="height")
+
+    def tokenise(images, labels, batch):
+        return labels.tolist(), [int(text.split()[-1]) for text in batch.fields["caption"]]
+
+    [(labels, tokens)] = Loader(images.dataset, 4, size=8, fields="caption").map(tokenise)
+    assert labels == tokens and sorted(tokens) == [0, 1, 2, 3]
+
+
 @pytest.mark.parametrize("start", ["fork", "spawn"])
 def test_image_dataset_works_in_data_loader_workers(location, folder, start):
     ours = ImageDataset(location, evaluation(32, 40))

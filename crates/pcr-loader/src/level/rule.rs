@@ -58,7 +58,14 @@ impl Rule {
         match self {
             Self::Schedule { levels } | Self::Replay { levels } => {
                 if levels.first().is_none_or(|first| first.place() != (0, 0)) {
-                    return Err(Error::option("policy", "give a level for the start of epoch 0"));
+                    let problem = match self {
+                        Self::Replay { .. } => {
+                            "give a level for the start of epoch 0; a saved state keeps only the \
+                             latest choices, so replay a long run from the loader's own `choices`"
+                        }
+                        _ => "give a level for the start of epoch 0",
+                    };
+                    return Err(Error::option("policy", problem));
                 }
                 levels.iter().try_for_each(|choice| exists(choice.level))
             }

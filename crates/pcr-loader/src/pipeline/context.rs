@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::fetch::{Fetchers, Source};
 use crate::fork::Process;
 use crate::level::Place;
-use crate::plan::Schedule;
+use crate::plan::{Schedule, Split};
 use crate::stats::Counters;
 
 pub(crate) struct Context {
@@ -46,6 +46,21 @@ impl Context {
     /// The same loader on other samples.
     pub fn with_schedule(&self, schedule: Schedule) -> Self {
         Self::new(self.dataset.clone(), schedule, self.control.clone(), self.counters.clone())
+    }
+
+    /// The number of batches that this rank gets in an epoch.
+    pub fn steps(&self) -> u64 {
+        self.schedule.steps().min(self.config.options.steps_per_epoch)
+    }
+
+    /// The same for the ranks that get the most.
+    pub fn global_steps(&self) -> u64 {
+        self.schedule.global_steps().min(self.config.options.steps_per_epoch)
+    }
+
+    /// How an epoch is shared among ranks: as `restored`, or else as these ranks share a whole one.
+    pub fn splits(&self, restored: &[Split]) -> Vec<Split> {
+        if restored.is_empty() { self.schedule.splits(&[], 0) } else { restored.into() }
     }
 
     /// Lets the policy act before the batch at `place`.

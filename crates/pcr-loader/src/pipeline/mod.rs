@@ -43,6 +43,8 @@ pub(crate) struct Pipeline {
 struct Pending {
     job: Arc<Job>,
     outcome: Receiver<Outcome>,
+    /// Set once `look_ahead` has taken the outcome: how many samples were skipped, or the error.
+    seen: Option<Result<usize>>,
 }
 
 impl Drop for Pending {
@@ -73,16 +75,23 @@ impl Pipeline {
         self.fetcher.exchange()
     }
 
-    /// The batch of the next step, of which there must be one.
-    pub fn next(&mut self, timeout: Duration) -> Poll<Result<Batch>> {
+    /// The batch of the next step, of which there must be one, or none if `look_ahead` gave it.
+    pub fn next(&mut self, timeout: Duration) -> Poll<Result<Option<Batch>>> {
         self.top_up();
-        let Pending { job, outcome } = &self.pending[0];
-        let start = Instant::now();
-        let outcome = outcome.recv_timeout(timeout);
-        self.count_wait(job, start);
-        let Ok(outcome) = outcome else { return Poll::Pending };
-        let batch = job.batch(outcome?);
-        if self.context.counters.skipped(batch.skipped().len())
+        let seen = self.pending[0].seen.take();
+        let Pending { job, outcome, .. } = &self.pending[0];
+        let (skipped, batch) = match seen {
+            Some(skipped) => (skipped?, None),
+            None => {
+                let start = Instant::now();
+                let outcome = outcome.recv_timeout(timeout);
+                self.count_wait(job, start);
+                let Ok(outcome) = outcome else { return Poll::Pending };
+                let batch = job.batch(outcome?);
+                (batch.skipped().len(), Some(batch))
+            }
+        };
+        if self.context.counters.skipped(skipped)
             && let Some(error) = job.skipped.take()
         {
             log::warn!(
@@ -92,6 +101,21 @@ impl Pipeline {
         self.pending.pop_front();
         self.top_up();
         Poll::Ready(Ok(batch))
+    }
+
+    /// The batch of the next step, if it is ready. The step stays pending, so that a change of
+    /// level or size still replaces it, and its error or skipped samples come in their turn.
+    pub fn look_ahead(&mut self) -> Option<Batch> {
+        let pending = self.pending.front_mut().filter(|pending| pending.seen.is_none())?;
+        let (seen, batch) = match pending.outcome.try_recv().ok()? {
+            Ok(outcome) => {
+                let batch = pending.job.batch(outcome);
+                (Ok(batch.skipped().len()), Some(batch))
+            }
+            Err(error) => (Err(error), None),
+        };
+        pending.seen = Some(seen);
+        batch
     }
 
     /// Leaves what has been read of the next epoch for its pipeline.
@@ -148,7 +172,7 @@ impl Pipeline {
             Err(error) => fetched.finish(Err(error)),
         };
         self.fetcher.prefetch(&job.step, Box::new(on_ready));
-        self.pending.push_back(Pending { job, outcome });
+        self.pending.push_back(Pending { job, outcome, seen: None });
     }
 
     fn count_wait(&self, job: &Job, start: Instant) {

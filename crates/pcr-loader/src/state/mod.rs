@@ -1,7 +1,13 @@
 //! Where a loader is: the cursor that moves through the epochs, and its saved form.
 
-pub(crate) mod cursor;
+mod cursor;
+mod mistake;
+mod position;
 mod saved;
+mod tracker;
 
+pub(crate) use mistake::Mistake;
+pub(crate) use position::{Iteration, Origin, Position, Status};
 pub(crate) use saved::Fingerprint;
 pub use saved::State;
+pub(crate) use tracker::Tracker;

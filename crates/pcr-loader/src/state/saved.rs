@@ -9,6 +9,8 @@ use crate::plan::{MAX_RANKS, Schedule, Split};
 use crate::random::GENERATOR_VERSION;
 
 const VERSION: u32 = 1;
+/// A long job under a restless policy would otherwise have an ever larger state.
+const MAX_SAVED_CHOICES: usize = 256;
 
 /// Where a loader is. It is the same on every rank that has taken as many steps.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,6 +79,7 @@ impl State {
         mut changes: Changes,
         splits: Vec<Split>,
     ) -> Self {
+        changes.choices.drain(..changes.choices.len().saturating_sub(MAX_SAVED_CHOICES));
         changes.choices.iter_mut().for_each(|choice| choice.reason.clear());
         Self { version: VERSION, epoch, step, fingerprint, changes, splits }
     }

@@ -1,6 +1,7 @@
 //! The loader from outside, on datasets written for each test.
 
 mod batches;
+mod cursor;
 mod damage;
 mod fields;
 mod fixture;

@@ -15,6 +15,7 @@ from ._dataset import Dataset
 from ._epoch import Epoch
 from ._errors import DatasetError, PackError, SampleError
 from ._loader import Loader
+from ._mapped import MappedLoader
 from ._pack import PackSummary, pack
 from ._transforms import CenterCrop, RandomResizedCrop
 from ._writer import Writer
@@ -28,6 +29,7 @@ __all__ = [
     "DatasetError",
     "Epoch",
     "Loader",
+    "MappedLoader",
     "PackError",
     "PackSummary",
     "RandomResizedCrop",

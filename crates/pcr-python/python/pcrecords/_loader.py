@@ -7,10 +7,12 @@ from typing import Any, Literal, NoReturn, SupportsFloat, TypeVar, cast
 import numpy as np
 
 from . import _fields, _levels, _mistakes, _native, _ranks, _selection, _transforms
-from ._batch import Batch
+from ._batch import Batch, View
 from ._dataset import Dataset, as_dataset
-from ._epoch import Epoch
+from ._epoch import Epoch, Hook
 from ._errors import warn
+from ._mapped import MappedLoader
+from ._samplers import Steerable
 from ._transforms import Interpolation, Transform
 from ._types import Bytes, Level, Location, StorageOptions, Subset, Weights
 from .policies import Choice, Policy
@@ -22,7 +24,7 @@ _IMAGENET_STD = (0.229, 0.224, 0.225)
 _STORAGE_OPTIONS = ("storage_options", "cache_dir", "cache_size")
 
 
-class BaseLoader:
+class BaseLoader(Steerable):
     """Options, epochs and saved states. A subclass adds `__init__` and `__iter__`."""
 
     _dtypes: tuple[str, ...] = ("uint8", "float32", "float16")
@@ -53,6 +55,7 @@ class BaseLoader:
         self._describe_output(options)
         self._native = _native.Loader(self._dataset._native, options)
         self._first_state = self.state_dict()
+        self._was_positioned = False
         self._announced = 0
         self._announce()
         self._warn_of_upscaling()
@@ -157,11 +160,19 @@ class BaseLoader:
         return self._native.upcoming_epoch()
 
     def set_epoch(self, epoch: int) -> None:
-        """Chooses the next iteration's epoch. A restored or failed epoch keeps its position."""
+        """Chooses the next iteration's epoch. A restored or failed epoch keeps its position.
+
+        It applies to an iterator that has given no batch yet. It warns if it throws a restored
+        position away, or if a loop is in the middle of an epoch, since that loop goes on as it was.
+        """
+        self._was_positioned = True
         self._native.set_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:
-        """The position after the last batch delivered. It is JSON, and equal on all ranks."""
+        """The position after the last batch delivered. It is JSON, and equal on all ranks.
+
+        Of several iterators, it follows the one that delivered last.
+        """
         state: dict[str, Any] = json.loads(self._native.state_json())
         return state
 
@@ -177,6 +188,7 @@ class BaseLoader:
         if not isinstance(state, Mapping):
             raise TypeError(f"give what `state_dict()` returned, not a {type(state).__name__}")
         self._native.load_state_json(json.dumps(dict(state)))
+        self._was_positioned = True
         self._announced = len(self.choices)
         _levels.note_surprises(self._first_state, json.loads(self._native.state_json()))
         self._warn_of_upscaling()
@@ -189,27 +201,46 @@ class BaseLoader:
         stats: dict[str, Any] = json.loads(self._native.stats_json())
         return stats
 
-    def _next_epoch(self) -> _native.Epoch:
+    def _set_epoch_after_loop(self, epoch: int) -> None:
+        self._was_positioned = True
+        self._native.set_epoch_after_loop(epoch)
+
+    def _skip_to(self, step: int) -> None:
+        self._native.skip_to(step)
+
+    def _iterate(self, function: Callable[..., Item]) -> Epoch[Item]:
         if self._assumes_alone and (job := _ranks.job_ranks()) and job.world_size > 1:
             raise RuntimeError(
                 f"this loader was built before its process became rank {job.rank} of "
                 f"{job.world_size}, so all ranks would load the same samples; build it after "
                 "init_process_group, or pass rank and world_size"
             )
-        return self._native.next_epoch()
+        return self._epoch(self._native.iter(), function, self._begin)
+
+    def _peek(self, function: Callable[..., Item]) -> Item:
+        for item in self._epoch(self._native.peek(), function):
+            return item
+        raise IndexError(f"rank {self.rank} of {self.world_size} has no batch at the next step")
 
     def _epoch(
         self,
         native: _native.Epoch,
-        convert: Callable[[Batch], Item],
-        *before_batch: Callable[[], None] | None,
+        function: Callable[..., Item],
+        begin: Callable[[_native.Epoch], Sequence[Hook]] | None = None,
     ) -> Epoch[Item]:
-        def announce_and_convert(batch: Batch) -> Item:
-            self._announce()
-            batch.fields = _fields.as_asked(batch.fields, self._fields)
-            return convert(batch)
+        """The iterator that gives what `function` makes of each of the batches of `native`."""
+        return Epoch(native, self._make_batch, function, begin=begin)
 
-        return Epoch(native, announce_and_convert, *before_batch)
+    def _begin(self, native: _native.Epoch) -> Sequence[Hook]:
+        """Runs before an iteration's first batch. It returns what to call before each."""
+        return ()
+
+    def _make_batch(self, attributes: dict[str, Any]) -> Batch:
+        self._announce()
+        views = [View(*view) for view in attributes["views"]]
+        columns = {name: _fields.column(*column) for name, column in attributes["fields"].items()}
+        fields = _fields.as_asked(columns, self._fields)
+        return Batch(**dict(attributes, views=views, fields=fields))
 
     def _own_agreement(self) -> Callable[[int, int, int], int] | None:
         return None
@@ -279,6 +310,7 @@ class Loader(BaseLoader):
         subset: Subset | None = None,
         weights: Weights | None = None,
         epoch_size: int | None = None,
+        steps_per_epoch: int | None = None,
         fields: str | Iterable[str] = (),
         on_damage: Literal["fail", "skip"] = "fail",
         transform: Transform | Sequence[Transform] | None = None,
@@ -322,6 +354,8 @@ class Loader(BaseLoader):
             weights: Draw samples in proportion to these: a mapping from keys or ids, or an array
                 by id.
             epoch_size: The number of weighted draws in an epoch. The default is the sample count.
+            steps_per_epoch: End each epoch after this many batches. Unlike with `islice`, a resumed
+                job knows where its epochs end.
             fields: The names of the fields that batches carry. Large ones that are not named cost
                 no reads.
             on_damage: With "skip", another sample takes the place of a damaged or missing one, and
@@ -354,5 +388,13 @@ class Loader(BaseLoader):
         self._build(arguments(locals()))
 
     def __iter__(self) -> Epoch[Batch]:
-        """Starts the next epoch, or goes on from a restored state or a batch that failed."""
-        return self._epoch(self._next_epoch(), lambda batch: batch)
+        """Gives the next epoch, or goes on from a restored state or a batch that failed."""
+        return self._iterate(lambda batch: batch)
+
+    def peek(self) -> Batch:
+        """The next batch, without using it up."""
+        return self._peek(lambda batch: batch)
+
+    def map(self, function: Callable[[Batch], Item]) -> MappedLoader[Item]:
+        """This loader, with `function(batch)` in place of each batch. It runs on your thread."""
+        return MappedLoader(self, function)

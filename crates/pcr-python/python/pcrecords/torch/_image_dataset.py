@@ -1,6 +1,6 @@
 """The stand-in for torchvision's ImageFolder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ from .._dataset import Dataset, as_dataset
 from .._types import Bytes, Level, Location, StorageOptions
 
 
-class ImageDataset(torch.utils.data.Dataset[tuple[Any, Any]]):
+class ImageDataset(torch.utils.data.Dataset[tuple[Any, ...]]):
     """Gives `(image, target)` as ImageFolder does, for a stock DataLoader and any transform.
 
     Index `i` is the source's `i`th sample, so splits by index keep their meaning. The image is an
@@ -21,6 +21,8 @@ class ImageDataset(torch.utils.data.Dataset[tuple[Any, Any]]):
         transform: Applied to each image.
         target_transform: Applied to each label.
         level: How much of each image to read: "standard", "full" or a number from 1.
+        fields: The names of fields to give. Each item is then `(image, target, fields)`, with a
+            dictionary by name, in which None is no value.
         apply_orientation: Turn images as their EXIF says. ImageFolder does not.
         storage_options: How to reach a URL, as for `Dataset`.
         cache_dir: Keep what is read in this folder, which processes on one machine may share.
@@ -41,6 +43,7 @@ class ImageDataset(torch.utils.data.Dataset[tuple[Any, Any]]):
         target_transform: Callable[[Any], Any] | None = None,
         *,
         level: Level = "full",
+        fields: str | Iterable[str] = (),
         apply_orientation: bool = False,
         storage_options: StorageOptions | None = None,
         cache_dir: Location | None = None,
@@ -50,6 +53,10 @@ class ImageDataset(torch.utils.data.Dataset[tuple[Any, Any]]):
             dataset, storage_options=storage_options, cache_dir=cache_dir, cache_size=cache_size
         )
         self.dataset._native.resolve(level)
+        self.fields = [fields] if isinstance(fields, str) else list(fields)
+        for name in self.fields if len(self.dataset) else ():
+            # A wrong name raises here, and not in a worker.
+            self.dataset.field(0, name)
         self.transform = transform
         self.target_transform = target_transform
         self.level = level
@@ -78,7 +85,7 @@ class ImageDataset(torch.utils.data.Dataset[tuple[Any, Any]]):
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, index: int) -> tuple[Any, Any]:
+    def __getitem__(self, index: int) -> tuple[Any, ...]:
         # Pillow is needed only here, and `Loader` must work without it.
         from PIL import Image
 
@@ -87,10 +94,13 @@ class ImageDataset(torch.utils.data.Dataset[tuple[Any, Any]]):
         image = Image.fromarray(
             self.dataset.image(id, self.level, apply_orientation=self.apply_orientation)
         )
-        return (
+        item = (
             image if self.transform is None else self.transform(image),
             target if self.target_transform is None else self.target_transform(target),
         )
+        if not self.fields:
+            return item
+        return *item, {name: self.dataset.field(id, name) for name in self.fields}
 
     def __repr__(self) -> str:
         return f"<ImageDataset {self.root!r}: {len(self)} samples at level {self.level!r}>"

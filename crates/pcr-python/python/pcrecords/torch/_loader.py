@@ -1,17 +1,18 @@
 """The loader that gives tensors."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import json
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, Literal, TypeVar
 
 import torch
-from numpy.typing import NDArray
 
+from .. import _native
 from .._batch import Batch
 from .._dataset import Dataset
-from .._epoch import Epoch
-from .._errors import warn
+from .._epoch import Epoch, Hook
 from .._loader import BaseLoader, arguments
+from .._mapped import MappedLoader
 from .._mistakes import explains_data_loader_options
 from .._ranks import distributed, job_ranks
 from .._transforms import Interpolation, Transform
@@ -20,6 +21,7 @@ from ..policies import Policy
 from . import _rank_check, _store
 from ._level_vote import LevelVote
 from ._peers import Peers
+from ._transfer import Normalization, Sender, Tensors, Transfer, can_pin
 
 Item = TypeVar("Item")
 
@@ -38,6 +40,8 @@ class Loader(BaseLoader):
 
     _dtypes = (*BaseLoader._dtypes, "bfloat16")
     _default_dtype = "float32"
+    # Whether the recipe changes images after it has normalised them.
+    _erases = False
 
     @explains_data_loader_options
     def __init__(
@@ -56,6 +60,7 @@ class Loader(BaseLoader):
         subset: Subset | None = None,
         weights: Weights | None = None,
         epoch_size: int | None = None,
+        steps_per_epoch: int | None = None,
         fields: str | Iterable[str] = (),
         on_damage: Literal["fail", "skip"] = "fail",
         transform: Transform | Sequence[Transform] | None = None,
@@ -79,6 +84,7 @@ class Loader(BaseLoader):
         cache_size: Bytes | None = None,
         device: torch.device | str | int | None = None,
         pin_memory: bool = False,
+        normalize_on_device: bool = False,
         check_ranks: bool = True,
         peer_exchange: bool = False,
         peer_timeout: float = 10,
@@ -91,7 +97,10 @@ class Loader(BaseLoader):
             dtype: float32, the default, float16 or bfloat16, which are normalised, or uint8.
             channels_last: Use `torch.channels_last` memory. The shape stays N×3×H×W.
             device: Where images and labels are sent.
-            pin_memory: Copy them to page-locked memory, so that sending them does not wait.
+            pin_memory: Copy them to page-locked memory. The next batch is pinned on another thread
+                and sent on a side stream, while the trainer works on this one.
+            normalize_on_device: Send images as uint8, a quarter of the bytes of float32, and
+                normalise them on `device`. The values are the same.
             decode: With False, `images` is a list of JPEG files, each a uint8 tensor on the CPU.
             check_ranks: Raise if another rank has another dataset, seed or epoch.
             peer_exchange: In the "locality" order, get moved samples from their owners instead of
@@ -102,62 +111,134 @@ class Loader(BaseLoader):
         for name in ("device", "pin_memory", "check_ranks", "peer_exchange"):
             del options[name]
         options["peer_timeout"] = float(peer_timeout) if peer_exchange else None
+        if normalize_on_device and (device is None or not decode):
+            raise ValueError("normalize_on_device=True needs a `device`, and decoded images")
+        self._normalizes_on_device = options.pop("normalize_on_device")
         self._build(options)
-        self._dtype: torch.dtype = getattr(torch, options["dtype"])
+        # Only an evaluation is ever rebuilt, and a training loader's weights can be large.
+        self._native_options = options if task == "eval" else {}
+        self._native_dtype: torch.dtype = getattr(torch, options["dtype"])
         self._channels_last = channels_last
-        self._device = None if device is None else torch.device(device)
-        self._pin_memory = pin_memory and _can_pin()
         self._decode = decode
+        normalize = None
+        if normalize_on_device:
+            normalize = Normalization(options["mean"], options["std"], self._dtype)
+        device = None if device is None else torch.device(device)
+        self._transfer = Transfer(device, pin_memory and can_pin(device), normalize)
         self._check_ranks = check_ranks
-        self._epoch_was_chosen = False
-        self._watch: _rank_check.RankCheck | None = None
+        self._check: _rank_check.RankCheck | None = None
         self._peers = Peers(self._ranks) if peer_exchange and self.world_size > 1 else None
+        if check_ranks and self._spans_the_job():
+            _store.sign_in()
 
     def __iter__(self) -> Epoch[tuple[Any, torch.Tensor]]:
-        """Starts the next epoch, or goes on from a restored state or a batch that failed."""
-        return self._iterate(self._tensors)
+        """Gives the next epoch, or goes on from a restored state or a batch that failed."""
+        return self._iterate(_without_details)
 
-    def with_details(self) -> Epoch[tuple[Any, torch.Tensor, Batch]]:
-        """As iterating, but gives `(images, labels, batch)`, for fields, ids and the rest."""
-        return self._iterate(lambda batch: (*self._tensors(batch), batch))
+    def peek(self) -> tuple[Any, torch.Tensor]:
+        """The next `(images, labels)`, without using them up."""
+        return self._peek(_without_details)
 
-    def set_epoch(self, epoch: int) -> None:
-        super().set_epoch(epoch)
-        self._epoch_was_chosen = True
+    def with_details(self) -> MappedLoader[tuple[Any, torch.Tensor, Batch]]:
+        """This loader, giving `(images, labels, batch)`, for fields, ids and the rest."""
+        return self.map(lambda images, labels, batch: (images, labels, batch))
 
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        super().load_state_dict(state)
-        self._epoch_was_chosen = True
+    def map(self, function: Callable[[Any, torch.Tensor, Batch], Item]) -> MappedLoader[Item]:
+        """This loader, giving `function(images, labels, batch)`. It runs on your thread.
 
-    def _iterate(self, convert: Callable[[Batch], Item]) -> Epoch[Item]:
-        start = self.state_dict()
-        reached, is_retry = start["step"], self._native.is_retrying()
-        if start["epoch"] != self.upcoming_epoch:
-            start |= {"epoch": self.upcoming_epoch, "step": 0}
-        native = self._next_epoch()
-        chosen, self._epoch_was_chosen = self._epoch_was_chosen, False
-        check: Callable[[], None] | None = None
-        exchange = None
-        if self._check_ranks and not is_retry:
-            self._watch = _rank_check.begin(
-                self._task, self._ranks, start, chosen, self._watch, reached
+        Use it to tokenise captions, or to build the dictionary that a model takes.
+        """
+        return MappedLoader(self, function)
+
+    def _describe_output(self, options: dict[str, Any]) -> None:
+        super()._describe_output(options)
+        self._dtype: torch.dtype = getattr(torch, options["dtype"])
+        if not self._normalizes_on_device:
+            return
+        if self._dtype == torch.uint8:
+            raise ValueError("normalize_on_device=True needs a floating-point dtype, not uint8")
+        if self._erases:
+            raise ValueError(
+                "normalize_on_device=True cannot give the same images, since this recipe erases "
+                "with values that uint8 does not hold; leave the option out, and use a 16-bit "
+                "dtype to send fewer bytes"
             )
-        if watch := self._watch:
-            end = start["step"] + native.remaining()
-            check = partial(watch.before_batch, end, native.remaining)
+        options["dtype"] = "uint8"
+
+    def _epoch(
+        self,
+        native: _native.Epoch,
+        function: Callable[..., Item],
+        begin: Callable[[_native.Epoch], Sequence[Hook]] | None = None,
+    ) -> Epoch[Item]:
+        sender = Sender(self._transfer)
+
+        def convert(batch: Batch) -> Item:
+            views, labels = sender.take(batch, self._tensors(batch))
+            if not self._decode:
+                files = [
+                    torch.frombuffer(bytearray(jpeg), dtype=torch.uint8) for jpeg in batch.jpegs
+                ]
+                return function(files, labels, batch)
+            return function(views if self._several_views else views[0], labels, batch)
+
+        def send_ahead(batch: Batch) -> None:
+            sender.send_ahead(batch, self._tensors(batch))
+
+        prepare = send_ahead if self._transfer.pins else None
+        return Epoch(native, self._make_batch, convert, begin=begin, prepare=prepare)
+
+    def _tensors(self, batch: Batch) -> Tensors:
+        """They share the batch's memory."""
+        arrays = [view.images for view in batch.views] if self._decode else []
+        views = [torch.from_numpy(array).view(self._native_dtype) for array in arrays]
+        if self._channels_last:
+            views = [view.permute(0, 3, 1, 2) for view in views]
+        return Tensors(views, torch.from_numpy(batch.labels))
+
+    def _begin(self, native: _native.Epoch) -> Sequence[Hook]:
+        reached = self.state_dict()["step"]
+        if (start := native.begin()) is None:
+            return ()
+        epoch, step, is_retry = start
+        was_positioned, self._was_positioned = self._was_positioned, False
+        hooks: list[Hook] = []
+        if self._check_ranks and not is_retry:
+            # A rank that gets no batches at all is already at the epoch's end.
+            state = self.state_dict() | {"epoch": epoch, "step": step if len(self) else 0}
+            self._check = _rank_check.begin(
+                self._task, self._ranks, state, was_positioned, self._check, reached
+            )
+        if self._check:
+            end = step + native.remaining()
+            hooks.append(partial(self._check.before_batch, end, native.remaining))
         if self._peers:
             if is_retry:
                 self._peers.give_up()
-            exchange = self._peers.begin(native, start["epoch"], start["step"])
-        return self._epoch(native, convert, check, exchange)
+            hooks.append(self._peers.begin(native, epoch, step))
+        return hooks
+
+    def _padded(self) -> "Loader":
+        """A copy of a loader for evaluation, with `tail="pad"`."""
+        padded = object.__new__(type(self))
+        vars(padded).update(vars(self))
+        options = self._native_options | {"tail": "pad"}
+        padded._native = _native.Loader(self.dataset._native, options)
+        start = {"tail": "pad", "epoch": self.upcoming_epoch, "step": 0}
+        padded._native.load_state_json(json.dumps(self.state_dict() | start))
+        return padded
 
     def _own_agreement(self) -> LevelVote | None:
-        if self.world_size > 1 and job_ranks() == self._ranks and _store.exists():
-            return LevelVote(f"{self._task}/{self.dataset.id}/{self.batch_size}")
+        if self._spans_the_job() and _store.exists():
+            name = f"{self._task}/{self.dataset.id}/{self.batch_size}"
+            return LevelVote(name, self.dataset.levels, self.world_size)
         return None
 
+    def _spans_the_job(self) -> bool:
+        return self.world_size > 1 and job_ranks() == self._ranks
+
     def _spans_the_group(self) -> bool:
-        return self.world_size > 1 and distributed() is not None and job_ranks() == self._ranks
+        return self._spans_the_job() and distributed() is not None
 
     def _mean_over_ranks(self, value: float) -> float:
         if not self._spans_the_group():
@@ -166,29 +247,6 @@ class Loader(BaseLoader):
         torch.distributed.all_gather_object(values, value)
         return sum(values) / len(values)
 
-    def _tensors(self, batch: Batch) -> tuple[Any, torch.Tensor]:
-        labels = self._send(torch.from_numpy(batch.labels))
-        if not self._decode:
-            files = [torch.frombuffer(bytearray(jpeg), dtype=torch.uint8) for jpeg in batch.jpegs]
-            return files, labels
-        views = [self._images(view.images) for view in batch.views]
-        return views if self._several_views else views[0], labels
 
-    def _images(self, array: NDArray[Any]) -> torch.Tensor:
-        images = self._send(torch.from_numpy(array).view(self._dtype))
-        return images.permute(0, 3, 1, 2) if self._channels_last else images
-
-    def _send(self, tensor: torch.Tensor) -> torch.Tensor:
-        # torch keeps its own pinned memory until a transfer ends. It would not keep the loader's.
-        if self._pin_memory:
-            tensor = tensor.pin_memory()
-        if self._device is None:
-            return tensor
-        return tensor.to(self._device, non_blocking=self._pin_memory)
-
-
-def _can_pin() -> bool:
-    if not getattr(torch, "accelerator", torch.cuda).is_available():
-        warn("pin_memory=True has no effect, since there is no accelerator")
-        return False
-    return True
+def _without_details(images: Any, labels: torch.Tensor, batch: Batch) -> tuple[Any, torch.Tensor]:
+    return images, labels

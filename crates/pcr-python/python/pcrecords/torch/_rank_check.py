@@ -145,6 +145,7 @@ def _check_epoch(task: str, run: dict[str, Any], job: Ranks) -> str:
 
 
 def _agree(key: str, ours: dict[str, Any], job: Ranks) -> None:
+    attempt = _store.sign_in()
     other, theirs = _store.first_offer(key, [job.rank, ours])
     differences = [
         f"{name.replace('_', ' ')} is {value!r} on rank {job.rank} "
@@ -152,7 +153,9 @@ def _agree(key: str, ours: dict[str, Any], job: Ranks) -> None:
         for name, value in ours.items()
         if value != theirs.get(name)
     ]
-    if differences:
+    if differences and _store.is_superseded(attempt):
+        _agree(key, ours, job)
+    elif differences:
         raise RuntimeError(
             f"ranks disagree, so their samples would overlap: {'; '.join(differences)}. Give all "
             "ranks the same options, epoch and state. A loader that one rank uses alone needs "

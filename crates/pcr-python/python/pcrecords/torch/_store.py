@@ -1,7 +1,15 @@
-"""The job's key-value store, used so that no rank ever waits for another."""
+"""The job's key-value store, used so that no rank ever waits for another.
+
+torchrun's store outlives the workers that it restarts, so each attempt has keys of its own.
+`TORCHELASTIC_RESTART_COUNT` cannot name the attempt, since each node counts for itself. Instead
+each process signs in under its rank. One that finds another's signature there opens the next
+attempt, and all ranks use the latest.
+"""
 
 import json
 import os
+import time
+import uuid
 from collections.abc import Callable
 from datetime import timedelta
 from functools import cache
@@ -10,10 +18,15 @@ from typing import Any
 import torch.distributed
 
 from .._errors import warn
-from .._ranks import distributed
+from .._ranks import ALONE, distributed, job_ranks
 
+_PREFIX = "pcrecords"
 _CONNECT_TIMEOUT = timedelta(seconds=10)
+_RESTART_GRACE_SECONDS = 5
+_SIGNATURE = uuid.uuid4().hex
 
+# The attempt that this process last signed in to, for each kind of store and prefix.
+_attempts: dict[tuple[bool, str], int] = {}
 # A connection to the store does not survive a fork.
 _store_is_the_parents = False
 
@@ -21,6 +34,25 @@ _store_is_the_parents = False
 def exists() -> bool:
     has_one = distributed() or os.environ.get("TORCHELASTIC_USE_AGENT_STORE") == "True"
     return bool(has_one) and not _store_is_the_parents
+
+
+def sign_in() -> str | None:
+    """Joins the current attempt, and gives its name. The sooner all ranks do, the better."""
+    name: str | None = ask(lambda store, key: key, "")
+    return name
+
+
+def is_superseded(attempt: str | None) -> bool:
+    """Whether `attempt` turns out to have been an earlier one. Only ask on the way to an error.
+
+    A rank that died before it had signed in cannot tell that it has been restarted, and learns so
+    when another rank signs in. So where restarts are possible, this waits a little for that.
+    """
+    may_restart = os.environ.get("TORCHELASTIC_MAX_RESTARTS", "0") != "0"
+    deadline = time.monotonic() + (_RESTART_GRACE_SECONDS if may_restart else 0)
+    while (now := sign_in()) == attempt and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return now != attempt
 
 
 def first_offer(key: str, value: Any) -> Any:
@@ -36,13 +68,30 @@ def read(key: str) -> Any:
 
 def ask(request: Callable[[Any, str], Any], key: str) -> Any:
     """Calls `request` with the job's store and the whole key, or gives None if there is none."""
-    # torchrun's store outlives the workers that it restarts.
-    attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
+    if not exists():
+        return None
     try:
-        return request(_store(), f"pcrecords/{attempt}/{key}") if exists() else None
+        store = _store()
+        return request(store, f"{_current_attempt(store)}/{key}")
     except RuntimeError as error:
         warn(f"cannot check that the ranks agree, since the job's store does not answer: {error}")
         return None
+
+
+def _current_attempt(store: Any) -> str:
+    """The prefix of the latest attempt's keys."""
+    rank, world_size = job_ranks() or ALONE
+    prefix = f"{_PREFIX}/{world_size}"
+    counter, kind = f"{prefix}/attempt", (distributed() is not None, prefix)
+    attempt = int(store.compare_set(counter, "", "0"))
+    if _attempts.get(kind) != attempt:
+        signed = store.compare_set(f"{prefix}/{attempt}/rank/{rank}", "", _SIGNATURE).decode()
+        # A process opens at most one attempt, so two of one rank cannot outbid each other for ever.
+        if signed != _SIGNATURE and kind not in _attempts:
+            attempt = int(store.compare_set(counter, str(attempt), str(attempt + 1)))
+            store.set(f"{prefix}/{attempt}/rank/{rank}", _SIGNATURE)
+        _attempts[kind] = attempt
+    return f"{prefix}/{attempt}"
 
 
 def _store() -> Any:

@@ -43,7 +43,7 @@ class GradientTuner:
 
         Args:
             loader: The training loader. It keeps its own level until the first probe.
-            model: The model, which may be wrapped in DistributedDataParallel.
+            model: The model, which may be wrapped in DistributedDataParallel, and compiled.
             loss: `loss(model, images, labels)` gives a batch's mean loss, for batches as the loader
                 gives them. The default is the cross-entropy of `model(images)`.
             with_details: Call `loss(model, images, labels, batch)`, for targets that are fields.
@@ -55,9 +55,7 @@ class GradientTuner:
         """
         if not isinstance(loader, Loader):
             raise TypeError(f"give a pcrecords.torch.Loader, not {loader!r}")
-        # The wrapper would take a probe for a training step.
-        is_wrapped = isinstance(model, nn.parallel.DistributedDataParallel)
-        self._model: Any = model.module if is_wrapped else model
+        self._model: Any = _unwrapped(model)
         self._loader, self._loss = loader, loss or _cross_entropy
         self._with_details = with_details and loss is not None
         self._is_split = loader._spans_the_group()
@@ -94,9 +92,8 @@ class GradientTuner:
             for weight in weights
         ]
         with _undone(self._model), torch.enable_grad():
-            for batch in self._loader._epoch(probe.batches(level), lambda batch: batch):
-                details = [batch] if self._with_details else []
-                loss = self._loss(self._model, *self._loader._tensors(batch), *details)
+            for item in self._loader._epoch(probe.batches(level), lambda *item: item):
+                loss = self._loss(self._model, *(item if self._with_details else item[:2]))
                 parts = torch.autograd.grad(loss, weights, allow_unused=True)
                 for total, part in zip(totals, parts, strict=True):
                     if part is not None:
@@ -104,6 +101,17 @@ class GradientTuner:
         for total in totals if self._is_split else ():
             torch.distributed.all_reduce(total)
         return totals
+
+
+def _unwrapped(model: Any) -> Any:
+    """DistributedDataParallel would take a probe for a training step, compiled or not."""
+    while True:
+        if isinstance(model, nn.parallel.DistributedDataParallel):
+            model = model.module
+        elif hasattr(model, "_orig_mod"):
+            model = model._orig_mod
+        else:
+            return model
 
 
 def _cross_entropy(model: nn.Module, images: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
