@@ -52,7 +52,8 @@ class Writer:
         part: str | None = None,
         append: bool = False,
     ) -> None:
-        options = {name: value for name, value in locals().items() if name != "self"}
+        options = dict(locals())
+        del options["self"], options["output"]
         options["background"] = colour_text(background)
         if classes is not None and classes_from is not None:
             raise ValueError("give `classes` or `classes_from`, and not both")
