@@ -119,7 +119,9 @@ fn geometry_cases((width, height): (u32, u32)) -> Vec<Case> {
             (0.0, (0.0, 0.0), 1.0, (0.0, -41.0), true),
             (0.0, (-11.0, 0.0), 1.0, (0.0, 0.0), false),
             (0.0, (0.0, 300.0), 1.0, (0.0, 0.0), false),
-            (0.0, (0.0, 0.0), 1.37, (0.0, 0.0), false),
+            (0.0, (0.0, 0.0), 1.5, (0.0, 0.0), false),
+            (0.0, (4.0, -3.0), 0.5, (0.0, 0.0), false),
+            (45.0, (0.0, 0.0), 1.0, (0.0, 0.0), false),
             (-23.0, (5.0, -8.0), 0.83, (9.0, -4.0), false),
         ] {
             let (center, center_argument) =
@@ -133,7 +135,7 @@ fn geometry_cases((width, height): (u32, u32)) -> Vec<Case> {
             cases.push(close(format!("{call}, fill=None)"), warp(map, None)));
         }
         let keywords = format!("resample=Image.Resampling.{mode}, fillcolor={colour}");
-        for degrees in [27.0, -135.0, 180.0] {
+        for degrees in [30.0, -135.0, 90.0] {
             let op = warp(Affine::rotation(degrees, centre), fill);
             cases.push(close(format!("timm.rotate(x, {degrees}, {keywords})"), op));
             if interpolation != Bicubic {

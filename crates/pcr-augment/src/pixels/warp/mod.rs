@@ -6,6 +6,7 @@
 
 mod line;
 mod sample;
+mod scale;
 
 use std::ops::Range;
 
@@ -17,6 +18,7 @@ use crate::pixels::image::Image;
 use crate::pixels::rows::{HALF, TapPair, WeightedSum, transpose};
 use crate::pixels::warp::line::{Line, ONE};
 use crate::pixels::warp::sample::{BLOCK, Packed, Sample, unpack, weights};
+use crate::pixels::warp::scale::{Scale, scale};
 
 /// The longest side for which positions fit 32 bits.
 pub(crate) const MAX_WARP_SIDE: usize = 1 << 14;
@@ -42,6 +44,21 @@ impl Warper {
     /// Warps `image` in place. `spare` is left holding anything.
     pub fn warp(&mut self, [image, spare]: [&mut Image; 2], warp: Warp, isa: Isa) {
         let [a, b, c, d, e, f] = warp.map.0;
+        let moves_whole_pixels = (a, e, c.fract(), f.fract()) == (1.0, 1.0, 0.0, 0.0);
+        if warp.interpolation == Interpolation::Nearest
+            && (b, d) == (0.0, 0.0)
+            && !moves_whole_pixels
+        {
+            let axes = [(a, c, warp.size.0), (e, f, warp.size.1)];
+            let axes = axes.map(|(step, offset, len)| Scale { step, offset, len });
+            return scale(
+                [image, spare],
+                axes,
+                warp.fill.unwrap_or_default(),
+                warp.convention,
+                isa,
+            );
+        }
         let (map, size) = (Affine([e, d, f, b, a, c]), (warp.size.1, warp.size.0));
         let turned = Warp { map, size, ..warp };
         if !warp.shifts_rows() && turned.shifts_rows() {
@@ -73,7 +90,7 @@ impl Warper {
         let ((width, height), mut planes) = (warp.size, to.rgb_mut());
         let (shifts_rows, fill) = (warp.shifts_rows(), warp.fill.unwrap_or_default());
         let on_tensor = warp.convention != Convention::Pillow;
-        let is_coarse = TAPS == 1 && !on_tensor && (warp.map.0[1], warp.map.0[3]) != (0.0, 0.0);
+        let is_coarse = TAPS == 1 && !on_tensor;
         let fades = TAPS > 1 && on_tensor;
         if !shifts_rows {
             isa.compile(
