@@ -33,7 +33,7 @@ impl Image {
 
     #[inline(always)]
     pub fn plane(&self, channel: usize) -> &[u8] {
-        &self.samples[channel % self.channels * self.pixels()..][..self.pixels()]
+        &self.samples[channel.min(self.channels - 1) * self.pixels()..][..self.pixels()]
     }
 
     /// The planes that are stored.

@@ -57,6 +57,7 @@ impl<'a> ViewPlan<'a> {
 
     /// Whether to resize the planes and then convert their colours. That is the cheaper order,
     /// but colours out of gamut are then averaged before they are clipped.
+    #[inline(always)]
     pub(super) fn resizes_first(&self, planes: &[Plane; 4], sizes: [usize; 4]) -> bool {
         /// The mean, over channels and pixels, of what may be clipped.
         const TOLERANCE: f32 = 0.35;
@@ -66,19 +67,32 @@ impl<'a> ViewPlan<'a> {
             return self.may_resize_first;
         }
         let spans = [0, 1].map(|axis| self.pixel_span(axis));
-        let steps = [0, 1, 2].map(|c| [0, 1].map(|axis| self.step(c, axis, 8) as u32));
-        let planes = [0, 1, 2].map(|c| (&*planes[c].samples, planes[c].stride, planes[c].origin));
-        let excess = (0..PROBES).map(|probe| {
+        let mut probes = [[0; PROBES]; 3];
+        for c in 0..3 {
+            let Plane { samples, stride, origin, .. } = &planes[c];
+            let mut places = [[0; PROBES]; 2];
             // A lattice that visits as many rows and columns as it has points.
-            let x = spans[0].start + spans[0].len() * (probe * 157 % PROBES) / PROBES;
-            let y = spans[1].start + spans[1].len() * probe / PROBES;
-            gamut_excess([0, 1, 2].map(|c| {
-                let ((samples, stride, origin), [across, down]) = (planes[c], steps[c]);
-                let column = (x as u32 / across) as usize - origin[0];
-                samples[((y as u32 / down) as usize - origin[1]) * stride + column]
-            }))
-        });
-        excess.sum::<u32>() as f32 <= TOLERANCE * (3 * PROBES) as f32
+            for (axis, jump) in [157, 1].into_iter().enumerate() {
+                let (start, len) = (spans[axis].start as u32, spans[axis].len() as u32);
+                // Multiplying divides exactly here, for steps up to 4 and pixels up to 65535.
+                let reciprocal = (1u64 << 20).div_ceil(self.step(c, axis, 8) as u64);
+                for probe in 0..PROBES {
+                    let pixel = start + len * (probe * jump % PROBES) as u32 / PROBES as u32;
+                    places[axis][probe] =
+                        ((u64::from(pixel) * reciprocal) >> 20) as u32 - origin[axis] as u32;
+                }
+            }
+            let samples = &**samples;
+            for probe in 0..PROBES {
+                probes[c][probe] =
+                    samples[places[1][probe] as usize * stride + places[0][probe] as usize];
+            }
+        }
+        let mut excess = 0;
+        for probe in 0..PROBES {
+            excess += gamut_excess([probes[0][probe], probes[1][probe], probes[2][probe]]);
+        }
+        excess as f32 <= TOLERANCE * (3 * PROBES) as f32
     }
 
     /// Pixels per sample.

@@ -37,7 +37,11 @@ impl Renderer {
     ) {
         let frame = plan.frame;
         let channels = frame.components.len().min(3);
-        if plan.resizes_first(planes, sizes) {
+        let resizes_first = isa.compile(
+            #[inline(always)]
+            || plan.resizes_first(planes, sizes),
+        );
+        if resizes_first {
             for c in 0..channels {
                 let placements = [0, 1].map(|axis| plan.placement(c, axis, sizes[c]));
                 self.resizer.resize(
