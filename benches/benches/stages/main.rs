@@ -4,6 +4,8 @@
 
 #![allow(missing_docs, reason = "criterion's macros make public functions")]
 
+mod augment;
+
 use std::fs;
 use std::hint::black_box;
 use std::path::Path;
@@ -12,7 +14,9 @@ use std::time::Duration;
 use criterion::{BenchmarkGroup, Criterion, Throughput, measurement::WallTime};
 use pcr_benches::{epoch_speed, pack};
 use pcr_format::{Dataset, Level, Section};
-use pcr_jpeg::{DecodeOptions, Decoder, Isa, Ladder, Layout, PixelFormat, Rect, Transcoder, View};
+use pcr_jpeg::{
+    DecodeOptions, Decoder, Filter, Isa, Ladder, Layout, PixelFormat, Rect, Transcoder, View,
+};
 use pcr_loader::{Dtype, Loader, Task};
 use tempfile::TempDir;
 
@@ -123,6 +127,36 @@ fn decode(criterion: &mut Criterion, inputs: &Inputs) {
     }
 }
 
+/// Two large bicubic views and eight small ones from one decode, as DINO takes them.
+fn ten_views(criterion: &mut Criterion, inputs: &Inputs) {
+    let (mut group, data) =
+        (group(criterion, "ten views"), Dataset::open(&inputs.datasets[0].1).unwrap());
+    let views = |id| {
+        let (w, h) = data.sample(id).unwrap().size();
+        std::array::from_fn::<_, 10, _>(|i| {
+            let (sixths, size) = if i < 2 { (5, SIZE) } else { (3, 96) };
+            let (width, height) = (w * sixths / 6, h * sixths / 6);
+            let (x, y) = ((w - width) * (i as u32 % 3) / 2, (h - height) * (i as u32 / 3) / 3);
+            View::new(Rect { x, y, width, height }, (size, size)).filter(Filter::Bicubic)
+        })
+    };
+    let views: Vec<_> = (0..data.len()).map(views).collect();
+    let (pieces, mut out) = (pieces(&data, Level::Standard), vec![0; (SIZE * SIZE * 3) as usize]);
+    for isa in Isa::available() {
+        let mut decoder = Decoder::new(DecodeOptions::default().isa(isa));
+        let mut all = || {
+            for (pieces, views) in pieces.iter().zip(&views) {
+                let mut decoded = decoder.decode(pieces, views).unwrap();
+                for (i, (width, height)) in views.iter().map(View::output_size).enumerate() {
+                    let out = &mut out[..(3 * width * height) as usize];
+                    decoded.render(i, Layout::ChannelsFirst, out).unwrap();
+                }
+            }
+        };
+        group.bench_function(isa.to_string(), |bencher| bencher.iter(&mut all));
+    }
+}
+
 fn loader(criterion: &mut Criterion, inputs: &Inputs) {
     let mut group = group(criterion, "loader");
     let base = Loader::builder(&inputs.datasets[0].1).batch_size(16).threads(1);
@@ -145,9 +179,10 @@ fn loader(criterion: &mut Criterion, inputs: &Inputs) {
 
 fn stages(criterion: &mut Criterion) {
     let inputs = inputs();
-    for stage in [transcode, read, decode, loader] {
+    for stage in [transcode, read, decode, ten_views, loader] {
         stage(criterion, &inputs);
     }
+    augment::augment(criterion, &inputs.sources[0]);
 }
 
 criterion::criterion_group! {
