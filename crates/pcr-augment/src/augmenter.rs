@@ -8,7 +8,7 @@ use crate::op::{Convention, Op, Padding};
 use crate::output::{Erase, Output};
 use crate::pixels::blur::Blurrer;
 use crate::pixels::colour::{Blend, Luma, MapPixels, Saturation};
-use crate::pixels::hue::{ByteHue, FloatHue};
+use crate::pixels::hue::{FloatHue, FromHsv, ToHsv};
 use crate::pixels::image::Image;
 use crate::pixels::lookup::Lookup;
 use crate::pixels::resize::Resizer;
@@ -187,7 +187,8 @@ impl Augmenter {
                 image.channels = 1;
             }
             Op::Hue(turn) if is_pillow => {
-                isa.run(MapPixels(ByteHue((turn * 255.0) as i32 as u8), image.rgb_mut()));
+                isa.run(MapPixels(ToHsv, image.rgb_mut()));
+                isa.run(MapPixels(FromHsv((turn * 255.0) as i32 as u8), image.rgb_mut()));
             }
             Op::Hue(turn) => {
                 isa.run(MapPixels(FloatHue(6.0 * turn.rem_euclid(1.0) as f32), image.rgb_mut()));

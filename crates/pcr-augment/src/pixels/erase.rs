@@ -4,6 +4,7 @@ use half::{bf16, f16};
 use pcr_simd::{Isa, Kernel, Simd, stream};
 
 use crate::output::{Dtype, Erase, EraseFill, Output};
+use crate::pixels::noise::normals;
 use crate::pixels::write::push_floats;
 
 /// Values are made in chunks that hold whole pixels and whole pairs of vectors.
@@ -55,9 +56,10 @@ impl Row<'_> {
         let (mut values, mut bytes) = (*self.mean, [0; 4 * CHUNK]);
         for (chunk, to) in self.to.chunks_mut(CHUNK * self.dtype.bytes()).enumerate() {
             if let Some(seed) = self.seed {
+                let first = self.first.wrapping_add((chunk * CHUNK) as u32 * self.step);
+                normals(seed, first, self.step, &mut values);
                 for i in 0..CHUNK {
-                    let index = self.first.wrapping_add((chunk * CHUNK + i) as u32 * self.step);
-                    values[i] = self.mean[i] + self.std[i] * normal(seed, index);
+                    values[i] = self.mean[i] + self.std[i] * values[i];
                 }
             }
             encode(&values, &mut bytes);
@@ -113,36 +115,4 @@ impl Kernel for Row<'_> {
             },
         );
     }
-}
-
-/// Scrambles 32 bits, one to one, with the constants of MurmurHash3's last step.
-#[inline(always)]
-fn scramble(bits: u32) -> u32 {
-    let bits = (bits ^ bits >> 16).wrapping_mul(0x85EB_CA6B);
-    let bits = (bits ^ bits >> 13).wrapping_mul(0xC2B2_AE35);
-    bits ^ bits >> 16
-}
-
-/// A standard normal value, by the Box-Muller transform.
-///
-/// The logarithm and the sine are short series, good to about 1e-5. They vectorise, and give the
-/// same bits on every machine, which the system's own would not.
-#[inline(always)]
-fn normal(seed: u64, index: u32) -> f32 {
-    use std::f32::consts::{LN_2, PI};
-    let first = scramble(scramble(index ^ seed as u32).wrapping_add((seed >> 32) as u32));
-    let second = scramble(first ^ index);
-
-    // A uniform number in (0, 1], as a power of two times a mantissa from 1 to 2.
-    let bits = (((first >> 8) as i32 + 1) as f32 / (1 << 24) as f32).to_bits();
-    let mantissa = f32::from_bits(bits & 0x7F_FFFF | 1f32.to_bits());
-    let ratio = (mantissa - 1.0) / (mantissa + 1.0);
-    let square = ratio * ratio;
-    let series = 2.0 + square * (2.0 / 3.0 + square * (2.0 / 5.0 + square * (2.0 / 7.0)));
-    let log = ((bits >> 23) as i32 - 127) as f32 * LN_2 + ratio * series;
-
-    let angle = second as i32 as f32 * (PI / (1u64 << 32) as f32);
-    let square = angle * angle;
-    let tail = 1.0 / 120.0 - square * (1.0 / 5040.0 - square * (1.0 / 362_880.0));
-    (2.0 * log.abs()).sqrt() * angle * (1.0 - square * (1.0 / 6.0 - square * tail))
 }

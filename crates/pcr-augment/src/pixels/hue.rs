@@ -54,33 +54,38 @@ fn floats<S: Simd>(s: S, words: S::V) -> [S::V; 2] {
     [s.to_f32(s.zip_low16(words, signs)), s.to_f32(s.zip_high16(words, signs))]
 }
 
-/// A turn of the hue that works on 16-bit elements.
-trait Turn: Copy {
-    fn plain(self, colour: Hexagon<i16>) -> [u8; 3];
-    fn vector<S: Simd>(self, s: S, colours: Hexagon<S::V>) -> [S::V; 3];
+/// A [`PixelMap`] whose vector form works on 16-bit elements.
+trait WordMap: Copy {
+    fn plain(self, pixel: [u8; 3]) -> [u8; 3];
+    fn vector<S: Simd>(self, s: S, pixels: [S::V; 3]) -> [S::V; 3];
 }
 
-impl<T: Turn> PixelMap for T {
+impl<T: WordMap> PixelMap for T {
     #[inline(always)]
-    fn plain(self, rgb: [u8; 3]) -> [u8; 3] {
-        Turn::plain(self, hexagon(rgb))
+    fn plain(self, pixel: [u8; 3]) -> [u8; 3] {
+        WordMap::plain(self, pixel)
     }
 
     #[inline(always)]
     fn vector<S: Simd>(self, s: S, rgb: [S::V; 3]) -> [S::V; 3] {
         let [red, green, blue] = [widen8(s, rgb[0]), widen8(s, rgb[1]), widen8(s, rgb[2])];
-        let low = Turn::vector(self, s, hexagons(s, [red[0], green[0], blue[0]]));
-        let high = Turn::vector(self, s, hexagons(s, [red[1], green[1], blue[1]]));
+        let low = WordMap::vector(self, s, [red[0], green[0], blue[0]]);
+        let high = WordMap::vector(self, s, [red[1], green[1], blue[1]]);
         [s.pack_u8(low[0], high[0]), s.pack_u8(low[1], high[1]), s.pack_u8(low[2], high[2])]
     }
 }
 
-/// Pillow's way: hue and saturation round down to bytes, and this is added to the hue's.
+/// Pillow's hue, saturation and value, each rounded down to a byte.
 ///
 /// The floats round where Pillow's do. In vivid colours the hue often falls exactly on a step,
 /// and one step moves a channel by up to six.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct ByteHue(pub u8);
+pub(crate) struct ToHsv;
+
+/// Adds this to the hue that [`ToHsv`] gave, and converts back. Two short loops are faster than
+/// one long one.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct FromHsv(pub u8);
 
 const ONE: f32 = (1 << 30) as f32;
 
@@ -101,28 +106,21 @@ fn to_bytes<S: Simd>(s: S, mut fractions: [S::V; 2]) -> S::V {
     s.pack_i16(fractions[0], fractions[1])
 }
 
-impl Turn for ByteHue {
+impl WordMap for ToHsv {
     #[inline(always)]
-    fn plain(self, Hexagon { value, chroma, sixth, difference }: Hexagon<i16>) -> [u8; 3] {
+    fn plain(self, rgb: [u8; 3]) -> [u8; 3] {
+        let Hexagon { value, chroma, sixth, difference } = hexagon(rgb);
         let (side, divisor) = (if difference < 0 { -1 } else { 1 }, chroma.max(1));
         let back = f32::from(difference - side * divisor) / f32::from(divisor);
         let turn = (f32::from(sixth + side) + back) / 6.0;
-        let hue = (to_byte(if turn < 0.0 { turn + 1.0 } else { turn }) + i32::from(self.0)) & 255;
-        let saturation = to_byte(f32::from(chroma) / f32::from(value.max(1)));
-
-        let product = i32::from(value) * saturation;
-        let chroma = (product + (product >> 8)) as u32;
-        OFFSETS.map(|offset| {
-            let angle = (6 * hue + 255 * i32::from(offset)) % (6 * 255);
-            let share = angle.min(4 * 255 - angle).clamp(0, 255) as u32;
-            (value as u32 - ((((chroma * share * 257) >> 16) + 129) >> 8)) as u8
-        })
+        let hue = to_byte(if turn < 0.0 { turn + 1.0 } else { turn });
+        [hue as u8, to_byte(f32::from(chroma) / f32::from(value.max(1))) as u8, value as u8]
     }
 
     #[inline(always)]
-    fn vector<S: Simd>(self, s: S, colours: Hexagon<S::V>) -> [S::V; 3] {
-        let Hexagon { value, chroma, sixth, difference } = colours;
-        let (one, top) = (s.splat16(1), s.splat16(255));
+    fn vector<S: Simd>(self, s: S, rgb: [S::V; 3]) -> [S::V; 3] {
+        let Hexagon { value, chroma, sixth, difference } = hexagons(s, rgb);
+        let one = s.splat16(1);
         let (side, divisor) = (s.or(s.sar16(difference, 15), one), s.max16(chroma, one));
         let backs = floats(s, s.sub16(difference, s.mul16(side, divisor)));
         let mut turns = floats(s, s.add16(sixth, side));
@@ -134,9 +132,28 @@ impl Turn for ByteHue {
             turns[i] = s.add_f32(turn, s.and(s.sar32(turn, s.splat32(31)), s.splat_f32(1.0)));
             saturations[i] = s.div_f32(s.to_f32(saturations[i]), s.to_f32(values[i]));
         }
-        let hue = s.and(s.add16(to_bytes(s, turns), s.splat16(self.0.into())), top);
+        [to_bytes(s, turns), to_bytes(s, saturations), value]
+    }
+}
 
-        let product = s.mul16(value, to_bytes(s, saturations));
+impl WordMap for FromHsv {
+    #[inline(always)]
+    fn plain(self, [hue, saturation, value]: [u8; 3]) -> [u8; 3] {
+        let hue = i32::from(hue.wrapping_add(self.0));
+        let product = i32::from(value) * i32::from(saturation);
+        let chroma = (product + (product >> 8)) as u32;
+        OFFSETS.map(|offset| {
+            let angle = (6 * hue + 255 * i32::from(offset)) % (6 * 255);
+            let share = angle.min(4 * 255 - angle).clamp(0, 255) as u32;
+            (u32::from(value) - ((((chroma * share * 257) >> 16) + 129) >> 8)) as u8
+        })
+    }
+
+    #[inline(always)]
+    fn vector<S: Simd>(self, s: S, [hue, saturation, value]: [S::V; 3]) -> [S::V; 3] {
+        let top = s.splat16(255);
+        let hue = s.and(s.add16(hue, s.splat16(self.0.into())), top);
+        let product = s.mul16(value, saturation);
         let (chroma, hue) = (s.add16(product, s.shr16(product, 8)), s.mul16(hue, s.splat16(6)));
         let mut rgb = [value; 3];
         for channel in 0..3 {
@@ -160,9 +177,10 @@ pub(crate) struct FloatHue(pub f32);
 /// What torchvision's conversions to floats and back multiply a byte by, before rounding down.
 const ROUND_TRIP: f32 = 255.999 / 255.0;
 
-impl Turn for FloatHue {
+impl WordMap for FloatHue {
     #[inline(always)]
-    fn plain(self, Hexagon { value, chroma, sixth, difference }: Hexagon<i16>) -> [u8; 3] {
+    fn plain(self, rgb: [u8; 3]) -> [u8; 3] {
+        let Hexagon { value, chroma, sixth, difference } = hexagon(rgb);
         let hue = f32::from(sixth) + f32::from(difference) / f32::from(chroma.max(1));
         OFFSETS.map(|offset| {
             let angle = hue + (self.0 + f32::from(offset));
@@ -173,7 +191,8 @@ impl Turn for FloatHue {
     }
 
     #[inline(always)]
-    fn vector<S: Simd>(self, s: S, colours: Hexagon<S::V>) -> [S::V; 3] {
+    fn vector<S: Simd>(self, s: S, rgb: [S::V; 3]) -> [S::V; 3] {
+        let colours = hexagons(s, rgb);
         let (values, chromas) = (floats(s, colours.value), floats(s, colours.chroma));
         let (sixths, differences) = (floats(s, colours.sixth), floats(s, colours.difference));
         let (mut rgb, one) = ([values; 3], s.splat_f32(1.0));

@@ -10,6 +10,7 @@ pub(crate) mod erase;
 pub(crate) mod hue;
 pub(crate) mod image;
 pub(crate) mod lookup;
+mod noise;
 pub(crate) mod resize;
 mod rows;
 pub(crate) mod sharpen;

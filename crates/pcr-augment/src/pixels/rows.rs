@@ -48,12 +48,25 @@ impl Kernel for WeightedSum<'_> {
 
     #[inline(always)]
     fn vector<S: Simd>(self, s: S) {
-        let Some(last) = self.to.len().checked_sub(S::BYTES) else { return self.plain() };
-        for x in (0..self.to.len()).step_by(S::BYTES) {
-            let (x, mut sums) = (x.min(last), [s.splat32(self.rounding); 4]);
-            for &TapPair { starts: [first, second], weights } in self.taps {
-                let (first, second) = (&self.from[first + x..], &self.from[second + x..]);
-                let pairs = zip_words(s, s.load(first), s.load(second));
+        // A known count keeps the weights in registers.
+        match *self.taps {
+            _ if self.to.len() < S::BYTES => self.plain(),
+            [pair] => self.sum(s, &[pair]),
+            [first, second] => self.sum(s, &[first, second]),
+            ref taps => self.sum(s, taps),
+        }
+    }
+}
+
+impl WeightedSum<'_> {
+    #[inline(always)]
+    fn sum<S: Simd>(self, s: S, taps: &[TapPair]) {
+        let (len, mut x) = (self.to.len(), 0);
+        loop {
+            let mut sums = [s.splat32(self.rounding); 4];
+            for &TapPair { starts: [first, second], weights } in taps {
+                let (first, second) = (&self.from[first..][..len], &self.from[second..][..len]);
+                let pairs = zip_words(s, s.load(&first[x..]), s.load(&second[x..]));
                 for i in 0..4 {
                     let products = s.dot16(pairs[i], s.splat_pair(weights[0], weights[1]));
                     sums[i] = s.add32(sums[i], products);
@@ -63,6 +76,11 @@ impl Kernel for WeightedSum<'_> {
                 *sum = s.sar32(*sum, s.splat32(WEIGHT_BITS));
             }
             s.store(&mut self.to[x..], from_quarters(s, sums));
+            if x + S::BYTES == len {
+                return;
+            }
+            // The last vector overlaps the one before, and so ends with the row.
+            x = (x + S::BYTES).min(len - S::BYTES);
         }
     }
 }

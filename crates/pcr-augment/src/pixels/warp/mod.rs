@@ -4,11 +4,11 @@
 //! sampled, and the rest is filled. Where that line is a row or column of the source, as in the
 //! shears and translations of the policies, whole rows are shifted, which is much faster.
 
+mod fade;
 mod line;
 mod sample;
 mod scale;
-
-use std::ops::Range;
+mod ties;
 
 use pcr_simd::Isa;
 
@@ -16,9 +16,11 @@ use crate::affine::Affine;
 use crate::op::{Convention, Interpolation};
 use crate::pixels::image::Image;
 use crate::pixels::rows::{HALF, TapPair, WeightedSum, transpose};
-use crate::pixels::warp::line::{Line, ONE};
+use crate::pixels::warp::fade::fade_edges;
+use crate::pixels::warp::line::ONE;
 use crate::pixels::warp::sample::{BLOCK, Packed, Sample, unpack, weights};
-use crate::pixels::warp::scale::{Scale, scale};
+use crate::pixels::warp::scale::scale;
+use crate::pixels::warp::ties::Ties;
 
 /// The longest side for which positions fit 32 bits.
 pub(crate) const MAX_WARP_SIDE: usize = 1 << 14;
@@ -37,7 +39,7 @@ pub(crate) struct Warp {
 pub(crate) struct Warper {
     packed: Packed,
     sampled: Vec<[i32; BLOCK]>,
-    padded_row: Vec<u8>,
+    padded_rows: Vec<u8>,
 }
 
 impl Warper {
@@ -45,19 +47,10 @@ impl Warper {
     pub fn warp(&mut self, [image, spare]: [&mut Image; 2], warp: Warp, isa: Isa) {
         let [a, b, c, d, e, f] = warp.map.0;
         let moves_whole_pixels = (a, e, c.fract(), f.fract()) == (1.0, 1.0, 0.0, 0.0);
-        if warp.interpolation == Interpolation::Nearest
-            && (b, d) == (0.0, 0.0)
-            && !moves_whole_pixels
-        {
-            let axes = [(a, c, warp.size.0), (e, f, warp.size.1)];
-            let axes = axes.map(|(step, offset, len)| Scale { step, offset, len });
-            return scale(
-                [image, spare],
-                axes,
-                warp.fill.unwrap_or_default(),
-                warp.convention,
-                isa,
-            );
+        let sums_steps =
+            (warp.interpolation, warp.convention) == (Interpolation::Nearest, Convention::Pillow);
+        if sums_steps && (b, d) == (0.0, 0.0) && !moves_whole_pixels {
+            return scale([image, spare], warp.map, warp.size, warp.fill.unwrap_or_default(), isa);
         }
         let (map, size) = (Affine([e, d, f, b, a, c]), (warp.size.1, warp.size.0));
         let turned = Warp { map, size, ..warp };
@@ -92,6 +85,9 @@ impl Warper {
         let on_tensor = warp.convention != Convention::Pillow;
         let is_coarse = TAPS == 1 && !on_tensor;
         let fades = TAPS > 1 && on_tensor;
+        for (plane, fill) in planes.iter_mut().zip(fill) {
+            plane.fill(fill);
+        }
         if !shifts_rows {
             isa.compile(
                 #[inline(always)]
@@ -104,18 +100,11 @@ impl Warper {
                 if is_coarse { line::coarse(&warp.map, y) } else { line::exact(&warp.map, y) };
             let span = line::inside(lines, from.size(), if fades { ONE / 2 } else { 0 }, width);
             let mut rows = planes.each_mut().map(|plane| &mut plane[y * width..][..width]);
-            for (row, fill) in rows.iter_mut().zip(fill) {
-                row[..span.start].fill(fill);
-                row[span.end..].fill(fill);
-            }
-            if span.is_empty() {
-                continue;
-            }
             let inside = rows.each_mut().map(|row| &mut row[span.clone()]);
             let from_span = lines.map(|line| line.from(span.start, 0));
-            if shifts_rows {
+            if shifts_rows && !span.is_empty() {
                 self.shift::<TAPS>(from, from_span.map(|line| line.start), on_tensor, isa, inside);
-            } else {
+            } else if !shifts_rows {
                 let to = &mut self.sampled[..span.len().div_ceil(BLOCK)];
                 isa.run(Sample::<TAPS> {
                     from: &self.packed,
@@ -135,6 +124,12 @@ impl Warper {
             }
             if fades {
                 fade_edges(lines, from.size(), span, warp.fill, rows);
+            } else if on_tensor {
+                let ties = Ties { from, map: &warp.map, size: warp.size, fill, y };
+                isa.compile(
+                    #[inline(always)]
+                    || ties.settle(lines, rows),
+                );
             }
         }
     }
@@ -159,25 +154,30 @@ impl Warper {
             true => row_start((first[1] >> 32) + tap as i64) + x as usize,
             false => ((first[0] >> 32) + 2) as usize + tap,
         };
-        for (channel, to) in rows.into_iter().enumerate() {
-            let mut source = from.plane(channel);
-            let row = &source[row_start(y)..][..width];
-            if TAPS == 1 {
-                to.copy_from_slice(&row[x as usize..][..to.len()]);
-                continue;
-            } else if !blends_down {
-                self.padded_row.clear();
-                self.padded_row.extend([row[0]; 2]);
-                self.padded_row.extend(row);
-                self.padded_row.extend([row[width - 1]; 2]);
-                source = &self.padded_row;
+        let taps = [0, 2].map(|tap| TapPair {
+            starts: [start(tap), start(tap + 1)],
+            weights: [weights[tap] as i16, weights[tap + 1] as i16],
+        });
+        let (mut sources, row) = (from.rgb(), row_start(y));
+        if TAPS == 1 {
+            for (source, to) in sources.into_iter().zip(rows) {
+                to.copy_from_slice(&source[row + x as usize..][..to.len()]);
             }
-            let taps = [0, 2].map(|tap| TapPair {
-                starts: [start(tap), start(tap + 1)],
-                weights: [weights[tap] as i16, weights[tap + 1] as i16],
-            });
-            let rounding = if round { HALF } else { 0 };
-            isa.run(WeightedSum { from: source, taps: &taps[..TAPS / 2], rounding, to });
+            return;
+        } else if !blends_down {
+            self.padded_rows.resize(3 * (width + 4), 0);
+            for (source, padded) in
+                sources.iter_mut().zip(self.padded_rows.chunks_exact_mut(width + 4))
+            {
+                padded[..2].fill(source[row]);
+                padded[2..][..width].copy_from_slice(&source[row..][..width]);
+                padded[width + 2..][..2].fill(source[row + width - 1]);
+                *source = padded;
+            }
+        }
+        let rounding = if round { HALF } else { 0 };
+        for (from, to) in sources.into_iter().zip(rows) {
+            isa.run(WeightedSum { from, taps: &taps[..TAPS / 2], rounding, to });
         }
     }
 }
@@ -191,29 +191,5 @@ impl Warp {
         let along_one_axis =
             e == 1.0 && whole(f) || b == 0.0 && whole(c) && self.convention == Convention::Pillow;
         (a, d) == (1.0, 0.0) && (self.interpolation == Interpolation::Nearest || along_one_axis)
-    }
-}
-
-/// On tensors, torchvision takes all that is outside the image as black, so a sample within half
-/// a pixel of the edge is dimmed. With a fill, it then blends that with the fill by the same share.
-fn fade_edges(
-    lines: [Line; 2],
-    size: (usize, usize),
-    span: Range<usize>,
-    fill: Option<[u8; 3]>,
-    mut rows: [&mut [u8]; 3],
-) {
-    let clear = line::inside(lines, size, -ONE / 2, span.end);
-    for x in (span.start..clear.start).chain(clear.end.max(span.start)..span.end) {
-        let cover = |line: Line, len: usize| {
-            let at = line.at(x) as f32 / ONE as f32;
-            (0.5 + at.min(len as f32 - at)).clamp(0.0, 1.0)
-        };
-        let share = cover(lines[0], size.0) * cover(lines[1], size.1);
-        for (channel, row) in rows.iter_mut().enumerate() {
-            let dimmed = share * f32::from(row[x]);
-            let blend = |fill: [u8; 3]| share * dimmed + (1.0 - share) * f32::from(fill[channel]);
-            row[x] = (fill.map_or(dimmed, blend) + 0.5) as u8;
-        }
     }
 }
