@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use indicatif::{ProgressBar, ProgressFinish};
 use pcr_format::Manifest;
 use pcr_loader::Dataset;
-use pcr_report::{LARGEST_SIZE, MOST_EXAMPLES, Report, Survey};
+use pcr_report::{MAX_EXAMPLES, MAX_SIZE, Report, Survey};
 
 use crate::info::level_names;
 use crate::location::Location;
@@ -33,13 +33,13 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     /// The side of the crops to compare [default: the dataset's train size]
-    #[arg(long, value_name = "PIXELS", value_parser = clap::value_parser!(u32).range(1..=i64::from(LARGEST_SIZE)))]
+    #[arg(long, value_name = "PIXELS", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_SIZE)))]
     size: Option<u32>,
     /// Decode as a loader does with its midpoint option
     #[arg(long)]
     midpoint: bool,
     /// Worst cases to show, and as many typical ones
-    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u8).range(..=MOST_EXAMPLES as i64))]
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u8).range(..=MAX_EXAMPLES as i64))]
     examples: u8,
     /// Measuring threads [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use pcr_loader::{Dataset, Result};
 
-use crate::ClassCount;
+use crate::report::ClassCount;
 
 /// The count of each label, named classes without samples included, and of unlabelled samples.
 pub fn count_classes(dataset: &Dataset) -> Result<(Vec<ClassCount>, u64)> {
@@ -26,16 +26,17 @@ pub fn class_name(dataset: &Dataset, label: Option<i64>) -> Option<String> {
     dataset.manifest().classes().get(usize::try_from(label?).ok()?).cloned()
 }
 
-/// One seeded id from each of `count` equal runs, so that appended parts get their fair share.
+/// One seeded id from each of `count` equal ranges, so that appended parts get their fair share.
 pub fn choose(samples: u64, count: u64, seed: u64) -> Vec<u64> {
     let count = count.min(samples);
-    let start = |run: u64| (u128::from(run) * u128::from(samples) / u128::from(count)) as u64;
-    let pick = |run: u64| {
+    let start =
+        |stratum: u64| (u128::from(stratum) * u128::from(samples) / u128::from(count)) as u64;
+    let pick = |stratum: u64| {
         let mut word = [0; 8];
         let mut hasher = blake3::Hasher::new();
-        hasher.update(&seed.to_le_bytes()).update(&run.to_le_bytes());
+        hasher.update(&seed.to_le_bytes()).update(&stratum.to_le_bytes());
         hasher.finalize_xof().fill(&mut word);
-        start(run) + u64::from_le_bytes(word) % (start(run + 1) - start(run))
+        start(stratum) + u64::from_le_bytes(word) % (start(stratum + 1) - start(stratum))
     };
     (0..count).map(pick).collect()
 }

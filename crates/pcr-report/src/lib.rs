@@ -1,8 +1,11 @@
 //! Measures what each level of a dataset costs and keeps, and shows it on one HTML page.
 //!
-//! ```no_run
+//! ```
+//! # let site = pcr_testkit::site::Site::new();
+//! # std::fs::rename(site.dataset(), site.root().join("train.pcr"))?;
+//! # std::env::set_current_dir(site.root())?;
 //! let dataset = pcr_loader::Dataset::open("train.pcr")?;
-//! let report = pcr_report::Survey::new(dataset).threshold(0.97).run()?;
+//! let report = pcr_report::Survey::new(dataset).samples(20).threshold(0.97).run()?;
 //! println!("level {} is enough", report.lowest_passing_level);
 //! std::fs::write("report.html", report.to_html())?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -15,7 +18,9 @@ mod page;
 mod quality;
 mod report;
 mod survey;
+#[doc(hidden)]
+pub mod svg;
 
 pub use error::{Error, Result};
 pub use report::{ClassCount, Example, ExampleLevel, LevelFigures, Report};
-pub use survey::{LARGEST_SIZE, MOST_EXAMPLES, Survey};
+pub use survey::{MAX_EXAMPLES, MAX_SIZE, Survey};

@@ -5,15 +5,17 @@ use rayon::prelude::*;
 
 use crate::census::{choose, class_name, count_classes};
 use crate::crops::{Cropper, LevelCrop};
+use crate::error::{Error, Result};
+use crate::page;
 use crate::quality::{mean_squared_error, ms_ssim, psnr, scales};
-use crate::{Error, Example, ExampleLevel, LevelFigures, Report, Result, page};
+use crate::report::{Example, ExampleLevel, LevelFigures, Report};
 
 /// The largest side of the crops that a survey compares.
 #[doc(hidden)]
-pub const LARGEST_SIZE: u32 = 4096;
+pub const MAX_SIZE: u32 = 4096;
 /// The most examples of each kind that a report holds.
 #[doc(hidden)]
-pub const MOST_EXAMPLES: usize = 50;
+pub const MAX_EXAMPLES: usize = 50;
 
 /// What to measure in a dataset. The report never depends on the threads.
 #[derive(Clone, Debug)]
@@ -100,12 +102,12 @@ impl Survey {
     fn check(&self) -> Result<()> {
         let refuse = |name, problem| Err(pcr_loader::Error::Option { name, problem }.into());
         let Self { size, threshold, examples, .. } = *self;
-        if !(1..=LARGEST_SIZE).contains(&size) {
-            refuse("size", format!("{size} is not from 1 to {LARGEST_SIZE}; give another size"))
+        if !(1..=MAX_SIZE).contains(&size) {
+            refuse("size", format!("{size} is not from 1 to {MAX_SIZE}; give another size"))
         } else if !(0.0..=1.0).contains(&threshold) {
             refuse("threshold", format!("{threshold} is not from 0 to 1"))
-        } else if examples > MOST_EXAMPLES {
-            refuse("examples", format!("{examples} is more than {MOST_EXAMPLES}"))
+        } else if examples > MAX_EXAMPLES {
+            refuse("examples", format!("{examples} is more than {MAX_EXAMPLES}"))
         } else if self.samples == 0 {
             refuse("samples", "give at least 1".into())
         } else if self.threads == 0 {

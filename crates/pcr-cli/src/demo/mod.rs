@@ -14,7 +14,7 @@ use crate::terminal::{note, say};
 use crate::units::{bytes, counted};
 
 /// Enough to measure a speed, so that a large folder does not take long.
-const MOST_TIMED_SAMPLES: u64 = 2048;
+const MAX_TIMED_SAMPLES: u64 = 2048;
 const SECONDS_PER_LEVEL: f64 = 0.4;
 
 /// Pack some images, and show the bytes and speed of each level
@@ -70,7 +70,7 @@ fn demonstrate(folder: Option<PathBuf>, scratch: &Path) -> anyhow::Result<()> {
 }
 
 fn say_levels(dataset: &Path, manifest: &pcr_format::Manifest) -> anyhow::Result<()> {
-    let timed = 0..manifest.samples().min(MOST_TIMED_SAMPLES);
+    let timed = 0..manifest.samples().min(MAX_TIMED_SAMPLES);
     let mut loader = Loader::builder(dataset).subset(timed).tail(Tail::Keep).build()?;
     drain(&mut loader)?;
     let threads = counted(loader.threads() as u64, "thread");

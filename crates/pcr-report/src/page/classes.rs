@@ -5,13 +5,13 @@ use std::cmp::Reverse;
 use maud::{Markup, html};
 
 use super::text::{grouped, visible};
-use crate::{ClassCount, Report};
+use crate::report::{ClassCount, Report};
 
 /// With more classes than this, the whole list starts folded.
-const MOST_UNFOLDED: usize = 40;
+const MAX_UNFOLDED: usize = 40;
 const EXTREMES: usize = 8;
 /// Integer labels may be as many as the samples.
-const MOST_LISTED: usize = 25_000;
+const MAX_LISTED: usize = 25_000;
 
 pub fn section(report: &Report) -> Markup {
     let mut by_size: Vec<_> = report.classes.iter().collect();
@@ -19,7 +19,7 @@ pub fn section(report: &Report) -> Markup {
     let count = by_size.len();
     let size = |rank: usize| by_size.get(rank).map_or(0, |class| class.samples);
     let (most, fewest) = (size(0), size(count.saturating_sub(1)));
-    let all = list(report.classes.iter().take(MOST_LISTED), most);
+    let all = list(report.classes.iter().take(MAX_LISTED), most);
     html! {
         h2 { "Classes" }
         p {
@@ -32,7 +32,7 @@ pub fn section(report: &Report) -> Markup {
                 @if report.unlabelled > 0 { " Without a label: " (grouped(report.unlabelled)) "." }
             }
         }
-        @if count <= MOST_UNFOLDED {
+        @if count <= MAX_UNFOLDED {
             (all)
         } @else {
             @if most > fewest {
@@ -43,10 +43,10 @@ pub fn section(report: &Report) -> Markup {
             }
             details {
                 summary {
-                    @if count <= MOST_LISTED {
+                    @if count <= MAX_LISTED {
                         "Every class"
                     } @else {
-                        "The first " (grouped(MOST_LISTED as u64)) " classes (--json gives all)"
+                        "The first " (grouped(MAX_LISTED as u64)) " classes (--json gives all)"
                     }
                 }
                 (all)

@@ -7,14 +7,14 @@ use maud::{Markup, html};
 
 use super::tags;
 use super::text::{decibels, kilobytes, visible};
-use crate::{Example, Report};
+use crate::report::{Example, Report};
 
 /// Of larger crops only the middle is shown. Shrinking them would hide what a level loses.
-const LARGEST_PICTURE: u32 = 320;
+const MAX_PICTURE_SIDE: u32 = 320;
 
 /// A crop, given channel by channel, in a form that adds no loss of its own.
 pub fn png(pixels: &[u8], size: u32) -> Vec<u8> {
-    let side = size.min(LARGEST_PICTURE);
+    let side = size.min(MAX_PICTURE_SIDE);
     let margin = (size - side) / 2;
     let picture = RgbImage::from_fn(side, side, |x, y| {
         Rgb([0, 1, 2].map(|c| pixels[((c * size + margin + y) * size + margin + x) as usize]))
@@ -31,7 +31,7 @@ pub fn section(report: &Report) -> Markup {
             p.quiet {
                 "The measured samples with the lowest MS-SSIM at level " (report.ranked_level)
                 ". These are the pixels that a model gets"
-                @if report.size > LARGEST_PICTURE { ", from the middle of each crop" }
+                @if report.size > MAX_PICTURE_SIDE { ", from the middle of each crop" }
                 ". Rows scroll sideways."
             }
             @for example in &report.worst { (strip(report, example)) }
@@ -45,7 +45,7 @@ pub fn section(report: &Report) -> Markup {
 }
 
 fn strip(report: &Report, example: &Example) -> Markup {
-    let side = report.size.clamp(192, LARGEST_PICTURE);
+    let side = report.size.clamp(192, MAX_PICTURE_SIDE);
     html! {
         h3 {
             bdi { (visible(&example.key)) } " "

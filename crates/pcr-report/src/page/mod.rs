@@ -2,7 +2,7 @@
 
 mod classes;
 mod gallery;
-mod plot;
+mod plots;
 mod text;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
@@ -10,7 +10,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 pub(crate) use gallery::png;
 use text::{decibels, grouped, kilobytes, visible};
 
-use crate::{LevelFigures, Report};
+use crate::report::{LevelFigures, Report};
 
 const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
 
@@ -39,8 +39,9 @@ impl Report {
         page.into_string()
     }
 
-    /// What shares of bytes are taken of: the sources, or the last level if their size is unknown.
-    fn whole(&self) -> (&'static str, u64) {
+    /// The name and size of what each level's bytes are compared with: the sources, or the last
+    /// level if their size is unknown.
+    fn baseline(&self) -> (&'static str, u64) {
         match self.source_bytes {
             0 => ("full", self.levels.last().map_or(1, |full| full.bytes)),
             bytes => ("source", bytes),
@@ -48,7 +49,7 @@ impl Report {
     }
 
     fn share(&self, level: &LevelFigures) -> f64 {
-        level.bytes as f64 / self.whole().1 as f64
+        level.bytes as f64 / self.baseline().1 as f64
     }
 }
 
@@ -65,7 +66,7 @@ fn summary(report: &Report) -> Markup {
                 strong { "Level " (chosen.level) }
                 " is the lowest whose mean MS-SSIM reaches " (report.threshold) ". It reads "
                 strong { (format!("{:.0}%", 100.0 * report.share(chosen))) }
-                " of the " (report.whole().0) " bytes. The dataset's standard level is "
+                " of the " (report.baseline().0) " bytes. The dataset's standard level is "
                 (report.standard_level) "."
                 @if chosen.level < report.standard_level {
                     " A model may need detail that MS-SSIM hardly counts, so check its accuracy"
@@ -102,7 +103,7 @@ fn levels(report: &Report) -> Markup {
         div.scrolls tabindex="0" {
             table {
                 thead { tr {
-                    th { "Level" } th { "Of " (report.whole().0) } th { "Mean MS\u{2011}SSIM" }
+                    th { "Level" } th { "Of " (report.baseline().0) } th { "Mean MS\u{2011}SSIM" }
                     th { "PSNR" } th { "5th percentile" } th { "Lowest" }
                     th { "At least " (report.threshold) } th { "Per sample" } th { "Bytes to read" }
                 } }
@@ -124,7 +125,7 @@ fn levels(report: &Report) -> Markup {
                 " so the values are not comparable with those of larger crops."
             }
         }
-        div.plots { (plot::ms_ssim(report)) (plot::psnr(report)) }
+        div.plots { (plots::ms_ssim(report)) (plots::psnr(report)) }
     }
 }
 
