@@ -1,11 +1,13 @@
 """URLs, caches and the streaming order, against a server in a process of its own."""
 
 import contextlib
+import fcntl
 import multiprocessing
 import os
 import pickle
 import signal
 import subprocess
+import sys
 
 import pytest
 import torch
@@ -25,6 +27,14 @@ SERVER = """
             _, bucket, name = self.path.partition("?")[0].split("/", 2)
             if bucket == "silent" and name.endswith(".rec"):
                 time.sleep(3600)
+            # The bucket `403-after-1` refuses ranges from byte 1 on. The manifest counts as -1.
+            fault, _, start = bucket.partition("-after-")
+            offset = int(self.headers.get("Range", "bytes=-1-")[6:].rpartition("-")[0])
+            if start and offset >= int(start):
+                self.close_connection = True
+                if fault == "silence":
+                    time.sleep(3600)
+                return self.send_error(int(fault)) if fault.isdigit() else None
             path = pathlib.Path(sys.argv[1], name)
             if not path.is_file() or bucket == f"without-{name}":
                 return self.send_error(404)
@@ -205,6 +215,68 @@ def test_a_signal_ends_the_wait_for_a_silent_server(endpoint):
             list(loader)
     finally:
         signal.signal(signal.SIGALRM, previous)
+
+
+FAULTS = [
+    ("403", PermissionError),
+    ("silence", TimeoutError),
+    ("hang-up", ConnectionError),
+    ("404", FileNotFoundError),
+    ("503", OSError),
+]
+KINDS = (PermissionError, TimeoutError, ConnectionError, FileNotFoundError)
+
+
+def kinds(error):
+    return [kind for kind in KINDS if isinstance(error, kind)]
+
+
+def impatient(fault):
+    return {"retries": 0, "timeout": 2 if fault == "silence" else 300}
+
+
+@pytest.mark.parametrize(("fault", "kind"), FAULTS)
+def test_each_fault_in_opening_has_its_builtin_error(endpoint, fault, kind):
+    with pytest.raises(kind) as error:
+        pcrecords.Dataset(f"{endpoint}/{fault}-after--1", storage_options=impatient(fault))
+    assert kinds(error.value) == ([] if kind is OSError else [kind])
+
+
+@pytest.mark.parametrize(("fault", "kind"), FAULTS)
+def test_a_fault_in_a_sample_is_a_sample_error_that_keeps_its_cause(endpoint, fault, kind):
+    remote = pcrecords.Dataset(f"{endpoint}/{fault}-after-1", storage_options=impatient(fault))
+    with pytest.raises(pcrecords.SampleError) as error:
+        ids(pcrecords.Loader(remote, task="eval", **OPTIONS))
+    assert isinstance(error.value.__cause__, kind)
+    for seen in error.value, pickle.loads(pickle.dumps(error.value)):
+        assert kinds(seen) == ([] if kind in (OSError, FileNotFoundError) else [kind])
+        assert seen.key == remote.key(seen.id) and str(seen).startswith(f"sample {seen.id} ")
+
+
+def test_a_signal_ends_the_wait_for_the_lock_of_the_cache(url, tmp_path):
+    loader = pcrecords.Loader(url, cache_dir=tmp_path, **OPTIONS)
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with (tmp_path / "pcr-cache-1/used").open() as holder:
+            fcntl.flock(holder, fcntl.LOCK_EX)
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, 0.5)
+                list(loader)
+    finally:
+        signal.signal(signal.SIGALRM, previous)
+    # Had the wait run into its time-out, the cache would now be off.
+    ids(loader)
+    before = loader.stats()["bytes_read"]
+    assert len(ids(loader)) == SAMPLES and loader.stats()["bytes_read"] == before
+
+
+def test_the_command_in_the_package_shows_a_warning_once(url, tmp_path):
+    # A limit on the size of files makes writes fail as a full disk does.
+    full_disk = ["sh", "-c", 'ulimit -f 0; exec "$@"', "sh", sys.executable, "-m", "pcrecords"]
+    bench = ["bench", url, "--epochs=1", "--size=16", "--batch-size=3", "--cache-dir", tmp_path]
+    ran = subprocess.run([*full_disk, *bench], capture_output=True, text=True, check=True)
+    assert ran.stderr.startswith("warning: cannot write to the cache")
+    assert len(ran.stderr.splitlines()) == 1
 
 
 def test_secrets_in_a_url_are_never_shown(url):
