@@ -8,6 +8,19 @@ use crate::error::{Error, Result};
 const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
 
 /// Named settings for opening a store. `docs/remote.md` lists them.
+///
+/// ```
+/// # let site = pcr_testkit::site::Site::new();
+/// # let location = site.dataset();
+/// let options = pcr_store::Options::default().set("timeout", "10").set("retries", "3");
+/// let store = pcr_store::open_with(location, &options)?;
+///
+/// let first_bytes = pcr_store::Request { record: 0, range: 0..100 };
+/// let mut buffers = Vec::new();
+/// store.read(&[first_bytes], &mut buffers, &pcr_store::Cancel::default())?;
+/// assert_eq!(buffers[0].len(), 100);
+/// # Ok::<(), pcr_store::Error>(())
+/// ```
 #[derive(Clone, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Options(Vec<(String, String)>);

@@ -88,7 +88,7 @@ impl Store for RemoteStore {
 struct Client {
     process: u32,
     /// Absent only while it is dropped.
-    parts: Option<(Runtime, Arc<Downloader>)>,
+    running: Option<(Runtime, Arc<Downloader>)>,
     /// A forked child has none of these threads and must not share the sockets, so it adds its own.
     forked: OnceBox<Client>,
 }
@@ -107,17 +107,17 @@ impl Client {
             })?;
         Ok(Self {
             process: std::process::id(),
-            parts: Some((runtime, downloader)),
+            running: Some((runtime, downloader)),
             forked: OnceBox::new(),
         })
     }
 
-    fn parts(&self) -> &(Runtime, Arc<Downloader>) {
-        self.parts.as_ref().expect("the client has not been dropped")
+    fn running(&self) -> &(Runtime, Arc<Downloader>) {
+        self.running.as_ref().expect("the client has not been dropped")
     }
 
     fn downloader(&self) -> &Arc<Downloader> {
-        &self.parts().1
+        &self.running().1
     }
 
     fn for_this_process(&self) -> Result<&Self> {
@@ -137,7 +137,7 @@ impl Client {
     ) -> Result<T> {
         cancel.check()?;
         let (sender, receiver) = mpsc::sync_channel(1);
-        let task = self.parts().0.spawn(async move { _ = sender.send(work.await) });
+        let task = self.running().0.spawn(async move { _ = sender.send(work.await) });
         loop {
             match receiver.recv_timeout(CANCEL_POLL) {
                 Ok(result) => return result,
@@ -157,12 +157,12 @@ impl Client {
 
 impl Drop for Client {
     fn drop(&mut self) {
-        match self.parts.take() {
+        match self.running.take() {
             Some((runtime, _)) if self.process == std::process::id() => {
                 runtime.shutdown_background()
             }
             // Closing them in a child would unregister the parent's sockets.
-            parts => std::mem::forget(parts),
+            running => std::mem::forget(running),
         }
     }
 }

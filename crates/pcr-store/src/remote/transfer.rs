@@ -20,7 +20,7 @@ use crate::error::{Error, Result};
 use crate::options::Settings;
 
 const MAX_IN_FLIGHT: usize = 64;
-/// One connection to an object store is slower than the link, so longer ranges are shared out.
+/// One connection to an object store is slower than the link, so longer ranges are split.
 const MAX_REQUEST_BYTES: usize = 8 << 20;
 const MAX_MANIFEST_BYTES: u64 = 1 << 30;
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
@@ -87,21 +87,21 @@ impl Downloader {
         let mut requests = Vec::new();
         for (part, buffer) in parts.iter().zip(&mut buffers) {
             let starts = (part.range.start..).step_by(MAX_REQUEST_BYTES);
-            for (start, room) in starts.zip(buffer.chunks_mut(MAX_REQUEST_BYTES)) {
-                requests.push(self.fill(part, start, room));
+            for (start, chunk) in starts.zip(buffer.chunks_mut(MAX_REQUEST_BYTES)) {
+                requests.push(self.fill(part, start, chunk));
             }
         }
         stream::iter(requests).buffer_unordered(MAX_IN_FLIGHT).try_collect::<()>().await?;
         Ok(buffers.into_iter().map(Bytes::from).collect())
     }
 
-    async fn fill(&self, part: &FileRange, start: u64, room: &mut [u8]) -> Result<()> {
+    async fn fill(&self, part: &FileRange, start: u64, buffer: &mut [u8]) -> Result<()> {
         let _permit = self.permits.acquire().await;
         let (mut filled, mut failures) = (0, 0);
         loop {
             let before = filled;
-            let result = self.try_fill(part, start, room, &mut filled).await;
-            let Some(fault) = result.err().filter(|_| filled < room.len()) else { return Ok(()) };
+            let result = self.try_fill(part, start, buffer, &mut filled).await;
+            let Some(fault) = result.err().filter(|_| filled < buffer.len()) else { return Ok(()) };
             if filled > before {
                 failures = 0;
             }
@@ -114,11 +114,11 @@ impl Downloader {
         &self,
         part: &FileRange,
         start: u64,
-        room: &mut [u8],
+        buffer: &mut [u8],
         filled: &mut usize,
     ) -> Result<(), Fault> {
         self.counters.requests.fetch_add(1, Relaxed);
-        let range = start + *filled as u64..start + room.len() as u64;
+        let range = start + *filled as u64..start + buffer.len() as u64;
         let options = GetOptions { range: Some(range.into()), ..GetOptions::default() };
         let path = self.address.path(&part.name);
         let answer = self.with_timeout(self.store.get_opts(&path, options)).await?;
@@ -128,12 +128,12 @@ impl Downloader {
         let mut body = answer.into_stream();
         while let Some(bytes) = self.with_timeout(body.try_next()).await? {
             let too_long = || Fault::Other("the server sent more than was asked for".into());
-            let place = room.get_mut(*filled..*filled + bytes.len()).ok_or_else(too_long)?;
+            let place = buffer.get_mut(*filled..*filled + bytes.len()).ok_or_else(too_long)?;
             place.copy_from_slice(&bytes);
             *filled += bytes.len();
             self.counters.bytes.fetch_add(bytes.len() as u64, Relaxed);
         }
-        if *filled < room.len() {
+        if *filled < buffer.len() {
             Err(Fault::Disconnected("the answer ended early".into()))
         } else {
             Ok(())
@@ -178,9 +178,9 @@ impl Downloader {
                 .address
                 .error(name, format!("{fault}, after {retries} retries; {remedy}")));
         }
-        // Chance keeps the ranks of a job from all coming back at one moment.
-        let chance = (RandomState::new().hash_one(failures) % 1024) as f32 / 1024.0;
-        let mut wait = (FIRST_BACKOFF * (1 << failures.min(16))).mul_f32(0.5 + chance);
+        // Random jitter keeps the ranks of a job from all retrying at one moment.
+        let jitter = (RandomState::new().hash_one(failures) % 1024) as f32 / 1024.0;
+        let mut wait = (FIRST_BACKOFF * (1 << failures.min(16))).mul_f32(0.5 + jitter);
         if let Fault::Busy { retry_after_seconds: Some(seconds), .. } = fault {
             wait = wait.max(Duration::from_secs(seconds));
         }
