@@ -236,9 +236,11 @@ def impatient(fault):
 
 
 @pytest.mark.parametrize(("fault", "kind"), FAULTS)
-def test_each_fault_in_opening_has_its_builtin_error(endpoint, fault, kind):
+@pytest.mark.parametrize("start", [-1, 1], ids=["opening", "loading"])
+def test_each_fault_has_its_builtin_error(endpoint, fault, kind, start):
+    url = f"{endpoint}/{fault}-after-{start}"
     with pytest.raises(kind) as error:
-        pcrecords.Dataset(f"{endpoint}/{fault}-after--1", storage_options=impatient(fault))
+        ids(pcrecords.Loader(url, storage_options=impatient(fault), **OPTIONS))
     assert kinds(error.value) == ([] if kind is OSError else [kind])
 
 
@@ -246,11 +248,11 @@ def test_each_fault_in_opening_has_its_builtin_error(endpoint, fault, kind):
 def test_a_fault_in_a_sample_is_a_sample_error_that_keeps_its_cause(endpoint, fault, kind):
     remote = pcrecords.Dataset(f"{endpoint}/{fault}-after-1", storage_options=impatient(fault))
     with pytest.raises(pcrecords.SampleError) as error:
-        ids(pcrecords.Loader(remote, task="eval", **OPTIONS))
+        remote.jpeg(1)
     assert isinstance(error.value.__cause__, kind)
     for seen in error.value, pickle.loads(pickle.dumps(error.value)):
         assert kinds(seen) == ([] if kind in (OSError, FileNotFoundError) else [kind])
-        assert seen.key == remote.key(seen.id) and str(seen).startswith(f"sample {seen.id} ")
+        assert (seen.id, seen.key) == (1, remote.key(1)) and str(seen).startswith("sample 1 ")
 
 
 def test_a_signal_ends_the_wait_for_the_lock_of_the_cache(url, tmp_path):
