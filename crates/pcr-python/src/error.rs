@@ -40,6 +40,7 @@ impl<T> OrRaise<T> for Result<T, PackerError> {
             let message = error.to_string();
             match error {
                 PackerError::Format(error) => from_format(error),
+                PackerError::Store(error) => from_store(error),
                 PackerError::Io { cause, .. } => from_io(&cause, message),
                 PackerError::Occupied { .. } => PyFileExistsError::new_err(message),
                 PackerError::Misuse(_) => PyValueError::new_err(message),

@@ -1,3 +1,5 @@
+use std::io::ErrorKind;
+
 /// The result of a survey.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -14,4 +16,15 @@ pub enum Error {
     /// The system refused a thread.
     #[error("cannot start a thread: {0}; ask for fewer threads")]
     Thread(String),
+}
+
+impl Error {
+    /// What kind of failure this is, such as `PermissionDenied` or `TimedOut` for a remote dataset.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Loader(error) => error.kind(),
+            Self::Empty(_) => ErrorKind::InvalidInput,
+            Self::Thread(_) => ErrorKind::Other,
+        }
+    }
 }

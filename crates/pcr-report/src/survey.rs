@@ -233,9 +233,30 @@ fn short_name(location: &str) -> &str {
 
 #[cfg(test)]
 mod tests {
+    use std::error::Error as _;
+    use std::io;
+
+    use pcr_testkit::site::Site;
+
+    use super::*;
+
+    #[test]
+    #[cfg(unix)]
+    fn a_failed_read_keeps_its_kind_and_the_systems_error() {
+        let site = Site::new();
+        let (dataset, record) = (Dataset::open(site.dataset()).unwrap(), site.record(0));
+        std::fs::remove_file(&record).unwrap();
+        std::os::unix::fs::symlink(&record, &record).unwrap();
+        let error = Survey::new(dataset).samples(1).run().unwrap_err();
+        let mut sources = std::iter::successors(error.source(), |&cause| cause.source());
+        let system = sources.find_map(|cause| cause.downcast_ref::<io::Error>()).unwrap();
+        assert_eq!(error.kind(), system.kind());
+        assert_eq!(system.kind(), record.metadata().unwrap_err().kind());
+    }
+
     #[test]
     fn a_name_is_the_last_part_of_a_location() {
         let locations = ["/data/a#1@2.pcr/", "https://u:p@host/x/a.pcr?sig=b/c", "http://u:p@host"];
-        assert_eq!(locations.map(super::short_name), ["a#1@2.pcr", "a.pcr", "host"]);
+        assert_eq!(locations.map(short_name), ["a#1@2.pcr", "a.pcr", "host"]);
     }
 }
