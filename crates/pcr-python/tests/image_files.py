@@ -53,8 +53,15 @@ def packed_rows(values, bits, order=">"):
     return [np.packbits(row).tobytes() for row in each_bit]
 
 
+def lzw(data):
+    """Has libtiff compress `data`, as the only strip of an image."""
+    file = saved(Image.frombytes("L", (len(data), 1), data), "TIFF", compression="tiff_lzw")
+    tags = Image.open(io.BytesIO(file)).tag_v2
+    return file[tags[273][0] :][: tags[279][0]]
+
+
 def tiff(values, photometric, bits=8, *, tags=None, order="<", **layout):
-    """A TIFF of `values`. Its `layout` may be planar, tiled, deflated, or lsb_first."""
+    """A TIFF of `values`. Its `layout` may be planar, tiled, deflated, lzw, or lsb_first."""
     height, width, count = values.shape
     rows, columns = (16, 16) if layout.get("tiled") else (10, width)
     if layout.get("tiled"):
@@ -67,6 +74,7 @@ def tiff(values, photometric, bits=8, *, tags=None, order="<", **layout):
             block = np.diff(block, axis=1, prepend=0).astype(np.int64) % (1 << bits)
         data = b"".join(packed_rows(block, bits, order))
         data = zlib.compress(data) if layout.get("deflated") else data
+        data = lzw(data) if layout.get("lzw") else data
         if layout.get("lsb_first"):
             data = np.packbits(np.unpackbits(np.frombuffer(data, "u1")), bitorder="little")
         chunks.append(bytes(data))
@@ -76,6 +84,8 @@ def tiff(values, photometric, bits=8, *, tags=None, order="<", **layout):
     entries |= {266: [2 if layout.get("lsb_first") else 1], 284: [2 if layout.get("planar") else 1]}
     if layout.get("deflated"):
         entries |= {259: [8], 317: [2 if bits >= 8 else 1]}
+    if layout.get("lzw"):
+        entries |= {259: [5]}
     if layout.get("tiled"):
         entries |= {322: [16], 323: [16], 324: offsets, 325: lengths}
     else:
@@ -112,6 +122,7 @@ def tiffs():
     files["turned by XMP"] = saved(RGB, "TIFF", tiffinfo={700: b'<x tiff:Orientation="3"/>'})
     files["big"] = saved(in_mode("P"), "TIFF", big_tiff=True)
     files["pages"] = saved(RGB, "TIFF", save_all=True, append_images=[ALPHA])
+    files["zstd"] = saved(RGB, "TIFF", compression="zstd", tiffinfo={317: 2})
     files["idle predictor"] = tiff(samples(3), 2, tags={317: [2]})
 
     layouts = ["strips", "tiled", "deflated", "tiled deflated"]
@@ -129,6 +140,9 @@ def tiffs():
         files[f"infrared {words}"] = tiff(samples(4), 2, tags={338: [0]}, **flags(words))
         files[f"alpha and more {words}"] = tiff(samples(5), 2, tags={338: [2, 0]}, **flags(words))
     files["planar tiles"] = tiff(samples(3), 2, planar=True, tiled=True)
+    for step in range(1, 17):
+        flat = np.asarray(ALPHA, np.uint32)[..., None] // step * step
+        files[f"LZW tiles {step}"] = tiff(flat, 1, tiled=True, lzw=True)
     files["unmarked alpha"] = tiff(samples(4), 2)
     return files
 
@@ -165,9 +179,12 @@ def pngs():
         for colour, count in [(4, 2), (2, 3), (6, 4)]:
             files[f"type {colour} {woven}"] = png(samples(count), colour, 8, b"", woven)
         whole = png(samples(3), 2, 8, b"", woven)
-        files |= {f"lacks {lost} bytes {woven}": whole[:-lost] for lost in [1, 4, 9, 12, 14, 16]}
+        files |= {f"lacks {lost} bytes {woven}": whole[:-lost] for lost in [1, 4, 9, 12]}
         files[f"zeros for IEND {woven}"] = whole[:-12] + bytes(100)
         files[f"trailing bytes {woven}"] = whole + b"more"
+    # So well compressed that the decoder still holds rows when the data ends.
+    flat = saved(Image.linear_gradient("L").convert("RGB"), "PNG")
+    files |= {"flat, no IEND": flat[:-12], "flat, zeros for IEND": flat[:-12] + bytes(12)}
     files["colour key"] = saved(RGB, "PNG", transparency=RGB.getpixel((3, 3)))
     files["animated"] = saved(RGBA, "PNG", save_all=True, append_images=[RGBA.rotate(90)])
     return files

@@ -1,6 +1,8 @@
 """Every image is decoded as Pillow decodes it, or rejected under its true format and reason."""
 
 import io
+import json
+import sys
 import warnings
 import zlib
 
@@ -9,7 +11,7 @@ import numpy as np
 import pytest
 from image_files import ALPHA, RGB, RGBA, exif, in_mode, samples, saved, tiff
 from PIL import Image, ImageOps
-from support import difference
+from support import difference, run
 
 import pcrecords
 
@@ -211,9 +213,12 @@ def test_what_cannot_be_read_is_named(tmp_path, capfd):
         (tiff(samples(3), 2, tags={259: [6]}), "old-style JPEG"),
         (tiff(samples(3), 2, tags={50706: [1]}), "camera raw"),
         (tiff(samples(3), 2, tags={273: [8, 0, 0, 0]}), "missing strips"),
+        (tiff(samples(3, 4), 2, 4), "several 4-bit samples"),
+        (tiff(samples(5), 5, tags={338: [1]}), "premultiplied alpha"),
         (tiff(samples(5), 1, tags={338: [0] * 4}), "5 bands"),
         (tiff(samples(1), 1, 16, tags={339: [2]}), "16-bit signed integers"),
         (saved(in_mode("F"), "TIFF"), "32-bit floating-point numbers"),
+        (bytes(damaged[:-60]) + bytes(44), "PNG file cannot be decoded: it is truncated"),
         (bytes(damaged), "PNG file cannot be decoded: it is damaged"),
     ]
     files = {f"{index}.jpg": file for index, (file, _) in enumerate(cases)}
@@ -235,3 +240,16 @@ def test_a_cut_file_is_never_packed(tmp_path, capfd):
     }
     ours, _ = pack(files, tmp_path)
     assert [*ours] == [] and capfd.readouterr().err == ""
+
+
+def test_the_command_says_what_to_do_about_transparency(tmp_path):
+    (tmp_path / "source").mkdir()
+    RGBA.save(tmp_path / "source/logo.png")
+
+    def pcr(line):
+        return run([sys.executable, "-m", "pcrecords", *line.split()], cwd=tmp_path)
+
+    assert "dropped; --background white" in pcr("pack source -o dropped")
+    assert "transparency" not in pcr("pack source -o filled --background ff8000")
+    assert json.loads(pcr("info filled --json"))["background"] == [255, 128, 0]
+    pcr("verify filled --against source")

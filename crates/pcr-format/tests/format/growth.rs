@@ -88,3 +88,15 @@ fn an_unknown_record_section_is_skipped_unless_it_must_be_understood() {
     assert!(entry.range(Section::Metadata).is_empty());
     assert!(matches!(Record::from_file("new.rec", &with(1)), Err(Error::Unsupported { .. })));
 }
+
+#[test]
+fn the_background_section_follows_the_specification() {
+    const SECTION: &[u8] = b"BACK\0\0\0\0\x03\0\0\0\0\0\0\0\xFF\x80\x01";
+    let plain = manifest(vec![record(&fakes(0..1)).0]);
+    assert_eq!(plain.packing().background, None);
+    let plain = plain.to_bytes();
+    let bytes = sealed([&plain[..plain.len() - 4], SECTION].concat());
+    let parsed = Manifest::parse(&bytes).unwrap();
+    assert_eq!(parsed.packing().background, Some([255, 128, 1]));
+    assert_eq!(parsed.to_bytes(), bytes);
+}

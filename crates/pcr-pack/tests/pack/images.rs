@@ -1,8 +1,10 @@
 //! Image formats other than plain JPEG, and damaged files.
 
+use std::ops::ControlFlow;
+
 use image::{DynamicImage, ImageFormat};
 use pcr_format::Level;
-use pcr_pack::OnError;
+use pcr_pack::{OnError, Packer, Progress, Stage};
 
 use crate::support::*;
 
@@ -86,4 +88,44 @@ fn a_cut_file_of_any_format_is_rejected() {
     }
     let summary = scratch.pack_with("src", "out", |p| p.on_error(OnError::Skip)).unwrap();
     assert_eq!(rejections(&summary).len(), 6 * 9);
+}
+
+/// Black ink on nothing, as a drawing program saves it.
+fn drawing(seed: u32) -> Vec<u8> {
+    let ink = |x, y| [0, 0, 0, if (x + seed) % 24 < 8 && y < 16 { 255 } else { 0 }].into();
+    encoded(image::RgbaImage::from_fn(24, 24, ink), ImageFormat::Png)
+}
+
+#[test]
+fn a_dataset_remembers_its_background() {
+    let scratch = Scratch::new();
+    scratch.put("src/0.png", drawing(0));
+    scratch.pack_with("src", "out", |p| p.background([255, 255, 255])).unwrap();
+    scratch.put("src/1.png", drawing(1));
+    let other = scratch.pack_with("src", "out", |p| p.append(true).background([1, 2, 3]));
+    other.fails_with("background");
+    let summary = scratch.pack_with("src", "out", |p| p.append(true)).unwrap();
+    assert_eq!((summary.added, summary.already_packed, summary.dropped_transparency), (1, 1, 0));
+    assert_eq!(scratch.verify("out", "src").reencoded, 2);
+    let data = scratch.open("out");
+    for id in 0..2 {
+        let jpeg = data.sample(id).unwrap().jpeg(Level::Full).unwrap();
+        let pixels = pcr_jpeg::Decoder::default().decode_rgb(&[&jpeg]).unwrap().pixels;
+        assert!(pixels[0] < 5 && pixels[pixels.len() - 1] > 250);
+    }
+}
+
+#[test]
+fn a_resumed_run_counts_the_transparency_that_was_dropped_before() {
+    let scratch = Scratch::new();
+    (0..12).for_each(|n| scratch.put(&format!("src/{n}.png"), drawing(n)));
+    let mut stop = |progress: Progress| match (progress.stage, progress.done) {
+        (Stage::Packing, 8) => ControlFlow::Break(()),
+        _ => ControlFlow::Continue(()),
+    };
+    let packer = Packer::new(scratch.path("out")).record_size(1);
+    packer.pack(pcr_pack::source::open(&[scratch.path("src")]).unwrap(), &mut stop).unwrap_err();
+    let summary = scratch.pack_with("src", "out", |p| p.record_size(1)).unwrap();
+    assert!(summary.kept > 0);
+    assert_eq!(summary.dropped_transparency, 12);
 }

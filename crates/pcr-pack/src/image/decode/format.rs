@@ -152,6 +152,8 @@ fn document(start: &[u8]) -> Content {
         ("an SVG drawing", "render it to PNG")
     } else if text.starts_with("%pdf-") {
         ("a PDF document", "render its pages to PNG")
+    } else if text.starts_with("%!ps") {
+        ("a PostScript document", "render it to PNG")
     } else if text.starts_with("version https://git-lfs") {
         ("a Git LFS pointer", "fetch the image with `git lfs pull`")
     } else if start.starts_with(b"\x93NUMPY") {

@@ -1,15 +1,16 @@
-//! PNG. A file is whole once it has every row, and its EXIF data may follow the rows.
+//! PNG. A file may lack its closing chunk, and its EXIF data may follow its pixels.
 
+use std::borrow::Cow;
 use std::io::Cursor;
 
-use png::{Decoder, DecodingError, Info, InterlaceInfo, Limits, Transformations};
+use png::{Decoder, DecodingError, Info, Limits, Transformations};
 
 use super::error::{Error, MAX_DECODED_BYTES, Result};
 use super::exif;
 use super::raster::{self, Header, Opened, Raster};
 
-type Reader<'a> = png::Reader<Cursor<&'a [u8]>>;
-
+const FIRST_CHUNK: usize = 8;
+const IEND: &[u8] = b"\0\0\0\0IEND\xAE\x42\x60\x82";
 /// The text chunk in which ImageMagick and ExifTool keep EXIF data, as hexadecimal digits.
 const EXIF_KEYWORD: &str = "Raw profile type exif";
 
@@ -23,8 +24,8 @@ impl From<DecodingError> for Error {
 }
 
 pub(super) fn open(file: &[u8]) -> Result<Opened<'_>> {
-    let mut decoder =
-        Decoder::new_with_limits(Cursor::new(file), Limits { bytes: MAX_DECODED_BYTES });
+    let limits = Limits { bytes: MAX_DECODED_BYTES };
+    let mut decoder = Decoder::new_with_limits(Cursor::new(with_iend(file)), limits);
     decoder.set_transformations(Transformations::EXPAND);
     let (width, height) = decoder.read_header_info()?.size();
     // Reading on sets aside memory for a row.
@@ -33,7 +34,9 @@ pub(super) fn open(file: &[u8]) -> Result<Opened<'_>> {
     let (colour, depth) = reader.output_color_type();
     let header = Header { width, height, bits: depth as u16, samples: colour.samples() as u16 };
     Opened::new(header, move || {
-        let bytes = read_rows(&mut reader, header)?;
+        let mut bytes =
+            vec![0; header.pixels() as usize * usize::from(header.samples * header.bits / 8)];
+        reader.next_frame(&mut bytes)?;
         let image = if header.bits == 8 {
             raster::image(header, colour.samples(), bytes)?
         } else {
@@ -51,25 +54,22 @@ pub(super) fn open(file: &[u8]) -> Result<Opened<'_>> {
     })
 }
 
-fn read_rows(reader: &mut Reader<'_>, header: Header) -> Result<Vec<u8>> {
-    let pixel_bits = header.bits * header.samples;
-    let stride = header.width as usize * usize::from(pixel_bits / 8);
-    let (mut bytes, mut filled) = (vec![0; stride * header.height as usize], 0);
-    while filled < bytes.len() {
-        let row = reader.next_interlaced_row()?.ok_or(Error::Truncated)?;
-        match row.interlace() {
-            InterlaceInfo::Null(_) => bytes[filled..][..stride].copy_from_slice(row.data()),
-            InterlaceInfo::Adam7(pass) => {
-                png::expand_interlaced_row(&mut bytes, stride, row.data(), pass, pixel_bits as u8);
-            }
+/// The file, or a copy that ends in IEND if its chunks stop early. The library holds the last rows
+/// back until it sees a chunk after them. A file that is cut inside its pixels or their CRC
+/// stays as it is.
+fn with_iend(file: &[u8]) -> Cow<'_, [u8]> {
+    let (mut at, mut has_pixels) = (FIRST_CHUNK, false);
+    // A chunk is a length, a name of four letters, a body and a CRC.
+    while let Some([len, name, ..]) = file.get(at..).map(|rest| rest.as_chunks::<4>().0) {
+        let end = at + 12 + u32::from_be_bytes(*len) as usize;
+        if name == b"IEND" || (name == b"IDAT" && end > file.len()) {
+            return Cow::Borrowed(file);
+        } else if !name.iter().all(u8::is_ascii_alphabetic) || end > file.len() {
+            break;
         }
-        filled += row.data().len();
+        (at, has_pixels) = (end, has_pixels || name == b"IDAT");
     }
-    // This checks the last rows' checksum, if the file has it.
-    match reader.next_row().map_err(Error::from) {
-        Ok(_) | Err(Error::Truncated) => Ok(bytes),
-        Err(error) => Err(error),
-    }
+    if has_pixels { [&file[..at], IEND].concat().into() } else { Cow::Borrowed(file) }
 }
 
 fn exif_in_text(info: &Info<'_>) -> Option<Vec<u8>> {

@@ -4,10 +4,14 @@ use byteorder::{BigEndian, ByteOrder, LittleEndian};
 use tiff::decoder::{ChunkType, DecodingResult};
 use tiff::tags::{CompressionMethod as Compression, Tag};
 
-use super::super::error::{Error, Result};
-use super::super::raster::Sample;
 use super::fax;
-use super::page::{self, Page};
+use super::page::Page;
+use super::tags;
+use crate::image::decode::error::{Error, Result};
+use crate::image::decode::raster::Sample;
+
+const BLACK_IS_ZERO: u32 = 1;
+const NO_PREDICTOR: u32 = 1;
 
 /// A type that the library gives samples in.
 pub(super) trait Stored: Sample {
@@ -30,7 +34,7 @@ stored!(u8 => U8, u16 => U16, f32 => F32);
 ///
 /// The chunks are read one by one, since the library's own assembly panics on planar tiles.
 pub(super) fn read<T: Stored>(file: &[u8], page: &Page) -> Result<Vec<T>> {
-    let mut decoder = page::decoder(as_bare_samples(file, page).ok_or(Error::Truncated)?)?;
+    let mut decoder = tags::decoder(as_bare_samples(file, page).ok_or(Error::Truncated)?)?;
     let (offsets, lens) = match decoder.get_chunk_type() {
         ChunkType::Strip => (Tag::StripOffsets, Tag::StripByteCounts),
         ChunkType::Tile => (Tag::TileOffsets, Tag::TileByteCounts),
@@ -44,14 +48,13 @@ pub(super) fn read<T: Stored>(file: &[u8], page: &Page) -> Result<Vec<T>> {
     let (width, height) = (page.header.width as usize, page.header.height as usize);
     let samples = usize::from(page.header.samples);
     let chunk_samples = if page.is_planar { 1 } else { samples };
-    let (chunk_width, chunk_height) = decoder.chunk_dimensions();
-    let (chunk_width, chunk_height) = (chunk_width as usize, chunk_height as usize);
+    let (chunk_width, chunk_height) = (page.chunk_size.0 as usize, page.chunk_size.1 as usize);
+    let row_len = chunk_width * chunk_samples;
     let (across, down) = (width.div_ceil(chunk_width), height.div_ceil(chunk_height));
     let mut all = vec![T::default(); width * height * samples];
     for (index, (offset, len)) in offsets.into_iter().zip(lens).enumerate() {
         let (x, y) = (index % across * chunk_width, index / across % down * chunk_height);
         let (columns, rows) = (chunk_width.min(width - x), chunk_height.min(height - y));
-        let row_len = columns * chunk_samples;
         if offset == 0 {
             return Err(Error::unsupported("a page with missing strips or tiles"));
         }
@@ -60,12 +63,10 @@ pub(super) fn read<T: Stored>(file: &[u8], page: &Page) -> Result<Vec<T>> {
         let chunk = match page.compression {
             Compression::Huffman | Compression::Fax3 | Compression::Fax4 => {
                 let data = data.ok_or(Error::Truncated)?;
-                DecodingResult::U8(fax::decode(data, page, chunk_width, (columns, rows))?)
+                DecodingResult::U8(fax::decode(data, page, rows)?)
             }
-            // These decoders make up what is cut off.
-            Compression::ModernJPEG | Compression::WebP if data.is_none() => {
-                return Err(Error::Truncated);
-            }
+            // The JPEG decoder makes up what is cut off.
+            Compression::ModernJPEG if data.is_none() => return Err(Error::Truncated),
             _ => match decoder.read_chunk(index as u32)? {
                 DecodingResult::U8(packed) if page.stored_bits < 8 => {
                     DecodingResult::U8(unpack(&packed, page.stored_bits.into(), row_len))
@@ -80,7 +81,7 @@ pub(super) fn read<T: Stored>(file: &[u8], page: &Page) -> Result<Vec<T>> {
         for (row, from) in (y..y + rows).zip(chunk.chunks_exact(row_len)) {
             let to = &mut all[(row * width + x) * samples..][..columns * samples];
             if chunk_samples == samples {
-                to.copy_from_slice(from);
+                to.copy_from_slice(&from[..to.len()]);
             } else {
                 to[plane..]
                     .iter_mut()
@@ -104,21 +105,24 @@ fn unpack(packed: &[u8], bits: usize, row_len: usize) -> Vec<u8> {
 
 /// A copy of the file that is marked as gray, for which the library gives all samples unchanged.
 fn as_bare_samples(file: &[u8], page: &Page) -> Option<Vec<u8>> {
-    use Compression::{Deflate, LZW, OldDeflate};
+    use Compression::{Deflate, LZW, OldDeflate, ZSTD};
     let mut copy = file.to_vec();
-    let set = if file[0] == b'M' { set_to_one::<BigEndian> } else { set_to_one::<LittleEndian> };
-    set(&mut copy, Tag::PhotometricInterpretation)?;
+    let set = if file[0] == b'M' { set_tag::<BigEndian> } else { set_tag::<LittleEndian> };
+    set(&mut copy, Tag::PhotometricInterpretation, BLACK_IS_ZERO)?;
+    // The library reads a tile that overhangs the page row by row, on which its LZW decoder may fail.
+    let padded_width = page.header.width.checked_next_multiple_of(page.chunk_size.0)?;
+    set(&mut copy, Tag::ImageWidth, padded_width)?;
     // libtiff ignores a predictor under any other compression, and so do the files that it writes.
-    if !matches!(page.compression, LZW | Deflate | OldDeflate) {
-        set(&mut copy, Tag::Predictor)?;
+    if !matches!(page.compression, LZW | Deflate | OldDeflate | ZSTD) {
+        set(&mut copy, Tag::Predictor, NO_PREDICTOR)?;
     }
     Some(copy)
 }
 
 /// Overwrites the value of a tag of the first page, if the page has that tag.
-fn set_to_one<Order: ByteOrder>(file: &mut [u8], tag: Tag) -> Option<()> {
+fn set_tag<Order: ByteOrder>(file: &mut [u8], tag: Tag, value: u32) -> Option<()> {
     const BIG_TIFF: usize = 43;
-    const SHORT: u16 = 3;
+    const LONG: u16 = 4;
     let number = |at: usize, len| Some(Order::read_uint(file.get(at..)?.get(..len)?, len) as usize);
     let (offset_len, count_len) = if number(2, 2)? == BIG_TIFF { (8, 8) } else { (4, 2) };
     let directory = number(offset_len, offset_len)?;
@@ -126,8 +130,8 @@ fn set_to_one<Order: ByteOrder>(file: &mut [u8], tag: Tag) -> Option<()> {
     // An entry is the tag, a type, a count and a value.
     let entries = file[directory + count_len..].chunks_exact_mut(4 + 2 * offset_len).take(count);
     for entry in entries.filter(|entry| Order::read_u16(entry) == tag.to_u16()) {
-        Order::write_u16(&mut entry[2..], SHORT);
-        Order::write_u16(&mut entry[4 + offset_len..], 1);
+        Order::write_u16(&mut entry[2..], LONG);
+        Order::write_u32(&mut entry[4 + offset_len..], value);
     }
     Some(())
 }

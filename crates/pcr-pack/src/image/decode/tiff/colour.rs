@@ -2,9 +2,9 @@
 
 use image::DynamicImage;
 
-use super::super::error::{Error, Result};
-use super::super::raster::{self, Sample};
 use super::page::{Alpha, Colour, Page};
+use crate::image::decode::error::{Error, Result};
+use crate::image::decode::raster::{self, Sample};
 
 pub(super) fn interpret<T: Sample>(page: &Page, samples: Vec<T>) -> Result<DynamicImage> {
     if page.header.bits == 32 && mostly_past_white(&samples) {

@@ -3,17 +3,13 @@
 use hayro_ccitt::{DecodeSettings, Decoder, DecoderContext, EncodingMode};
 use tiff::tags::CompressionMethod as Compression;
 
-use super::super::error::{Error, MAX_SIDE, Result};
 use super::page::Page;
+use crate::image::decode::error::{Error, MAX_DECODED_BYTES, Result};
 
-/// The first `columns` × `rows` samples of a chunk whose coded rows have `width` pixels.
-pub(super) fn decode(
-    data: &[u8],
-    page: &Page,
-    width: usize,
-    (columns, rows): (usize, usize),
-) -> Result<Vec<u8>> {
-    if (page.stored_bits, page.header.samples) != (1, 1) || width > MAX_SIDE as usize {
+/// The samples of a chunk's first `rows` rows, or fewer if its data ends early.
+pub(super) fn decode(data: &[u8], page: &Page, rows: usize) -> Result<Vec<u8>> {
+    let width = page.chunk_size.0;
+    if page.stored_bits != 1 || width as usize * rows > MAX_DECODED_BYTES {
         return Err(Error::damaged("its tags do not fit its fax compression"));
     }
     let encoding = match page.compression {
@@ -23,7 +19,7 @@ pub(super) fn decode(
         _ => EncodingMode::Group3_1D,
     };
     let mut context = DecoderContext::new(DecodeSettings {
-        columns: width as u32,
+        columns: width,
         rows: rows as u32,
         end_of_block: true,
         end_of_line: page.compression == Compression::Fax3,
@@ -31,25 +27,21 @@ pub(super) fn decode(
         encoding,
         invert_black: false,
     });
-    let mut sink = Rows { samples: Vec::new(), columns, complete: 0 };
-    hayro_ccitt::decode(data, &mut sink, &mut context).map_err(Error::damaged)?;
-    Ok(sink.samples)
+    let mut samples = Samples(Vec::new());
+    hayro_ccitt::decode(data, &mut samples, &mut context).map_err(Error::damaged)?;
+    Ok(samples.0)
 }
 
-struct Rows {
-    samples: Vec<u8>,
-    columns: usize,
-    complete: usize,
-}
+struct Samples(Vec<u8>);
 
-impl Rows {
+impl Samples {
     /// A "white" run is one of zeros. The photometric tag says which colour that is.
     fn push(&mut self, white: bool, count: usize) {
-        self.samples.resize(self.samples.len() + count, if white { 0 } else { u8::MAX });
+        self.0.resize(self.0.len() + count, if white { 0 } else { u8::MAX });
     }
 }
 
-impl Decoder for Rows {
+impl Decoder for Samples {
     fn push_pixel(&mut self, white: bool) {
         self.push(white, 1);
     }
@@ -58,8 +50,5 @@ impl Decoder for Rows {
         self.push(white, 8 * chunk_count as usize);
     }
 
-    fn next_line(&mut self) {
-        self.complete += 1;
-        self.samples.truncate(self.complete * self.columns);
-    }
+    fn next_line(&mut self) {}
 }

@@ -7,6 +7,7 @@ mod chunks;
 mod colour;
 mod fax;
 mod page;
+mod tags;
 
 use image::DynamicImage;
 use page::Page;

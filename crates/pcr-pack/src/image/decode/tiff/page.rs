@@ -1,22 +1,18 @@
 //! What a TIFF's tags say about its first page, and whether that can be read.
 
-use std::io::Cursor;
-
 use image::metadata::Orientation;
-use tiff::decoder::{Decoder, Limits};
+use tiff::decoder::ifd::Value;
 use tiff::tags::{CompressionMethod as Compression, Tag};
-use tiff::{TiffError, TiffUnsupportedError};
 
-use super::super::error::{Error, MAX_DECODED_BYTES, Result};
-use super::super::raster::Header;
+use super::tags::{Tags, decoder, first, has, numbers};
+use crate::image::decode::error::{Error, Result};
+use crate::image::decode::raster::Header;
 
 const T4_OPTIONS: Tag = Tag::Unknown(292);
 const YCBCR_COEFFICIENTS: Tag = Tag::Unknown(529);
 const REFERENCE_BLACK_WHITE: Tag = Tag::Unknown(532);
 const XMP: Tag = Tag::Unknown(700);
 const DNG_VERSION: Tag = Tag::Unknown(50_706);
-
-type Tags<'a> = Decoder<Cursor<&'a [u8]>>;
 
 pub(super) struct Page {
     pub header: Header,
@@ -26,6 +22,8 @@ pub(super) struct Page {
     /// What the sample after the colour's own is.
     pub alpha: Alpha,
     pub compression: Compression,
+    /// The width and height of a strip or tile.
+    pub chunk_size: (u32, u32),
     /// Whether Group 3 rows may be coded against the row above.
     pub is_fax_2d: bool,
     /// Whether each sample has strips or tiles of its own.
@@ -63,26 +61,6 @@ pub(super) enum Alpha {
     Premultiplied,
 }
 
-impl From<TiffError> for Error {
-    fn from(error: TiffError) -> Self {
-        match error {
-            TiffError::IoError(error) => error.into(),
-            TiffError::UnsupportedError(TiffUnsupportedError::UnknownInterpretation) => {
-                Self::unsupported("a missing or rare photometric interpretation")
-            }
-            TiffError::UnsupportedError(kind) => Self::Unsupported(format!("its kind ({kind})")),
-            _ => Self::damaged(error),
-        }
-    }
-}
-
-pub(super) fn decoder<T: AsRef<[u8]>>(file: T) -> Result<Decoder<Cursor<T>>> {
-    let mut limits = Limits::default();
-    limits.decoding_buffer_size = MAX_DECODED_BYTES;
-    limits.intermediate_buffer_size = MAX_DECODED_BYTES;
-    Ok(Decoder::new(Cursor::new(file))?.with_limits(limits))
-}
-
 impl Page {
     pub fn read(file: &[u8]) -> Result<Self> {
         let tags = &mut decoder(file)?;
@@ -103,7 +81,8 @@ impl Page {
         let alpha = match first(tags, Tag::ExtraSamples) {
             _ if usize::from(samples) == colour.samples() => Alpha::None,
             Some(0) => Alpha::None,
-            Some(1) => Alpha::Premultiplied,
+            Some(1) if matches!(colour, Colour::BlackIsZero | Colour::Rgb) => Alpha::Premultiplied,
+            Some(1) => return Err(Error::unsupported("premultiplied alpha outside RGB and gray")),
             _ => Alpha::Straight,
         };
         Ok(Self {
@@ -111,6 +90,7 @@ impl Page {
             stored_bits,
             alpha,
             compression,
+            chunk_size: tags.chunk_dimensions(),
             is_fax_2d: first(tags, T4_OPTIONS).is_some_and(|options| options & 1 == 1),
             is_planar,
             // libtiff never reverses JPEG data, whatever the tag says.
@@ -124,29 +104,19 @@ impl Page {
     }
 }
 
-fn has(tags: &mut Tags<'_>, tag: Tag) -> bool {
-    tags.image_ifd().find_entry(tag).is_some()
-}
-
-fn numbers(tags: &mut Tags<'_>, tag: Tag) -> Option<Vec<u16>> {
-    tags.find_tag_unsigned_vec(tag).ok().flatten()
-}
-
-fn first(tags: &mut Tags<'_>, tag: Tag) -> Option<u16> {
-    numbers(tags, tag)?.first().copied()
-}
-
 fn compression(tags: &mut Tags<'_>) -> Result<Compression> {
     let name = match first(tags, Tag::Compression).unwrap_or(1) {
-        code @ (1..=5 | 7 | 8 | 32_773 | 32_946 | 50_001) => {
+        code @ (1..=5 | 7 | 8 | 32_773 | 32_946) => {
             return Ok(Compression::from_u16_exhaustive(code));
         }
+        50_000 if cfg!(feature = "zstd") => return Ok(Compression::ZSTD),
         6 => "old-style JPEG",
         33_003 | 33_005 | 34_712 => "JPEG 2000",
         34_661 => "JBIG",
         34_887 => "LERC",
         34_925 => "LZMA",
         50_000 => "Zstandard",
+        50_001 => "WebP",
         50_002 | 52_546 => "JPEG XL",
         code => &format!("type {code}"),
     };
@@ -183,6 +153,10 @@ fn check_samples(tags: &mut Tags<'_>, colour: &Colour, samples: u16, bits: u16) 
         return Err(Error::NoRange(format!("{samples} bands that are not marked as colours")));
     }
     let kind = match (first(tags, Tag::SampleFormat).unwrap_or(1), bits) {
+        // Pillow reads none of these, and other programs disagree about them.
+        (1, 1 | 2 | 4) if samples > 1 => {
+            return Err(Error::Unsupported(format!("a pixel of several {bits}-bit samples")));
+        }
         (1, 1 | 2 | 4 | 8 | 16) => return Ok(()),
         (3, 32) if *colour == Colour::Rgb => return Ok(()),
         (1, _) => "integers",
@@ -195,7 +169,6 @@ fn check_samples(tags: &mut Tags<'_>, colour: &Colour, samples: u16, bits: u16) 
 
 /// Only JPEG's own kind of YCbCr is read. Inside JPEG data, that is the only kind there is.
 fn check_ycbcr(tags: &mut Tags<'_>, is_jpeg: bool) -> Result<()> {
-    use tiff::decoder::ifd::Value;
     if is_jpeg {
         return Ok(());
     } else if numbers(tags, Tag::ChromaSubsampling).is_none_or(|factors| factors != [1, 1]) {
