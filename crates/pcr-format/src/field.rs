@@ -84,6 +84,14 @@ impl Field {
     pub fn section(&self) -> Section {
         Section::Field(self.number)
     }
+
+    /// Where `fields` has this name, or else the first that differs from it only in letter case.
+    #[doc(hidden)]
+    pub fn position(fields: &[Self], name: &str) -> Option<usize> {
+        let is_like = |field: &Self| field.name.to_lowercase() == name.to_lowercase();
+        let exact = fields.iter().position(|field| field.name == name);
+        exact.or_else(|| fields.iter().position(is_like))
+    }
 }
 
 /// Numbers in a row, or in rows of one width, as boxes are.

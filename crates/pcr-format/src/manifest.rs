@@ -208,12 +208,12 @@ impl Manifest {
 
     /// The field of this name, or else the first that differs from it only in letter case.
     pub fn field(&self, name: &str) -> Result<&Field> {
-        let exact = self.fields.iter().find(|field| field.name == name);
-        let close = || self.fields.iter().find(|f| f.name.to_lowercase() == name.to_lowercase());
-        exact.or_else(close).ok_or_else(|| {
-            let names: Vec<_> = self.fields.iter().map(Field::name).collect();
-            Error::Misuse(format!("there is no field {name:?}; this dataset has {names:?}"))
-        })
+        Field::position(&self.fields, name).map(|position| &self.fields[position]).ok_or_else(
+            || {
+                let names: Vec<_> = self.fields.iter().map(Field::name).collect();
+                Error::Misuse(format!("there is no field {name:?}; this dataset has {names:?}"))
+            },
+        )
     }
 
     /// Which share of its source this is, unless it is the whole.

@@ -20,13 +20,10 @@ pub fn into_attributes(py: Python<'_>, mut batch: Batch) -> PyResult<Bound<'_, P
     let orientations = batch.orientations().iter().map(|orientation| orientation.to_exif());
     let sizes = batch.source_sizes().iter().map(|&size| <[u32; 2]>::from(size).map(i64::from));
     let jpegs = batch.jpegs().iter().map(|jpeg| PyBytes::new(py, jpeg));
-    let columns = PyDict::new(py);
+    let columns = PyList::empty(py);
     for (field, column) in batch.fields() {
         let column = column.iter().map(|value| values::to_python(py, value.as_ref()));
-        columns.set_item(
-            field.name(),
-            (field.kind().to_string(), column.collect::<PyResult<Vec<_>>>()?),
-        )?;
+        columns.append((field.kind().to_string(), column.collect::<PyResult<Vec<_>>>()?))?;
     }
 
     let attributes = PyDict::new(py);

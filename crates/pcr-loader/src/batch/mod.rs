@@ -99,12 +99,10 @@ impl Batch {
 
     /// Each sample's value of a field that the loader was [asked for](crate::Builder::fields).
     pub fn field(&self, name: &str) -> Option<&[Option<Value>]> {
-        let is_like = |field: &Field| field.name().to_lowercase() == name.to_lowercase();
-        let exact = self.fields.iter().position(|field| field.name() == name);
-        Some(&self.values[exact.or_else(|| self.fields.iter().position(is_like))?])
+        Some(&self.values[Field::position(&self.fields, name)?])
     }
 
-    /// Each field that was asked for, with each sample's value.
+    /// Each field that was asked for, in that order, with each sample's value.
     pub fn fields(&self) -> impl Iterator<Item = (&Field, &[Option<Value>])> {
         self.fields.iter().zip(self.values.iter().map(Vec::as_slice))
     }

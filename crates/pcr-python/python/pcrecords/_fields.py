@@ -47,12 +47,6 @@ def column(kind: str, values: list[Any]) -> Any:
     return np.ma.masked_array(array, missing) if any(missing) else array
 
 
-def as_asked(columns: dict[str, Any], names: list[str]) -> dict[str, Any]:
-    """The columns under the names that were given, which may be in another letter case."""
-    folded = {name.lower(): values for name, values in columns.items()}
-    return {name: columns[name] if name in columns else folded[name.lower()] for name in names}
-
-
 def _is_int(value: Any) -> bool:
     is_int = isinstance(value, int | np.integer) and not isinstance(value, bool)
     return is_int and _INT64.min <= int(value) <= _INT64.max

@@ -238,8 +238,8 @@ class BaseLoader(Steerable):
     def _make_batch(self, attributes: dict[str, Any]) -> Batch:
         self._announce()
         views = [View(*view) for view in attributes["views"]]
-        columns = {name: _fields.column(*column) for name, column in attributes["fields"].items()}
-        fields = _fields.as_asked(columns, self._fields)
+        columns = zip(self._fields, attributes["fields"], strict=True)
+        fields = {name: _fields.column(*column) for name, column in columns}
         return Batch(**dict(attributes, views=views, fields=fields))
 
     def _own_agreement(self) -> Callable[[int, int, int], int] | None:
