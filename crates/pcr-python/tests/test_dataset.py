@@ -83,3 +83,11 @@ def test_a_record_that_is_emptied_in_use_raises(folder, tmp_path):
     for read in (lambda: data.jpeg(20), lambda: data.image(20), lambda: list(loader)):
         with pytest.raises(pcrecords.DatasetError, match=record.name):
             read()
+
+
+def test_a_batch_has_its_fields_under_the_names_that_were_asked(folder, tmp_path):
+    with pcrecords.Writer(tmp_path / "set.pcr") as writer:
+        writer.add(folder / "ant" / "0.jpg", fields={"Age": 3, "name": "Ann"})
+    loader = pcrecords.Loader(tmp_path / "set.pcr", 1, size=16, fields=["NAME", "age", "Age"])
+    fields = {name: list(column) for name, column in next(iter(loader)).fields.items()}
+    assert fields == {"NAME": ["Ann"], "age": [3], "Age": [3]}
