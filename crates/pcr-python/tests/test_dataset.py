@@ -87,7 +87,7 @@ def test_a_record_that_is_emptied_in_use_raises(folder, tmp_path):
 
 def test_a_batch_has_its_fields_under_the_names_that_were_asked(folder, tmp_path):
     with pcrecords.Writer(tmp_path / "set.pcr") as writer:
-        writer.add(folder / "ant" / "0.jpg", fields={"Age": 3, "name": "Ann"})
+        writer.add("a", folder / "ant" / "0.jpg", fields={"Age": 3, "name": "Ann"})
     loader = pcrecords.Loader(tmp_path / "set.pcr", 1, size=16, fields=["NAME", "age", "Age"])
     fields = {name: list(column) for name, column in next(iter(loader)).fields.items()}
     assert fields == {"NAME": ["Ann"], "age": [3], "Age": [3]}
