@@ -191,13 +191,14 @@ def test_a_long_run_of_tiny_images_streams_whole(tmp_path):
     assert (batch.images[:, 0, 0, 0] == 30 * batch.labels).all()
 
 
-def test_damage_is_skipped_and_counted_on_request(damaged, capfd):
+def test_damage_is_skipped_and_counted_on_request(damaged):
     location, key = damaged
     loader = pcrecords.Loader(location, 17, size=8, task="eval", on_damage="skip")
-    batches = list(loader)
+    with pytest.warns(UserWarning, match=key):
+        batches = list(loader)
     assert [batch.skipped.tolist() for batch in batches] == [[], [20], []]
     assert batches[1].padding.nonzero()[0].tolist() == [3] and 20 not in batches[1].ids
-    assert loader.stats()["skipped"] == 1 and key in capfd.readouterr().err
+    assert loader.stats()["skipped"] == 1
 
 
 def test_one_path_may_be_added_for_frame_after_frame(tmp_path):
