@@ -15,7 +15,11 @@ const MAX_KERNEL_SIDE: u32 = 1023;
 const MAX_SCALE: f64 = 1e4;
 const MAX_OFFSET: f64 = 1e8;
 
-fn require(holds: bool, name: &'static str, problem: impl FnOnce() -> String) -> Result<()> {
+pub(crate) fn require(
+    holds: bool,
+    name: &'static str,
+    problem: impl FnOnce() -> String,
+) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::parameter(name, problem())) }
 }
 

@@ -6,10 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pcr_format::{Level, Manifest};
-use pcr_jpeg::{DecodeOptions, Isa, Layout};
+use pcr_jpeg::{DecodeOptions, Layout};
 use pcr_store::Options as StorageOptions;
 
-use crate::batch::normalize::Normalizer;
 use crate::config::{Config, PlainOptions};
 use crate::control::{Agreement, Control};
 use crate::cpus::default_threads;
@@ -331,10 +330,12 @@ impl Builder {
             return Err(Error::option("steps per epoch", "give 1 or more"));
         }
         let field = |name: &String| manifest.field(name).cloned();
+        let output = pcr_augment::Output::new(options.dtype.for_augmenter())
+            .channels_last(options.layout == Layout::ChannelsLast);
         Ok(Config {
             batch_size: self.sampling.batch_size,
             threads,
-            normalizer: Normalizer::new(mean, std, options.dtype, options.layout, Isa::best())?,
+            output: output.normalize(mean, std)?,
             fields: self.fields.iter().map(field).collect::<Result<_, _>>()?,
             options,
         })

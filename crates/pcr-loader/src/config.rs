@@ -6,7 +6,6 @@ use std::time::Duration;
 use pcr_format::{Field, Section};
 use pcr_jpeg::{DecodeOptions, Layout};
 
-use crate::batch::normalize::Normalizer;
 use crate::error::Error;
 use crate::options::{Dtype, OnDamage};
 
@@ -18,7 +17,7 @@ pub(crate) struct Config {
     pub batch_size: usize,
     pub threads: usize,
     pub fields: Arc<[Field]>,
-    pub normalizer: Normalizer,
+    pub output: pcr_augment::Output,
 }
 
 /// The options that are used as the caller gave them. A new one needs a field, a default and a setter.

@@ -107,6 +107,15 @@ impl Error {
     }
 }
 
+impl From<pcr_augment::Error> for Error {
+    fn from(error: pcr_augment::Error) -> Self {
+        match error {
+            pcr_augment::Error::Parameter { name, problem } => Self::Option { name, problem },
+            error => Self::option("transform", error.to_string()),
+        }
+    }
+}
+
 impl From<pcr_store::Error> for Error {
     fn from(error: pcr_store::Error) -> Self {
         match error {

@@ -50,6 +50,8 @@ mod probe;
 mod resume;
 
 pub use half::{bf16, f16};
+/// The steps and policies that a [`Transform`] can run.
+pub use pcr_augment as augment;
 pub use pcr_format::{Field, Level, Value};
 pub use pcr_jpeg::{DecodeOptions, Filter, Isa, Layout, Orientation, Rect};
 pub use pcr_store::{Cancel, Options as StorageOptions};

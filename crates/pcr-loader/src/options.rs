@@ -124,12 +124,17 @@ named_choices! {
 }
 
 impl Dtype {
+    pub(crate) fn for_augmenter(self) -> pcr_augment::Dtype {
+        match self {
+            Self::Uint8 => pcr_augment::Dtype::Uint8,
+            Self::Float32 => pcr_augment::Dtype::Float32,
+            Self::Float16 => pcr_augment::Dtype::Float16,
+            Self::Bfloat16 => pcr_augment::Dtype::Bfloat16,
+        }
+    }
+
     /// The size of one value.
     pub fn bytes(self) -> usize {
-        match self {
-            Self::Uint8 => 1,
-            Self::Float16 | Self::Bfloat16 => 2,
-            Self::Float32 => 4,
-        }
+        self.for_augmenter().bytes()
     }
 }

@@ -33,6 +33,11 @@ impl Random {
         Self(mix(self.next_u64() ^ word))
     }
 
+    /// The number that `pcr_augment` continues this stream from.
+    pub fn key(self) -> u64 {
+        self.0
+    }
+
     pub fn next_u64(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(GOLDEN_GAMMA);
         mix(self.0)
@@ -44,6 +49,7 @@ impl Random {
     }
 
     /// Uniform in `low..high`.
+    #[cfg(test)]
     pub fn between(&mut self, low: f64, high: f64) -> f64 {
         let unit = (self.next_u64() >> 11) as f64 / (1u64 << 53) as f64;
         low + (high - low) * unit

@@ -8,7 +8,7 @@ use crate::batch::writer::BatchWriter;
 use crate::config::{Config, PlainOptions};
 use crate::error::{Error, Result};
 use crate::level::Mixture;
-use crate::transform::Transform;
+use crate::transform::{Transform, ViewRecipe};
 
 /// More than any machine should pin for one view of one batch.
 const MAX_BATCH_BYTES: u64 = 1 << 36;
@@ -26,6 +26,8 @@ pub(crate) struct Recipe {
     pub level: u8,
     pub mixture: Option<Mixture>,
     pub transforms: Vec<Transform>,
+    /// The checked form of each transform.
+    pub views: Vec<ViewRecipe>,
     pub config: Arc<Config>,
     /// How many batches are decoded ahead.
     pub prefetch: usize,
@@ -38,7 +40,12 @@ impl Recipe {
         if transforms.is_empty() {
             return Err(Error::option("transforms", "give at least one"));
         }
-        transforms.iter().try_for_each(Transform::check)?;
+        let views = transforms.iter().map(Transform::build).collect::<Result<_>>()?;
+        if !config.options.decode && !transforms.iter().all(Transform::only_crops) {
+            let problem =
+                "without decoding, batches hold boxes and flips, so no other step can run";
+            return Err(Error::option("transform", problem));
+        }
         let decoded = if config.options.decode { &transforms[..] } else { &[] };
         let bytes = decoded.iter().map(|transform| sample_bytes(&config, transform)).sum();
         let prefetch = config.options.prefetch.unwrap_or_else(|| default_prefetch(&config, bytes));
@@ -51,7 +58,7 @@ impl Recipe {
             Ok(Pool::new(bytes, prefetch + HELD_BATCHES))
         };
         let pools = decoded.iter().map(pool).collect::<Result<_>>()?;
-        Ok(Self { level, mixture: None, transforms, config, prefetch, pools })
+        Ok(Self { level, mixture: None, transforms, views, config, prefetch, pools })
     }
 
     pub fn sizes(&self) -> Vec<u32> {

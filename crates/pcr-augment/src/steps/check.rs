@@ -2,9 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use crate::draw::Size;
+pub(crate) use crate::check::require;
+use crate::draw::{Size, size_set_by};
 use crate::error::{Error, Result};
-use crate::op::{Interpolation, Op};
+use crate::op::{Convention, Interpolation, Op};
 
 /// As long as a JPEG's own side can be.
 const MAX_SIDE: u32 = u16::MAX as u32;
@@ -15,7 +16,6 @@ pub(crate) const UNIT: RangeInclusive<f64> = 0.0..=1.0;
 pub(crate) const ANY: RangeInclusive<f64> = -LARGE..=LARGE;
 pub(crate) const NOT_NEGATIVE: RangeInclusive<f64> = 0.0..=LARGE;
 pub(crate) const POSITIVE: RangeInclusive<f64> = f64::MIN_POSITIVE..=f64::MAX;
-pub(crate) const HUE: RangeInclusive<f64> = -0.5..=0.5;
 
 pub(crate) fn value(name: &'static str, value: f64, allowed: RangeInclusive<f64>) -> Result<()> {
     let problem = match (allowed.start(), allowed.end()) {
@@ -51,34 +51,13 @@ pub(crate) fn interpolations(choices: &[Interpolation]) -> Result<()> {
     require(!choices.is_empty(), "interpolation", || "give at least one".into())
 }
 
-pub(crate) fn kernel((width, height): Size) -> Result<()> {
-    size("blur kernel", (width, height))?;
-    let is_odd = width % 2 == 1 && height % 2 == 1;
-    require(is_odd, "blur kernel", || format!("the sides of {width}×{height} must be odd"))
-}
-
+/// What the augmenter checks, as far as it does not depend on the image, and torchvision's rules.
 pub(crate) fn op(op: &Op) -> Result<()> {
+    crate::check::op(op, (1, 1), Convention::Pillow)?;
     match *op {
-        Op::Brightness(factor) => value("brightness", factor, NOT_NEGATIVE),
-        Op::Contrast(factor) => value("contrast", factor, NOT_NEGATIVE),
-        Op::Saturation(factor) => value("saturation", factor, NOT_NEGATIVE),
-        Op::Sharpness(factor) => value("sharpness", factor, NOT_NEGATIVE),
-        Op::Hue(shift) => value("hue", shift, HUE),
-        Op::Solarize(threshold) => value("solarize threshold", threshold, ANY),
+        Op::Brightness(factor) | Op::Contrast(factor) => value("factor", factor, NOT_NEGATIVE),
+        Op::Saturation(factor) | Op::Sharpness(factor) => value("factor", factor, NOT_NEGATIVE),
         Op::Posterize(bits) => value("posterize bits", bits.into(), 0.0..=8.0),
-        Op::PillowBlur(radius) => value("blur radius", radius, NOT_NEGATIVE),
-        Op::GaussianBlur { kernel: sides, sigma } => {
-            kernel(sides)?;
-            value("blur sigma", sigma.0, POSITIVE).and(value("blur sigma", sigma.1, POSITIVE))
-        }
-        _ => crate::draw::size_set_by(op).map_or(Ok(()), |sides| size("size", sides)),
+        _ => size_set_by(op).map_or(Ok(()), |sides| size("size", sides)),
     }
-}
-
-pub(crate) fn require(
-    holds: bool,
-    name: &'static str,
-    problem: impl FnOnce() -> String,
-) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::parameter(name, problem())) }
 }

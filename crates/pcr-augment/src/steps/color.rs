@@ -96,7 +96,8 @@ impl GaussianBlur {
 
 impl Leaf for GaussianBlur {
     fn check(&self) -> Result<()> {
-        check::kernel(self.kernel).and(check::range("blur sigma", &self.sigma, check::POSITIVE))
+        check::range("blur sigma", &self.sigma, check::POSITIVE)?;
+        check::op(&Op::GaussianBlur { kernel: self.kernel, sigma: (1.0, 1.0) })
     }
 
     fn draw(&self, draw: &mut Draw, random: &mut Random) -> Result<()> {
@@ -120,7 +121,8 @@ impl PillowBlur {
 
 impl Leaf for PillowBlur {
     fn check(&self) -> Result<()> {
-        check::range("blur radius", &self.0, check::NOT_NEGATIVE)
+        check::range("blur radius", &self.0, check::NOT_NEGATIVE)?;
+        check::op(&Op::PillowBlur(*self.0.end()))
     }
 
     fn draw(&self, draw: &mut Draw, random: &mut Random) -> Result<()> {

@@ -3,7 +3,6 @@
 pub(crate) mod buffer;
 mod images;
 pub(crate) mod info;
-pub(crate) mod normalize;
 pub(crate) mod writer;
 
 use std::sync::Arc;

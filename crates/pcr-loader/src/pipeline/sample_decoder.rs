@@ -1,7 +1,8 @@
 //! Turning one sample's bytes into its part of a batch.
 
+use pcr_augment::Augmenter;
 use pcr_format::assemble_jpeg;
-use pcr_jpeg::{Decoder, Orientation, View};
+use pcr_jpeg::{Decoder, Isa, Layout, Orientation, View};
 
 use crate::batch::info::SampleInfo;
 use crate::batch::writer::Slot;
@@ -12,23 +13,29 @@ use crate::options::Dtype;
 use crate::plan::Draw;
 use crate::random::{Purpose, Random};
 use crate::recipe::Recipe;
+use crate::transform::ViewPlan;
 
 const NO_LABEL: i64 = -1;
 
 /// One thread's decoder and scratch memory, which are used again for each sample.
 pub(super) struct SampleDecoder {
     decoder: Decoder,
+    augmenter: Augmenter,
     views: Vec<View>,
-    /// One view as bytes, on its way to floats.
-    pixels: Vec<u8>,
+    plans: Vec<ViewPlan>,
 }
 
 impl SampleDecoder {
     pub fn new(config: &Config) -> Self {
-        Self { decoder: Decoder::new(config.options.decode_options), views: vec![], pixels: vec![] }
+        Self {
+            decoder: Decoder::new(config.options.decode_options),
+            augmenter: Augmenter::new(Isa::best()),
+            views: vec![],
+            plans: vec![],
+        }
     }
 
-    /// Checks the bytes, draws each view's crop, and writes the crops and pixels to `slot`.
+    /// Checks the bytes, draws each view's steps, and writes the crops and pixels to `slot`.
     pub fn decode(
         &mut self,
         bytes: SampleBytes<'_>,
@@ -58,15 +65,17 @@ impl SampleDecoder {
         let random =
             Random::new(Purpose::Crop, seed).with(epoch).with(draw.id).with(draw.occurrence);
         self.views.clear();
-        for (number, transform) in recipe.transforms.iter().enumerate() {
-            let (view, crop) = transform.view(info.source_size, random.with(number as u64));
+        self.plans.resize_with(recipe.views.len(), ViewPlan::default);
+        for (number, (view, plan)) in recipe.views.iter().zip(&mut self.plans).enumerate() {
+            let drawn = view.draw(info.source_size, random.with(number as u64).key(), plan);
+            let (view, crop) = drawn.map_err(|error| sample.blame(error))?;
             self.views.push(view.orientation(orientation));
             slot.set_crop(number, crop);
         }
 
         if config.options.decode {
-            self.render(pieces, config, slot)
-                .map_err(|cause| sample.blame(Error::Decode { file: sample.file(), cause }))?;
+            let damaged = |cause| Error::Decode { file: sample.file(), cause };
+            self.render(pieces, config, slot, damaged).map_err(|error| sample.blame(error))?;
         }
         Ok(info)
     }
@@ -76,19 +85,20 @@ impl SampleDecoder {
         pieces: &[&[u8]],
         config: &Config,
         slot: &mut Slot<'_>,
-    ) -> Result<(), pcr_jpeg::Error> {
+        damaged: impl Fn(pcr_jpeg::Error) -> Error,
+    ) -> Result<()> {
         let PlainOptions { dtype, layout, .. } = config.options;
-        let mut decoded = self.decoder.decode(pieces, &self.views)?;
-        for view in 0..self.views.len() {
-            let out = slot.view(view);
-            if dtype == Dtype::Uint8 {
-                decoded.render(view, layout, out)?;
+        let mut decoded = self.decoder.decode(pieces, &self.views).map_err(&damaged)?;
+        for (number, (view, plan)) in self.views.iter().zip(&self.plans).enumerate() {
+            let out = slot.view(number);
+            if dtype == Dtype::Uint8 && plan.ops().is_empty() && plan.erases().is_empty() {
+                decoded.render(number, layout, out).map_err(&damaged)?;
                 continue;
             }
-            let len = out.len() / dtype.bytes();
-            self.pixels.resize(len.max(self.pixels.len()), 0);
-            decoded.render(view, layout, &mut self.pixels[..len])?;
-            config.normalizer.convert(&self.pixels[..len], out);
+            let planes = self.augmenter.input(view.output_size())?;
+            decoded.render(number, Layout::ChannelsFirst, planes).map_err(&damaged)?;
+            self.augmenter.apply(plan.ops())?;
+            self.augmenter.write(&config.output, plan.erases(), out)?;
         }
         Ok(())
     }

@@ -1,28 +1,47 @@
-//! Which part of an image becomes an output, with torchvision's geometry.
+//! How an image becomes an output: a crop with torchvision's geometry, and any further steps.
+
+mod view;
 
 use std::ops::RangeInclusive;
 
-use pcr_jpeg::{Filter, Rect, View};
+use pcr_augment::steps::{CenterCrop, Compose, RandomResizedCrop, Resize, Step};
+use pcr_augment::{Interpolation, Op};
+use pcr_jpeg::Filter;
 
 use crate::error::{Error, Result};
-use crate::random::Random;
+pub use view::Crop;
+pub(crate) use view::{ViewPlan, ViewRecipe};
 
 const MAX_SIZE: u32 = 16_384;
-const CROP_ATTEMPTS: usize = 10;
 
-/// How one square output is cut from each image.
+/// How one square output is made from each image.
+///
+/// ```
+/// use pcr_loader::Transform;
+/// use pcr_loader::augment::{policies::TrivialAugmentWide, steps::RandomErasing};
+///
+/// let transform = Transform::random_resized_crop(224)
+///     .then(TrivialAugmentWide::new())
+///     .then(RandomErasing::new().probability(0.1));
+/// assert_eq!(transform.size(), 224);
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Transform {
     size: u32,
     geometry: Geometry,
     flip_probability: f64,
     filter: Filter,
+    steps: Vec<Step>,
+    /// The size that `steps` were written for.
+    first_size: u32,
     /// An option that was given although the geometry has no use for it.
     misplaced: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 enum Geometry {
+    /// No crop or flip comes before the steps.
+    Whole,
     Random {
         scale: RangeInclusive<f64>,
         ratio: RangeInclusive<f64>,
@@ -33,21 +52,11 @@ enum Geometry {
     },
 }
 
-/// The part of a sample that an output shows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Crop {
-    /// The box in the oriented image. For a centre crop it is rounded outwards to whole pixels.
-    pub region: Rect,
-    /// Whether the output is mirrored left to right.
-    pub flipped: bool,
-}
-
 impl Transform {
     /// torchvision's `RandomResizedCrop(size)`, then `RandomHorizontalFlip()`.
     pub fn random_resized_crop(size: u32) -> Self {
         let geometry = Geometry::Random { scale: 0.08..=1.0, ratio: 0.75..=4.0 / 3.0 };
-        Self { size, geometry, flip_probability: 0.5, filter: Filter::default(), misplaced: None }
+        Self { geometry, flip_probability: 0.5, ..Self::from_steps(size, Vec::<Step>::new()) }
     }
 
     /// torchvision's `Resize(size * 256 / 224)`, then `CenterCrop(size)`.
@@ -56,11 +65,30 @@ impl Transform {
         Self { geometry, flip_probability: 0.0, ..Self::random_resized_crop(size) }
     }
 
+    /// Runs only these steps, which must give every image the size `size` × `size`.
+    pub fn from_steps(size: u32, steps: impl IntoIterator<Item = impl Into<Step>>) -> Self {
+        Self {
+            size,
+            geometry: Geometry::Whole,
+            flip_probability: 0.0,
+            filter: Filter::default(),
+            steps: steps.into_iter().map(Into::into).collect(),
+            first_size: size,
+            misplaced: None,
+        }
+    }
+
+    /// Adds a step after the crop, the flip and the steps so far. Those draw as they did before.
+    pub fn then(mut self, step: impl Into<Step>) -> Self {
+        self.steps.push(step.into());
+        self
+    }
+
     /// The share of the image's area that a random crop covers. The default is `0.08..=1.0`.
     pub fn scale(mut self, range: RangeInclusive<f64>) -> Self {
         match &mut self.geometry {
             Geometry::Random { scale, .. } => *scale = range,
-            Geometry::Center { .. } => self.misplaced = Some("scale"),
+            _ => self.misplaced = Some("scale"),
         }
         self
     }
@@ -69,7 +97,7 @@ impl Transform {
     pub fn ratio(mut self, range: RangeInclusive<f64>) -> Self {
         match &mut self.geometry {
             Geometry::Random { ratio, .. } => *ratio = range,
-            Geometry::Center { .. } => self.misplaced = Some("ratio"),
+            _ => self.misplaced = Some("ratio"),
         }
         self
     }
@@ -78,7 +106,7 @@ impl Transform {
     pub fn resize(mut self, short_side: u32) -> Self {
         match &mut self.geometry {
             Geometry::Center { resize } => *resize = (short_side, self.size),
-            Geometry::Random { .. } => self.misplaced = Some("resize"),
+            _ => self.misplaced = Some("resize"),
         }
         self
     }
@@ -102,7 +130,7 @@ impl Transform {
         Self { size, ..self.clone() }
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         let refuse = |name, problem: String| Err(Error::option(name, problem));
         if let Some(name) = self.misplaced {
             let rule = "scale and ratio belong to random crops, and resize to centre crops";
@@ -116,6 +144,11 @@ impl Transform {
             return refuse("flip probability", problem);
         }
         match &self.geometry {
+            Geometry::Whole => {
+                if (self.flip_probability, self.filter) != (0.0, Filter::default()) {
+                    return refuse("transform", "its steps set the flip and the filter".into());
+                }
+            }
             Geometry::Random { scale, ratio } => {
                 for (name, range) in [("scale", scale), ("ratio", ratio)] {
                     if range.is_empty() || *range.start() <= 0.0 || range.end().is_infinite() {
@@ -133,23 +166,39 @@ impl Transform {
         Ok(())
     }
 
-    /// Chooses the output for an oriented image of `width` by `height` pixels.
-    pub(crate) fn view(&self, (width, height): (u32, u32), mut random: Random) -> (View, Crop) {
-        let flipped = random.between(0.0, 1.0) < self.flip_probability;
-        let (view, region) = match &self.geometry {
-            Geometry::Random { scale, ratio } => {
-                let region = random_region((width, height), scale, ratio, &mut random);
-                (View::new(region, (self.size, self.size)), region)
-            }
-            &Geometry::Center { resize } => {
-                let (resized, window) = center((width, height), self.short_side(resize), self.size);
-                let (x, source_width) = map_back(window.x, self.size, resized.0, width);
-                let (y, source_height) = map_back(window.y, self.size, resized.1, height);
-                let view = View::new(Rect { x: 0, y: 0, width, height }, resized).window(window);
-                (view, Rect { x, y, width: source_width, height: source_height })
+    /// Checks the options, and gives the steps to draw for each image.
+    pub(crate) fn build(&self) -> Result<ViewRecipe> {
+        self.check()?;
+        let compose = match self.only_crops() {
+            true => self.crop_and_flip(),
+            false => {
+                let crop = self.with_size(self.first_size).crop_and_flip();
+                let steps = self.steps.iter().cloned().fold(crop, Compose::then);
+                steps.zoomed(self.first_size, self.size)
             }
         };
-        (view.flip(flipped).filter(self.filter), Crop { region, flipped })
+        ViewRecipe::new(&compose, self.size)
+    }
+
+    /// Whether a box and a flip say all that it does.
+    pub(crate) fn only_crops(&self) -> bool {
+        self.steps.is_empty() && self.geometry != Geometry::Whole
+    }
+
+    fn crop_and_flip(&self) -> Compose {
+        let (size, interpolation) = ((self.size, self.size), interpolation(self.filter));
+        let crop = match self.geometry.clone() {
+            Geometry::Whole => return Compose::new(),
+            Geometry::Random { scale, ratio } => {
+                let crop = RandomResizedCrop::new(size).scale(scale).ratio(ratio);
+                Compose::new().then(crop.interpolation(interpolation))
+            }
+            Geometry::Center { resize } => {
+                let resize = Resize::short_side(self.short_side(resize) as u32, None);
+                Compose::new().then(resize.interpolation(interpolation)).then(CenterCrop::new(size))
+            }
+        };
+        crop.then(Step::from(Op::FlipHorizontal).with_probability(self.flip_probability))
     }
 
     fn short_side(&self, (numerator, denominator): (u32, u32)) -> u64 {
@@ -157,122 +206,17 @@ impl Transform {
     }
 }
 
-/// The random numbers of a crop, apart so that tests can replay torchvision's.
-trait CropRng {
-    fn between(&mut self, low: f64, high: f64) -> f64;
-    fn up_to(&mut self, most: u32) -> u32;
-}
-
-impl CropRng for Random {
-    fn between(&mut self, low: f64, high: f64) -> f64 {
-        Random::between(self, low, high)
+fn interpolation(filter: Filter) -> Interpolation {
+    match filter {
+        Filter::Bilinear => Interpolation::Bilinear,
+        Filter::Bicubic => Interpolation::Bicubic,
+        _ => Interpolation::Nearest,
     }
-
-    fn up_to(&mut self, most: u32) -> u32 {
-        self.below(u64::from(most) + 1) as u32
-    }
-}
-
-fn random_region(
-    (width, height): (u32, u32),
-    scale: &RangeInclusive<f64>,
-    ratio: &RangeInclusive<f64>,
-    rng: &mut impl CropRng,
-) -> Rect {
-    // libm gives the same bits on every platform; the system's `exp` and `ln` need not.
-    let (narrowest, widest) = (*ratio.start(), *ratio.end());
-    let (full_width, full_height) = (f64::from(width), f64::from(height));
-    for _ in 0..CROP_ATTEMPTS {
-        let area = full_width * full_height * rng.between(*scale.start(), *scale.end());
-        let aspect = libm::exp(rng.between(libm::log(narrowest), libm::log(widest)));
-        let (w, h) = (round((area * aspect).sqrt()), round((area / aspect).sqrt()));
-        if (1..=width).contains(&w) && (1..=height).contains(&h) {
-            let y = rng.up_to(height - h);
-            return Rect { x: rng.up_to(width - w), y, width: w, height: h };
-        }
-    }
-    let (w, h) = match full_width / full_height {
-        aspect if aspect < narrowest => (width, round(full_width / narrowest).max(1)),
-        aspect if aspect > widest => (round(full_height * widest).max(1), height),
-        _ => (width, height),
-    };
-    Rect { x: (width - w) / 2, y: (height - h) / 2, width: w, height: h }
-}
-
-/// The size after resizing the short side, and the central window of that picture.
-fn center((width, height): (u32, u32), short_side: u64, size: u32) -> ((u32, u32), Rect) {
-    let scaled = |side: u32| (short_side * u64::from(side) / u64::from(width.min(height))) as u32;
-    let offset = |side: u32| round(f64::from(side - size) / 2.0);
-    let (w, h) = (scaled(width), scaled(height));
-    ((w, h), Rect { x: offset(w), y: offset(h), width: size, height: size })
-}
-
-/// The start and length of the source pixels under a span of resized ones.
-fn map_back(start: u32, len: u32, resized: u32, source: u32) -> (u32, u32) {
-    let first = u64::from(start) * u64::from(source) / u64::from(resized);
-    let end = (u64::from(start + len) * u64::from(source)).div_ceil(resized.into());
-    (first as u32, (end - first) as u32)
-}
-
-/// Python's `round`, which takes halves to the even neighbour.
-fn round(value: f64) -> u32 {
-    value.round_ties_even() as u32
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    /// Written by `torchvision_geometry.py`, beside it.
-    const RECORDED: &str = include_str!("../../tests/data/torchvision_geometry.txt");
-
-    fn cases(kind: &str) -> Vec<Vec<f64>> {
-        let lines = RECORDED.lines().filter_map(|line| line.strip_prefix(kind));
-        lines.map(|line| line.split_whitespace().map(|n| n.parse().unwrap()).collect()).collect()
-    }
-
-    fn rect(n: &[f64]) -> Rect {
-        Rect { x: n[0] as u32, y: n[1] as u32, width: n[2] as u32, height: n[3] as u32 }
-    }
-
-    /// Replays recorded numbers, each with the bounds that torchvision drew it from.
-    struct Replay<'a>(std::slice::Chunks<'a, f64>);
-
-    impl CropRng for Replay<'_> {
-        fn between(&mut self, low: f64, high: f64) -> f64 {
-            let drawn = self.0.next().unwrap();
-            assert!((drawn[0] - low).abs() < 1e-4 && (drawn[1] - high).abs() < 1e-4, "{drawn:?}");
-            drawn[2]
-        }
-
-        fn up_to(&mut self, most: u32) -> u32 {
-            self.between(0.0, most.into()) as u32
-        }
-    }
-
-    #[test]
-    fn random_crops_equal_torchvisions_given_its_random_numbers() {
-        let Geometry::Random { scale, ratio } = Transform::random_resized_crop(1).geometry else {
-            panic!("not a random crop")
-        };
-        let cases = cases("random");
-        assert!(cases.len() >= 50);
-        for case in cases {
-            let mut rng = Replay(case[6..].chunks(3));
-            let region = random_region((case[0] as u32, case[1] as u32), &scale, &ratio, &mut rng);
-            assert_eq!((region, rng.0.next()), (rect(&case[2..]), None));
-        }
-    }
-
-    #[test]
-    fn center_crops_equal_torchvisions() {
-        let cases = cases("center");
-        assert!(cases.len() >= 50);
-        for case in cases {
-            let ours = center((case[0] as u32, case[1] as u32), case[2] as u64, case[3] as u32);
-            assert_eq!(ours, ((case[4] as u32, case[5] as u32), rect(&case[6..])), "{case:?}");
-        }
-    }
 
     #[test]
     fn refuses_options_that_make_no_sense() {
@@ -288,8 +232,11 @@ mod tests {
             center(224).resize(200),
             center(224).resize(u32::MAX),
             center(224).scale(0.5..=1.0),
+            random(224).then(CenterCrop::new((200, 200))),
+            random(224).then(Op::Hue(0.7)),
+            Transform::from_steps(224, [Op::Invert]).flip_probability(0.5),
         ] {
-            assert!(transform.check().is_err(), "{transform:?}");
+            assert!(transform.build().is_err(), "{transform:?}");
         }
     }
 }

@@ -9,6 +9,7 @@ mod local;
 mod locality;
 mod pillow;
 mod policies;
+mod recipes;
 mod released;
 #[cfg(target_os = "linux")]
 mod resources;
