@@ -1,4 +1,4 @@
-"""Trains and evaluates a torchvision classifier, with the usual ImageNet recipe.
+"""Trains and evaluates a torchvision classifier, with TrivialAugment, Mixup and CutMix.
 
     pcr pack imagenet/train -o train.pcr
     pcr pack imagenet/val -o val.pcr
@@ -18,8 +18,11 @@ import torch
 import torch.distributed as dist
 import torchvision
 from torch import nn
+from torchvision.transforms import v2
 
 import pcrecords.torch
+
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -32,11 +35,39 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--batch-size", type=int, default=256, help="for each process")
     parser.add_argument("--epochs", type=int, default=90)
     parser.add_argument("--lr", type=float, default=0.1, help="for a global batch of 256")
+    parser.add_argument("--mixup", type=float, default=0.2, help="its alpha, or 0 for none")
+    parser.add_argument("--cutmix", type=float, default=1.0, help="its alpha, or 0 for none")
+    parser.add_argument("--repeats", type=int, default=1, help="of each sample within a batch")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--checkpoint", type=Path, default=Path("checkpoint.pt"))
     parser.add_argument("--save-every", type=int, default=1000, metavar="STEPS")
     parser.add_argument("--log-every", type=int, default=100, metavar="STEPS")
-    return parser.parse_args()
+    args = parser.parse_args()
+    if args.repeats < 1 or args.batch_size % args.repeats:
+        parser.error("--repeats must divide --batch-size")
+    return args
+
+
+def recipe(size: int) -> v2.Compose:
+    """An ordinary torchvision transform. The loader runs it in its own threads, for each sample."""
+    return v2.Compose(
+        [
+            v2.RandomResizedCrop(size),
+            v2.RandomHorizontalFlip(),
+            v2.TrivialAugmentWide(interpolation=v2.InterpolationMode.BILINEAR),
+            v2.ToImage(),
+            v2.ToDtype(torch.float32, scale=True),
+            v2.Normalize(MEAN, STD),
+            v2.RandomErasing(0.1),
+        ]
+    )
+
+
+def mixing(args: argparse.Namespace, classes: int) -> v2.RandomChoice:
+    """Mixup or CutMix, for a batch on the device. They turn labels into probabilities."""
+    kinds = [(v2.MixUp, args.mixup), (v2.CutMix, args.cutmix)]
+    choices = [kind(alpha=alpha, num_classes=classes) for kind, alpha in kinds if alpha > 0]
+    return v2.RandomChoice(choices or [v2.Identity()])
 
 
 def join_job() -> torch.device:
@@ -82,14 +113,17 @@ def main() -> None:
     on_gpu = device.type == "cuda"
 
     # The loaders find their rank themselves, and each pass over them is a new epoch.
-    shared = {"size": args.size, "device": device, "pin_memory": on_gpu, "channels_last": on_gpu}
+    shared = {"device": device, "pin_memory": on_gpu, "channels_last": on_gpu}
+    # Repeated augmentation: each view is another draw of the recipe, from the same decode.
+    views, samples = [recipe(args.size)] * args.repeats, args.batch_size // args.repeats
     train = pcrecords.torch.Loader(
-        args.train, args.batch_size, level=args.level, seed=args.seed, **shared
+        args.train, samples, transform=views, level=args.level, seed=args.seed, **shared
     )
-    val = pcrecords.torch.Loader(args.val, args.batch_size, task="eval", **shared)
+    val = pcrecords.torch.Loader(args.val, args.batch_size, task="eval", size=args.size, **shared)
     if val.dataset.classes != train.dataset.classes:
         raise SystemExit("the two datasets have different classes, so their labels do not match")
     leads = train.rank == 0
+    mix = mixing(args, len(train.dataset.classes))
 
     torch.manual_seed(args.seed)
     model = torchvision.models.get_model(args.arch, num_classes=len(train.dataset.classes))
@@ -108,12 +142,13 @@ def main() -> None:
 
     for epoch in range(train.upcoming_epoch, args.epochs):
         model.train()
-        for images, labels in train:
+        for repeats, labels in train:
             step = schedule.last_epoch + 1
-            # Dropout is then the same after resuming, too.
+            # Mixing and dropout are then the same after resuming, too.
             torch.manual_seed((args.seed * steps + step) * train.world_size + train.rank)
+            images, targets = mix(torch.cat(repeats), labels.repeat(args.repeats))
             with torch.autocast(device.type, torch.bfloat16, enabled=on_gpu):
-                loss = nn.functional.cross_entropy(synced(images), labels, label_smoothing=0.1)
+                loss = nn.functional.cross_entropy(synced(images), targets, label_smoothing=0.1)
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()

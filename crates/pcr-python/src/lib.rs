@@ -16,6 +16,8 @@ mod pixels;
 mod policy;
 mod read_thread;
 mod signals;
+mod steps;
+mod transform;
 mod values;
 mod warnings;
 mod writer;
@@ -31,7 +33,8 @@ mod _native {
     #[pymodule_export]
     use crate::{
         dataset::Dataset, epoch::Epoch, exchange::Exchange, loader::Loader, pack::pack,
-        policy::Probe, policy::Tuner, writer::Writer,
+        policy::Probe, policy::Tuner, transform::check_step, transform::output_sizes,
+        writer::Writer,
     };
 
     #[pymodule_export]

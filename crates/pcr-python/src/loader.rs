@@ -4,7 +4,7 @@ use std::num::NonZeroU64;
 use std::time::Duration;
 
 use numpy::PyReadonlyArray1;
-use pcr_loader::{Builder, DecodeOptions, Filter, Layout, State, Transform};
+use pcr_loader::{Builder, DecodeOptions, Layout, State};
 use pyo3::prelude::*;
 
 use crate::dataset::Dataset;
@@ -13,6 +13,7 @@ use crate::error::OrRaise;
 use crate::options::{Options, With, convert, invalid, parse};
 use crate::policy::{Probe, Tuner, adopted, agreement, policy};
 use crate::signals::interruptible;
+use crate::transform::transform;
 use crate::warnings;
 
 #[pyclass(module = "pcrecords._native")]
@@ -171,26 +172,4 @@ fn with_resources(builder: Builder, options: &Options<'_>) -> PyResult<Builder> 
         .with(Builder::threads, options.get("threads")?)
         .with(Builder::prefetch, options.get("prefetch")?)
         .with(Builder::bandwidth, options.bytes("bandwidth", "/s")?.map(above_zero).transpose()?))
-}
-
-fn transform(options: &Options<'_>) -> PyResult<Transform> {
-    let size = options.required("size")?;
-    let range = |name| Ok::<_, PyErr>(options.get(name)?.map(|[low, high]: [f64; 2]| low..=high));
-    let filter = match options.required::<String>("interpolation")?.as_str() {
-        "bilinear" => Filter::Bilinear,
-        "bicubic" => Filter::Bicubic,
-        name => {
-            return Err(invalid("interpolation", format!("{name:?} is not bilinear or bicubic")));
-        }
-    };
-    let transform = match options.required("random")? {
-        true => Transform::random_resized_crop(size),
-        false => Transform::center_crop(size),
-    };
-    Ok(transform
-        .filter(filter)
-        .with(Transform::scale, range("scale")?)
-        .with(Transform::ratio, range("ratio")?)
-        .with(Transform::resize, options.get("resize")?)
-        .with(Transform::flip_probability, options.get("flip")?))
 }

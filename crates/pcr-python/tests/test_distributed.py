@@ -93,7 +93,7 @@ def test_ranks_agree_after_a_restart_that_only_one_node_counts(location, tmp_pat
 
 
 def training(location, checkpoint):
-    model = ["--arch=squeezenet1_1", "--size=32", "--batch-size=2", "--epochs=3"]
+    model = ["--arch=squeezenet1_1", "--size=32", "--batch-size=4", "--repeats=2", "--epochs=3"]
     saving = [f"--checkpoint={checkpoint}", "--save-every=5", "--log-every=1"]
     return [EXAMPLES / "train_imagenet.py", location, location, *model, *saving]
 

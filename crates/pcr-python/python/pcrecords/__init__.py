@@ -9,7 +9,7 @@
 `pcrecords.torch` has the same for PyTorch. Nothing here imports it.
 """
 
-from . import _native, policies
+from . import _native, policies, transforms
 from ._batch import Batch, View
 from ._dataset import Dataset
 from ._epoch import Epoch
@@ -38,8 +38,9 @@ __all__ = [
     "Writer",
     "pack",
     "policies",
+    "transforms",
 ]
 
 # Pickles and tracebacks then use the public names, which do not move.
-for _name in set(__all__) - {"policies"}:
+for _name in set(__all__) - {"policies", "transforms"}:
     globals()[_name].__module__ = __name__

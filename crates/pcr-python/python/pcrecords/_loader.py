@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, NoReturn, SupportsFloat, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, SupportsFloat, TypeVar, cast
 
 import numpy as np
 
-from . import _fields, _levels, _mistakes, _native, _ranks, _selection, _transforms
+from . import _fields, _levels, _mistakes, _native, _picture, _ranks, _selection, _views
 from ._batch import Batch, View
 from ._dataset import Dataset, as_dataset
 from ._epoch import Epoch, Hook
@@ -17,10 +17,11 @@ from ._transforms import Interpolation, Transform
 from ._types import Bytes, Level, Location, StorageOptions, Subset, Weights
 from .policies import Choice, Policy
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
 Item = TypeVar("Item")
 
-_IMAGENET_MEAN = (0.485, 0.456, 0.406)
-_IMAGENET_STD = (0.229, 0.224, 0.225)
 _STORAGE_OPTIONS = ("storage_options", "cache_dir", "cache_size")
 
 
@@ -69,13 +70,14 @@ class BaseLoader(Steerable):
 
     def _describe_output(self, options: dict[str, Any]) -> None:
         """Settles the native "transforms", "dtype", "mean" and "std". None means not given."""
-        transform, size = options.pop("transform"), options.pop("size")
-        interpolation = options.pop("interpolation") or "bilinear"
-        options["transforms"] = _transforms.describe(transform, self._task, size, interpolation)
-        defaults = {"dtype": self._default_dtype, "mean": _IMAGENET_MEAN, "std": _IMAGENET_STD}
-        options.update({name: value for name, value in defaults.items() if options[name] is None})
-        options["dtype"] = self._dtype_name(options["dtype"])
-        _mistakes.warn_of_byte_scale(options["mean"], options["std"])
+        views = _views.describe(options, self._dataset, self._default_dtype)
+        for name in ("transform", "size", "interpolation"):
+            del options[name]
+        if (dtype := views.values.dtype) not in self._dtypes:
+            raise ValueError(f"invalid dtype: {dtype!r} is not one of {', '.join(self._dtypes)}")
+        self._values, self._erases = views.values, views.erases
+        self._channels_last: bool = options["channels_last"]
+        options.update(vars(views.values), transforms=views.transforms)
 
     def __len__(self) -> int:
         """The exact number of batches that this rank gets in a whole epoch."""
@@ -193,6 +195,23 @@ class BaseLoader(Steerable):
         _levels.note_surprises(self._first_state, json.loads(self._native.state_json()))
         self._warn_of_upscaling()
 
+    def show(self, path: Location | None = None, *, count: int = 32) -> "Image":
+        """The next batch as one picture, without using it up. It needs Pillow.
+
+        A notebook displays the result. With several views, each row is one sample.
+
+        Args:
+            path: Also save it to this file, such as "batch.png".
+            count: The most samples to show.
+        """
+        for batch in Epoch(self._native.peek(), self._make_batch, lambda batch: batch):
+            views = [view.images[: max(count, 1)] for view in batch.views]
+            picture = _picture.sheet(views, self._values, self._channels_last)
+            if path is not None:
+                picture.save(path)
+            return picture
+        raise IndexError(f"rank {self.rank} of {self.world_size} has no batch to show")
+
     def stats(self) -> dict[str, Any]:
         """Totals so far, such as "images", "bytes_read" and the seconds spent waiting.
 
@@ -259,12 +278,6 @@ class BaseLoader(Steerable):
             self._announced += 1
             _levels.log(choice)
             self._warn_of_upscaling()
-
-    def _dtype_name(self, dtype: Any) -> str:
-        name = str(np.dtype(dtype) if isinstance(dtype, type) else dtype).removeprefix("torch.")
-        if name not in self._dtypes:
-            raise ValueError(f"invalid dtype: {name!r} is not one of {', '.join(self._dtypes)}")
-        return name
 
     def _warn_of_upscaling(self) -> None:
         size, dataset = max(self._native.sizes()), self.dataset
@@ -360,8 +373,10 @@ class Loader(BaseLoader):
                 no reads.
             on_damage: With "skip", another sample takes the place of a damaged or missing one, and
                 is flagged as padding. `batch.skipped` and `stats()` count them.
-            transform: A `RandomResizedCrop` or `CenterCrop` in place of the task's, or a list of
-                them, which all come from one decode.
+            transform: In place of the task's crop and flip: a torchvision `Compose`, what timm's
+                `create_transform` returns, a `pcrecords.transforms.Compose`, or a plain
+                `RandomResizedCrop` or `CenterCrop`. Its conversions and `Normalize` set `dtype`,
+                `mean` and `std`. A list gives several views, which all come from one decode.
             interpolation: "bilinear", the default, or "bicubic", for transforms that name none.
             apply_orientation: Turn images as their EXIF says, before cropping.
             decode: With False, batches hold JPEG files and crop boxes, and no pixels.

@@ -1,16 +1,17 @@
-"""How outputs are cut from images. These only describe the work, which the loader's threads do."""
+"""The two plain crops. They only describe the work, which the loader's threads do."""
 
-from collections.abc import Sequence
-from dataclasses import KW_ONLY, asdict, dataclass
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, TypeAlias
 
-import numpy as np
+from . import transforms
+from .transforms._stage import Options, Stage, Step
 
 Interpolation: TypeAlias = Literal["bilinear", "bicubic"]
 
 
 @dataclass(frozen=True)
-class RandomResizedCrop:
+class RandomResizedCrop(Step):
     """torchvision's `RandomResizedCrop(size, scale, ratio)`, then `RandomHorizontalFlip(flip)`.
 
     Attributes:
@@ -28,9 +29,15 @@ class RandomResizedCrop:
     flip: float = 0.5
     interpolation: Interpolation | None = None
 
+    def _describe(self, stage: Stage) -> Options:
+        crop = transforms.RandomResizedCrop(self.size, self.scale, self.ratio, self.interpolation)
+        return transforms.Compose([crop, transforms.RandomHorizontalFlip(self.flip)])._describe(
+            stage
+        )
+
 
 @dataclass(frozen=True)
-class CenterCrop:
+class CenterCrop(Step):
     """torchvision's `Resize(resize)`, then `CenterCrop(size)`.
 
     Attributes:
@@ -46,37 +53,13 @@ class CenterCrop:
     flip: float = 0.0
     interpolation: Interpolation | None = None
 
-
-Transform: TypeAlias = RandomResizedCrop | CenterCrop
-
-
-def describe(
-    transform: Transform | Sequence[Transform] | None,
-    task: str,
-    size: int | None,
-    interpolation: Interpolation,
-) -> list[dict[str, Any]]:
-    """The native options of each view."""
-    if transform is None:
-        if np.ndim(size or 0):
-            remedy = "outputs are square, and `transform` takes a list of crops"
-            raise TypeError(f"invalid size: {size!r} is not one number; {remedy}")
-        crop = CenterCrop if task == "eval" else RandomResizedCrop
-        transform = crop() if size is None else crop(size)
-    elif size is not None:
-        raise ValueError("give `size` or `transform`, not both; a transform has its own size")
-    views = transform if isinstance(transform, Sequence) else [transform]
-    return [_options(view, interpolation) for view in views]
-
-
-def _options(transform: object, interpolation: Interpolation) -> dict[str, Any]:
-    if not isinstance(transform, RandomResizedCrop | CenterCrop):
-        kind = f"{type(transform).__module__}.{type(transform).__name__}"
-        raise TypeError(
-            f"invalid transform: {kind} is not pcrecords.RandomResizedCrop or "
-            "pcrecords.CenterCrop; pcrecords.torch.ImageDataset takes any transform"
+    def _describe(self, stage: Stage) -> Options:
+        short_side = self.size * 256 // 224 if self.resize is None else self.resize
+        crop = [transforms.Resize(short_side, self.interpolation), transforms.CenterCrop(self.size)]
+        return transforms.Compose([*crop, transforms.RandomHorizontalFlip(self.flip)])._describe(
+            stage
         )
-    return asdict(transform) | {
-        "random": isinstance(transform, RandomResizedCrop),
-        "interpolation": transform.interpolation or interpolation,
-    }
+
+
+# A crop, a step of `pcrecords.transforms`, or one of torchvision's or timm's, which are callable.
+Transform: TypeAlias = Step | Callable[..., Any]

@@ -40,8 +40,6 @@ class Loader(BaseLoader):
 
     _dtypes = (*BaseLoader._dtypes, "bfloat16")
     _default_dtype = "float32"
-    # Whether the recipe changes images after it has normalised them.
-    _erases = False
 
     @explains_data_loader_options
     def __init__(
@@ -118,7 +116,6 @@ class Loader(BaseLoader):
         # Only an evaluation is ever rebuilt, and a training loader's weights can be large.
         self._native_options = options if task == "eval" else {}
         self._native_dtype: torch.dtype = getattr(torch, options["dtype"])
-        self._channels_last = channels_last
         self._decode = decode
         normalize = None
         if normalize_on_device:

@@ -1,0 +1,113 @@
+"""torchvision's steps, v1's and v2's, as PCR's. Nothing here imports torchvision."""
+
+from collections.abc import Callable
+from dataclasses import fields, replace
+from typing import Any
+
+from . import _color, _containers, _geometry, _output, _policies
+from ._containers import Compose
+from ._stage import Step, refuse
+
+# torchvision keeps each argument of these in an attribute of the same name.
+_ALIKE: list[type[Any]] = [
+    _containers.Compose,
+    _containers.RandomApply,
+    _containers.RandomChoice,
+    _containers.RandomOrder,
+    _geometry.CenterCrop,
+    _geometry.Pad,
+    _geometry.RandomAffine,
+    _geometry.RandomHorizontalFlip,
+    _geometry.RandomResizedCrop,
+    _geometry.RandomRotation,
+    _geometry.RandomVerticalFlip,
+    _geometry.Resize,
+    _color.ColorJitter,
+    _color.GaussianBlur,
+    _color.Grayscale,
+    _color.RandomAdjustSharpness,
+    _color.RandomAutocontrast,
+    _color.RandomEqualize,
+    _color.RandomGrayscale,
+    _color.RandomInvert,
+    _color.RandomPosterize,
+    _color.RandomSolarize,
+    _output.ConvertImageDtype,
+    _output.Normalize,
+    _output.PILToTensor,
+    _output.ToImage,
+    _output.ToPILImage,
+    _output.ToTensor,
+]
+
+
+def _alike(ours: type[Any]) -> Callable[[Any], Any]:
+    names = [field.name for field in fields(ours) if not field.kw_only]
+    return lambda theirs: ours(*(getattr(theirs, name) for name in names))
+
+
+def _policy(ours: type[Any], operations: int) -> Callable[[Any], Any]:
+    def translate(theirs: Any) -> Any:
+        # v2 keeps its operations in a dictionary, which people edit.
+        if len(getattr(theirs, "_AUGMENTATION_SPACE", range(operations))) != operations:
+            refuse(theirs, "its set of operations has been changed", "use RandomChoice")
+        return _alike(ours)(theirs)
+
+    return translate
+
+
+def _auto_augment(theirs: Any) -> Step:
+    table = theirs._policies if hasattr(theirs, "_policies") else theirs.policies
+    step: Step = replace(_policy(_policies.AutoAugment, 14)(theirs), policy=table)
+    return step
+
+
+def _random_crop(theirs: Any) -> Step:
+    crop: _geometry.RandomCrop = _alike(_geometry.RandomCrop)(theirs)
+    if hasattr(theirs, "_fill") and theirs.padding is not None:
+        # v2 has put the sides in another order.
+        left, right, top, bottom = theirs.padding
+        crop.padding = (left, top, right, bottom)
+    return crop
+
+
+def _random_erasing(theirs: Any) -> Step:
+    value = "random" if theirs.value is None else theirs.value
+    return _output.RandomErasing(theirs.p, theirs.scale, theirs.ratio, value)
+
+
+def _to_dtype(theirs: Any) -> Step:
+    dtype = theirs.dtype
+    if isinstance(dtype, dict):
+        by_name = {getattr(kind, "__name__", kind): value for kind, value in dtype.items()}
+        others = by_name.get("others")
+        dtype = by_name.get("Image", by_name.get("Tensor", others))
+        if by_name.get("Tensor", dtype) != dtype:
+            refuse(theirs, "its type depends on the kind of tensor", "give one dtype")
+    return Compose([]) if dtype is None else _output.ToDtype(dtype, theirs.scale)
+
+
+def _preset(theirs: Any) -> Step:
+    """What a classifier's `weights.transforms()` returns."""
+    resize = _geometry.Resize(theirs.resize_size, theirs.interpolation, None, theirs.antialias)
+    to_floats = [_output.PILToTensor(), _output.ConvertImageDtype()]
+    normalize = _output.Normalize(theirs.mean, theirs.std)
+    return Compose([resize, _geometry.CenterCrop(theirs.crop_size), *to_floats, normalize])
+
+
+TORCHVISION: dict[str, Callable[[Any], Step]] = {
+    **{ours.__name__: _alike(ours) for ours in _ALIKE},
+    **dict.fromkeys(["Identity", "RGB", "ToPureTensor"], lambda _: Compose([])),
+    "AutoAugment": _auto_augment,
+    "ImageClassification": _preset,
+    "RandAugment": _policy(_policies.RandAugment, 14),
+    "RandomCrop": _random_crop,
+    "RandomErasing": _random_erasing,
+    "ToDtype": _to_dtype,
+    "TrivialAugmentWide": _policy(_policies.TrivialAugmentWide, 14),
+}
+
+TORCH: dict[str, Callable[[Any], Step]] = {
+    "Identity": lambda _: Compose([]),
+    "Sequential": lambda theirs: Compose(list(theirs)),
+}
