@@ -4,41 +4,22 @@ A contender does its imports and any conversion, and returns a function that ope
 Each pass over the opened loader yields the size of every batch.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-Pass = Callable[[], Iterator[int]]
-Opener = Callable[[], Pass]
+import recipes
+from job import Job, Opener, Pass
+
 EVAL_FRACTION = 224 / 256
-
-
-@dataclass(frozen=True)
-class Job:
-    images: Path
-    work: Path
-    task: str
-    size: int
-    batch_size: int
-    threads: int
-    # A rival's pass covers the images this often, which hides what it pays to start an epoch.
-    repeats: int
-
-    def files(self) -> list[Path]:
-        return sorted(path for path in self.images.glob("*/*") if path.is_file())
-
-    def copy(self, suffix: str) -> Path:
-        return self.work / f"{self.images.name}-{self.size}-{suffix}"
 
 
 def pcr(job: Job, ladder: str, level: str) -> Opener:
     import pcrecords
 
-    path = job.copy(f"{ladder}.pcr")
-    if not path.exists():
-        pcrecords.pack(job.images, path, ladder=ladder, train_size=job.size)
+    path = job.packed(ladder)
 
     def open_loader() -> Pass:
         loader = pcrecords.Loader(
@@ -216,3 +197,20 @@ CONTENDERS = {
     "dali": Contender("DALI, CPU", dali, rival=True),
     "pillow": Contender("PyTorch with Pillow", pillow, rival=True),
 }
+
+_standard_recipe = partial(recipes.pcr, ladder="adaptive", level="standard")
+RECIPE_CONTENDERS = {
+    "standard": Contender("PCR adaptive, standard", _standard_recipe),
+    "standard-avx2": Contender("PCR adaptive, standard, AVX2", _standard_recipe, isa="avx2"),
+    "spectral": Contender(
+        "PCR spectral, full", partial(recipes.pcr, ladder="spectral", level="full")
+    ),
+    "full": Contender("PCR adaptive, full", partial(recipes.pcr, ladder="adaptive", level="full")),
+    "dali": Contender("DALI, CPU", recipes.dali, rival=True),
+    "albumentations": Contender("PyTorch with Albumentations", recipes.albumentations, rival=True),
+    "pillow": Contender("PyTorch with Pillow", recipes.pillow, rival=True),
+}
+
+
+def contenders_for(job: Job) -> dict[str, Contender]:
+    return RECIPE_CONTENDERS if job.task in recipes.CROPS else CONTENDERS

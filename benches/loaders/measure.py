@@ -10,13 +10,18 @@ from pathlib import Path
 
 import image_sets
 import packing
-from contenders import CONTENDERS, Job
+import recipes
+from contenders import CONTENDERS, RECIPE_CONTENDERS, Contender, contenders_for
+from job import Job
 from worker import Run, serve
 
-CASES = ["train", "eval", "large", "small", "packing"]
+CASES = [*recipes.CROPS, "train", "eval", "large", "small", "packing"]
+LOADERS = list(CONTENDERS | RECIPE_CONTENDERS)
 
 
 def job_for(case: str, images: Path, work: Path, threads: int) -> Job:
+    if case in recipes.CROPS:
+        return Job(images, work, case, 224, 16 if case == "dino" else 32, threads, 1)
     if case == "large":
         return Job(image_sets.derive(case, images, work), work, "train", 224, 16, threads, 2)
     if case == "small":
@@ -50,11 +55,11 @@ def race(job: Job, names: list[str], rounds: int, seconds: float) -> dict[str, R
     return {name: Run(*map(statistics.median, columns[name])) for name in names}
 
 
-def print_table(results: dict[str, Run]) -> None:
+def print_table(results: dict[str, Run], contenders: dict[str, Contender]) -> None:
     rivals = {
-        name: run.images_per_second for name, run in results.items() if CONTENDERS[name].rival
+        name: run.images_per_second for name, run in results.items() if contenders[name].rival
     }
-    on_source = [speed for name, speed in rivals.items() if not CONTENDERS[name].lossy]
+    on_source = [speed for name, speed in rivals.items() if not contenders[name].lossy]
     print(
         "| loader | images/s | ÷ fastest rival | ÷ fastest on source "
         "| CPU ms per image | memory, MB | first batch, s |"
@@ -66,22 +71,24 @@ def print_table(results: dict[str, Run]) -> None:
             f"{speed / max(of):.2f}" if of else "" for of in (list(rivals.values()), on_source)
         ]
         costs = f"{run.cpu_ms_per_image:.3f} | {run.memory_mb:.0f} | {run.first_batch_seconds:.2f}"
-        print(f"| {CONTENDERS[name].title} | {speed:,.0f} | {' | '.join(ratios)} | {costs} |")
+        print(f"| {contenders[name].title} | {speed:,.0f} | {' | '.join(ratios)} | {costs} |")
 
 
-def draw_chart(results: dict[str, Run], threads: int, path: Path) -> None:
+def draw_chart(
+    results: dict[str, Run], contenders: dict[str, Contender], threads: int, path: Path
+) -> None:
     from matplotlib.figure import Figure
 
     shown = sorted(
         (run.images_per_second, name)
         for name, run in results.items()
-        if not CONTENDERS[name].threads
+        if not contenders[name].threads
     )
     figure = Figure(figsize=(7.5, 3.2), layout="constrained")
     axes = figure.subplots()
-    colours = ["#999999" if CONTENDERS[name].rival else "#1f6fb4" for _, name in shown]
+    colours = ["#999999" if contenders[name].rival else "#1f6fb4" for _, name in shown]
     bars = axes.barh(
-        [CONTENDERS[name].title for _, name in shown], [speed for speed, _ in shown], color=colours
+        [contenders[name].title for _, name in shown], [speed for speed, _ in shown], color=colours
     )
     axes.bar_label(bars, fmt="{:,.0f}", padding=3)
     axes.margins(x=0.1)
@@ -97,11 +104,11 @@ def main() -> None:
     parser.add_argument("images", type=Path, help="a folder of class folders of JPEGs")
     parser.add_argument("--work", type=Path, required=True, help="where converted copies go")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
-    parser.add_argument("--loaders", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
+    parser.add_argument("--loaders", nargs="+", choices=LOADERS, default=LOADERS)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=1.0, help="the least length of one run")
-    parser.add_argument("--chart", type=Path, help="draw the training case to this file")
+    parser.add_argument("--chart", type=Path, help="draw the first case to this file")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     # Datasets are packed anew, so that they come from the version under test.
@@ -114,10 +121,12 @@ def main() -> None:
         if case == "packing":
             packing.compare(job, options.rounds)
             continue
-        results = race(job, options.loaders, options.rounds, options.seconds)
-        print_table(results)
-        if case == "train" and options.chart:
-            draw_chart(results, options.threads, options.chart)
+        contenders = contenders_for(job)
+        names = [name for name in contenders if name in options.loaders]
+        results = race(job, names, options.rounds, options.seconds)
+        print_table(results, contenders)
+        if case == options.cases[0] and options.chart:
+            draw_chart(results, contenders, options.threads, options.chart)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from contenders import Job
+from job import Job
 from PIL import Image
 
 

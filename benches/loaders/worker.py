@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection
 
 import psutil
-from contenders import CONTENDERS, Job
+from contenders import contenders_for
+from job import Job
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def own_memory() -> int:
 def serve(name: str, job: Job, seconds: float, pipe: Connection) -> None:
     # This process was spawned, but the loaders expect Linux's usual fork for their own workers.
     multiprocessing.set_start_method("fork", force=True)
-    contender = CONTENDERS[name]
+    contender = contenders_for(job)[name]
     if contender.isa:
         os.environ["PCR_ISA"] = contender.isa
     open_loader = contender.prepare(replace(job, threads=contender.threads or job.threads))
