@@ -231,9 +231,11 @@ def test_an_image_too_small_for_its_crop_is_named(data):
 
 def test_views_come_from_one_decode_and_each_draws_its_own(data):
     small = v1.Compose([v1.RandomResizedCrop(16), v1.ColorJitter(0.4), *FLOATS])
-    views = first(data, transform=[TRIVIAL, TRIVIAL, small, pcrecords.CenterCrop(8)])
+    # With the reduced IDCT, the one decode is as large as the most demanding view needs.
+    transforms = [TRIVIAL, TRIVIAL, small, pcrecords.CenterCrop(8)]
+    views = first(data, transform=transforms, reduced_idct=False)
     assert [view.shape[-1] for view in views] == [32, 32, 16, 8]
-    assert torch.equal(views[0], first(data, transform=TRIVIAL))
+    assert torch.equal(views[0], first(data, transform=TRIVIAL, reduced_idct=False))
     assert (views[0] != views[1]).flatten(1).any(1).all()
     with pytest.raises(ValueError, match="views differ"):
         first(data, transform=[TRIVIAL, v1.Compose([CROP, v1.ToTensor()])])
