@@ -1,4 +1,4 @@
-//! Resizing pixels as Pillow does: across and then down, with bytes in between.
+//! Resizing pixels as Pillow does: one axis and then the other, with bytes in between.
 
 use pcr_simd::Isa;
 
@@ -22,6 +22,14 @@ impl Resizer {
         filter: (Interpolation, Convention),
         isa: Isa,
     ) {
+        // The order shows where a cubic's overshoot is clipped. Pillow 13 goes down first if the
+        // image loses over twice as many rows as columns; torch never does.
+        let down_first = filter.1 == Convention::Pillow
+            && image.height.saturating_sub(height) > 2 * image.width.saturating_sub(width);
+        if down_first {
+            self.resize_down(image, height, filter, isa, spare);
+            std::mem::swap(image, spare);
+        }
         if width != image.width {
             transpose(image, isa, spare);
             self.resize_down(spare, width, filter, isa, image);
