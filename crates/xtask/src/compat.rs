@@ -14,6 +14,8 @@ pub fn rust() -> Result {
     shell::require_cargo_tool("semver-checks")?;
     // Without a release type, a new 0.x version number would excuse any break.
     let mut check = cargo(&["semver-checks", "--baseline-rev", RELEASE, "--release-type", "minor"]);
+    // Each crate is documented twice. In one build folder they share their dependencies.
+    check.env("CARGO_BUILD_BUILD_DIR", shell::target().join("semver-build"));
     run(check.arg("--all-features").args(LIBRARIES.iter().flat_map(|name| ["--package", name])))
 }
 

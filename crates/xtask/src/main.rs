@@ -1,6 +1,7 @@
 //! The project's chores. Run `cargo xtask` for the list.
 
 mod compat;
+mod layers;
 mod python;
 mod shell;
 mod venv;
@@ -13,7 +14,7 @@ use venv::Venv;
 
 const USAGE: &str = "\
 cargo xtask test            lint, then run every test, example and benchmark once
-cargo xtask lint            rustfmt, clippy, rustdoc and ruff
+cargo xtask lint            module layers, rustfmt, clippy, rustdoc and ruff
 cargo xtask python [ARGS]   only the Python package: mypy, then pytest with these arguments
 cargo xtask compat          check that programs written for the last release still work;
                             needs cargo-semver-checks
@@ -48,6 +49,8 @@ fn test() -> Result {
     let venv = Venv::prepare()?;
     lint(&venv)?;
     programs()?;
+    // The Rust tests compare augmentations with torchvision and timm.
+    venv.require("pcr-python")?;
     for targets in ["--all-targets", "--doc"] {
         let mut tests = cargo(&["test", "--workspace", "--no-fail-fast", targets]);
         shell::pass_test_data(&mut tests)?;
@@ -64,6 +67,7 @@ fn compat(venv: &Venv) -> Result {
 }
 
 fn lint(venv: &Venv) -> Result {
+    layers::check()?;
     run(&mut cargo(&["fmt", "--all", "--check"]))?;
     run(&mut cargo(&["fmt", "--manifest-path", "fuzz/Cargo.toml", "--check"]))?;
     run(venv.python().args(["-m", "ruff", "format", "--check"]))?;
