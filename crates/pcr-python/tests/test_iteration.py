@@ -170,3 +170,5 @@ def test_an_error_in_a_users_function_loses_no_batch(data):
         with pytest.raises(error):
             seen.extend(mapped)
     assert [*seen, *mapped] == [0, 1, 2, None, 4, 5]
+    with pytest.raises(AttributeError, match="on the loader itself"):
+        mapped.map(str)

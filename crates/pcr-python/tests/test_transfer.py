@@ -8,6 +8,7 @@ from itertools import islice
 import pytest
 import torch
 from support import wait_until
+from torchvision import transforms
 
 import pcrecords
 from pcrecords.torch import Loader, _transfer
@@ -201,3 +202,16 @@ def test_a_busy_gpu_gets_the_same_batches(data, normalize_on_device):
         copies.append((images.clone(), labels.clone()))
         time.sleep(0.01)
     assert_same(copies, list(make(data, size=224)))
+
+
+def test_a_recipe_is_normalised_on_the_device_unless_it_erases(data):
+    steps = [transforms.RandomResizedCrop(16), transforms.RandAugment(), transforms.ToTensor()]
+    normalize = transforms.Normalize((0.2, 0.4, 0.6), (0.3, 0.25, 0.5))
+    on_device = {"device": "cpu", "normalize_on_device": True}
+    for recipe in map(transforms.Compose, [steps, [*steps, normalize]]):
+        ours = Loader(data, 8, transform=recipe, **on_device).with_details().peek()
+        assert_same(ours[:2], Loader(data, 8, transform=recipe).peek())
+        assert ours[2].images.dtype == "uint8"
+    erasing = transforms.Compose([*steps, normalize, transforms.RandomErasing()])
+    with pytest.raises(ValueError, match="this recipe erases"):
+        Loader(data, 8, transform=erasing, **on_device)

@@ -26,7 +26,7 @@ impl Rule {
             levels.sort_by_key(Choice::place);
             levels
         };
-        let rule = match kind {
+        Ok(match kind {
             Kind::Schedule(levels) => {
                 let choice = |&(epoch, level): &_| Ok(Choice::new(epoch, 0, number(level)?));
                 Self::Schedule { levels: sorted(levels.iter().map(choice).collect::<Result<_>>()?) }
@@ -47,12 +47,10 @@ impl Rule {
                 Self::Supply { floor: number(options.floor)?, interval: options.interval }
             }
             Kind::Loss(options) => Self::Loss(Plateau::new(options, manifest)?),
-        };
-        rule.check(manifest)?;
-        Ok(rule)
+        })
     }
 
-    /// A rule that comes from a saved state is checked too.
+    /// A loader checks each rule before it follows it, whether new or from a saved state.
     pub fn check(&self, manifest: &Manifest) -> Result<()> {
         let exists = |level: u8| Ok::<_, Error>(manifest.resolve(level.into()).map(drop)?);
         match self {

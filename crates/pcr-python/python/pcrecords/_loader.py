@@ -225,6 +225,7 @@ class BaseLoader(Steerable):
         self._native.set_epoch_after_loop(epoch)
 
     def _skip_to(self, step: int) -> None:
+        self._was_positioned = True
         self._native.skip_to(step)
 
     def _iterate(self, function: Callable[..., Item]) -> Epoch[Item]:
@@ -259,7 +260,7 @@ class BaseLoader(Steerable):
         views = [View(*view) for view in attributes["views"]]
         columns = zip(self._fields, attributes["fields"], strict=True)
         fields = {name: _fields.column(*column) for name, column in columns}
-        return Batch(**dict(attributes, views=views, fields=fields))
+        return Batch(**cast(Any, attributes | {"views": views, "fields": fields}))
 
     def _own_agreement(self) -> Callable[[int, int, int], int] | None:
         return None
@@ -292,6 +293,10 @@ class BaseLoader(Steerable):
 def arguments(local_variables: dict[str, Any]) -> dict[str, Any]:
     """A constructor's arguments by name, from the `locals()` of its first line."""
     return {name: value for name, value in local_variables.items() if name != "self"}
+
+
+def _unchanged(batch: Batch) -> Batch:
+    return batch
 
 
 class Loader(BaseLoader):
@@ -404,11 +409,11 @@ class Loader(BaseLoader):
 
     def __iter__(self) -> Epoch[Batch]:
         """Gives the next epoch, or goes on from a restored state or a batch that failed."""
-        return self._iterate(lambda batch: batch)
+        return self._iterate(_unchanged)
 
     def peek(self) -> Batch:
         """The next batch, without using it up."""
-        return self._peek(lambda batch: batch)
+        return self._peek(_unchanged)
 
     def map(self, function: Callable[[Batch], Item]) -> MappedLoader[Item]:
         """This loader, with `function(batch)` in place of each batch. It runs on your thread."""

@@ -62,6 +62,9 @@ class MappedLoader(Steerable, Generic[Item]):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "loader":
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        if name in ("map", "with_details"):
+            # The loader's own would silently leave this one's function out.
+            raise AttributeError(f"call `{name}` once, on the loader itself")
         return getattr(self.loader, name)
 
     def peek(self) -> Item:

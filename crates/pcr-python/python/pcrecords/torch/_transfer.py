@@ -30,13 +30,13 @@ class Normalization:
             for values in (mean, std)
         )
         factors = torch.stack([1 / (255 * stds), -means / stds]).view(2, 3, 1, 1)
-        self._factors = {factors.device: factors}
+        self._factors: dict[torch.device, torch.Tensor] = {factors.device: factors}
         self._dtype = dtype
 
     def __call__(self, images: torch.Tensor) -> torch.Tensor:
         if images.device not in self._factors:
             self._factors[images.device] = self._factors[torch.device("cpu")].to(images.device)
-        scale, bias = self._factors[images.device]
+        scale, bias = self._factors[images.device].unbind()
         # Two operations, as in the loader. A fused one would round differently.
         return (images * scale).add_(bias).to(self._dtype)
 
