@@ -88,7 +88,8 @@ def test_a_record_that_the_server_lacks_can_be_skipped(endpoint, location):
     with pytest.raises(OSError, match="404"):
         ids(pcrecords.Loader(url, **OPTIONS))
     for task in "train", "eval":
-        batches = list(pcrecords.Loader(url, task=task, on_damage="skip", **OPTIONS))
+        with pytest.warns(UserWarning, match="skipping damaged samples.*404"):
+            batches = list(pcrecords.Loader(url, task=task, on_damage="skip", **OPTIONS))
         lost = sorted(id for batch in batches for id in batch.skipped.tolist())
         kept = [id for batch in batches for id in batch.ids[~batch.padding].tolist()]
         assert lost == list(range(lost[0], lost[-1] + 1)) and kept

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use bytes::BytesMut;
@@ -31,17 +31,17 @@ pub struct ReadScratch {
 pub struct ReadSession {
     /// A record's position, modulo their number, picks a slot. The first record to come keeps it.
     files: [OnceLock<(usize, File)>; MAX_OPEN_FILES],
-    missed: AtomicBool,
+    misses: AtomicU64,
 }
 
 impl ReadSession {
-    /// Whether any read found its bytes missing from the page cache since this was last called.
-    pub fn take_missed(&self) -> bool {
-        self.missed.load(Relaxed) && self.missed.swap(false, Relaxed)
+    /// How often a read has found its bytes missing from the page cache.
+    pub fn misses(&self) -> u64 {
+        self.misses.load(Relaxed)
     }
 
     pub(crate) fn note_miss(&self) {
-        self.missed.store(true, Relaxed);
+        self.misses.fetch_add(1, Relaxed);
     }
 
     pub(crate) fn file(&self, record: usize) -> Option<&File> {

@@ -23,7 +23,7 @@ pub use sample::Sample;
 
 /// A local dataset whose heads take more than this leaves them to the page cache, which all
 /// processes share, and reads each sample's entry when it is needed.
-const MAX_LOCAL_HEAD_BYTES: u64 = 4 << 20;
+const MAX_LOCAL_HEAD_BYTES: u64 = 8 << 20;
 
 /// An open dataset. Clones are cheap, and share the store and its statistics.
 ///

@@ -14,12 +14,15 @@ use super::source::Source;
 use super::step::Step;
 use crate::dataset::{Dataset, SampleReader, entry_request};
 use crate::error::Result;
+use crate::plan::Draw;
 use crate::sync::contain_panic;
 
 /// The system is told of this many samples beyond those being decoded, ...
 const SAMPLES_AHEAD: u64 = 256;
 /// ... or of fewer, if at full fidelity they are more than this.
 const BYTES_AHEAD: u64 = 64 << 20;
+/// Until a read has missed the page cache, this many samples stand for their whole step.
+const PROBED_SAMPLES: usize = 4;
 /// Advice costs a small part of what decoding does, so one thread can serve many decoders.
 const DECODERS_PER_ADVISER: usize = 8;
 
@@ -29,6 +32,8 @@ pub(super) struct InlineFetcher {
     steps_ahead: usize,
     /// How many more steps get advice, unless another read misses the page cache.
     steps_to_advise: usize,
+    /// The session's count of misses when the last step was prefetched.
+    misses: u64,
     pool: ReadPool,
 }
 
@@ -39,7 +44,8 @@ impl InlineFetcher {
         let samples = (BYTES_AHEAD / sample_bytes).clamp(1, SAMPLES_AHEAD) as usize;
         let steps_ahead = samples.div_ceil(config.batch_size);
         let pool = ReadPool::start(config.threads.div_ceil(DECODERS_PER_ADVISER))?;
-        let mut fetcher = Self { source, session, steps_ahead, steps_to_advise: 0, pool };
+        let mut fetcher =
+            Self { source, session, steps_ahead, steps_to_advise: 0, misses: 0, pool };
         fetcher.resume_advice();
         Ok(fetcher)
     }
@@ -56,29 +62,42 @@ impl Fetcher for InlineFetcher {
     }
 
     fn prefetch(&mut self, step: &Arc<Step>, on_ready: OnReady) {
-        if self.session.take_missed() {
+        let misses = self.session.misses();
+        if std::mem::replace(&mut self.misses, misses) != misses {
             self.resume_advice();
         }
         if let Some(left) = self.steps_to_advise.checked_sub(1) {
             self.steps_to_advise = left;
             let (source, session) = (self.source.clone(), self.session.clone());
             // Whatever fails here fails again on a decoding thread, which names the sample.
-            let advise =
-                move |step: &Step| _ = contain_panic(|| advise(&source.dataset, step, &session));
+            let advise = move |step: &Step| {
+                _ = contain_panic(|| advise_step(&source.dataset, step, &session))
+            };
             self.pool.run(step, advise);
         }
         on_ready(Ok(()));
     }
 }
 
-/// Has the system read the step's entries, and then the pieces that those point to.
-fn advise(dataset: &Dataset, step: &Step, session: &Arc<ReadSession>) -> Result<()> {
+fn advise_step(dataset: &Dataset, step: &Step, session: &Arc<ReadSession>) -> Result<()> {
+    let (probed, rest) = step.draws.split_at(PROBED_SAMPLES.min(step.draws.len()));
+    advise(dataset, step, probed, session)?;
+    if session.misses() > 0 { advise(dataset, step, rest, session) } else { Ok(()) }
+}
+
+/// Has the system read the entries of `draws`, and then the pieces that those point to.
+fn advise(
+    dataset: &Dataset,
+    step: &Step,
+    draws: &[Draw],
+    session: &Arc<ReadSession>,
+) -> Result<()> {
     let will_read = |requests: &mut Vec<Request>| {
         requests.sort_unstable_by_key(|request| (request.record, request.range.start));
         dataset.store().will_read(requests, session);
         requests.clear();
     };
-    let (config, ids) = (&step.recipe.config, step.draws.iter().map(|draw| draw.id));
+    let (config, ids) = (&step.recipe.config, draws.iter().map(|draw| draw.id));
     let mut requests = Vec::with_capacity(ids.len() * config.sections(step.recipe.level).count());
     if dataset.keeps_heads() {
         dataset.read_heads_of(ids, &step.cancel)?;
@@ -88,7 +107,7 @@ fn advise(dataset: &Dataset, step: &Step, session: &Arc<ReadSession>) -> Result<
     }
     let mut reader = SampleReader::default();
     reader.join(Some(session.clone()));
-    for draw in &step.draws {
+    for draw in draws {
         step.cancel.check()?;
         if let Ok(sample) = dataset.sample_through(draw.id, &mut reader.entry, &step.cancel) {
             let sections = config.sections(draw.level).filter(|&s| sample.needs_a_read(s));

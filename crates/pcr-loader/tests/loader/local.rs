@@ -32,13 +32,13 @@ fn a_record_that_changes_in_use_gives_an_error_that_names_it() {
     }
 }
 
-const LONG_KEYS: u64 = 1100;
+const LONG_KEYS: u64 = 2200;
 
 fn long_key(id: u64) -> String {
     format!("{id:x>4000}")
 }
 
-/// Its heads take over 4 MiB.
+/// Its heads take over 8 MiB.
 fn with_long_keys() -> TempDir {
     let pictures: Vec<_> = (0..7).map(|id| picture(id, (16, 16), None)).collect();
     let source = |id| (long_key(id), pictures[id as usize % 7].clone());
@@ -49,7 +49,7 @@ fn with_long_keys() -> TempDir {
 #[test]
 fn large_heads_are_not_kept_and_give_the_same_samples() {
     let data = with_long_keys();
-    let few = builder(&data).subset((0..LONG_KEYS).step_by(10)).fields(["f0"]);
+    let few = builder(&data).subset((0..LONG_KEYS).step_by(20)).fields(["f0"]);
     let with_heads = few.clone().bandwidth(u64::MAX.try_into().unwrap());
     assert_eq!(first_epoch(few.clone()), first_epoch(with_heads));
 

@@ -120,15 +120,15 @@ fn a_cold_epoch_reads_little_more_than_it_needs_and_reads_it_ahead() {
             assert!((needed..2 * needed).contains(&disk), "{order}: {disk} for {needed}");
         }
 
-        // One batch is decoded ahead, but the disk is asked for all five before any is taken.
-        let mut loader = tenth.prefetch(1).threads(1).build().unwrap();
+        // One batch is decoded ahead, but the disk is asked for both before either is taken.
+        let mut loader = tenth.batch_size(10).prefetch(1).threads(1).build().unwrap();
         drop_from_page_cache(&data);
         let (before, _epoch) = (bytes_from_disk(), loader.epoch(0));
         let has_read_ahead = || bytes_from_disk() - before >= 20 * 33_000;
         for _ in (0..6000).take_while(|_| !has_read_ahead()) {
             std::thread::sleep(Duration::from_millis(10));
         }
-        assert!(has_read_ahead() && loader.stats().bytes_read < 6 * 33_000);
+        assert!(has_read_ahead() && loader.stats().bytes_read < 12 * 33_000);
     });
 }
 
