@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use clap::Args;
+use pcr_pack::source::Description;
 use pcr_pack::{Error, Rejection, Summary};
 
 /// The flags of `pcr pack`, which include those that `merge` and `verify` share with it.
@@ -39,7 +40,13 @@ pub fn reword(message: &str) -> String {
 fn flag(option: &str) -> Option<String> {
     let (name, value) = option.split_once('=').unwrap_or((option, ""));
     let name = name.replace('_', "-");
-    let flag = format!("--{name} {}", value.trim_matches('"'));
+    let value = value.trim_matches('"');
+    // A column or folder may have any name, and the flag must still be fit to paste.
+    let is_plain = value.chars().all(|c| c.is_alphanumeric() || "_-./=,".contains(c));
+    let flag = match is_plain {
+        true => format!("--{name} {value}"),
+        false => format!("--{name} '{}'", value.replace('\'', r"'\''")),
+    };
     FLAGS.contains(&name).then(|| flag.trim_end().into())
 }
 
@@ -60,9 +67,19 @@ pub fn reword_error(mut error: Error) -> anyhow::Error {
 }
 
 pub fn reword_summary(mut summary: Summary) -> Summary {
-    summary.notes.iter_mut().for_each(|note| *note = reword(note));
+    summary.notes.iter_mut().chain(&mut summary.warnings).for_each(|note| *note = reword(note));
     reword_rejections(&mut summary.rejected);
     summary
+}
+
+pub fn reword_description(mut description: Description) -> Description {
+    description
+        .notes
+        .iter_mut()
+        .chain(&mut description.warnings)
+        .for_each(|note| *note = reword(note));
+    reword_rejections(&mut description.rejected);
+    description
 }
 
 fn reword_rejections(rejected: &mut [Rejection]) {

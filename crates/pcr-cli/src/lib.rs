@@ -2,6 +2,7 @@
 
 mod bench;
 mod demo;
+mod description;
 mod extract;
 mod flags;
 mod info;
@@ -24,7 +25,7 @@ use std::ffi::OsString;
 use clap::{Parser, Subcommand};
 
 #[doc(hidden)]
-pub use summary::summary_json;
+pub use summary::{described_summary_json, summary_json};
 #[doc(hidden)]
 pub use units::parse_bytes;
 #[doc(hidden)]

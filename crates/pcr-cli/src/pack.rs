@@ -1,26 +1,32 @@
 //! `pcr pack`
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use pcr_pack::source::Description;
 use pcr_pack::{Error, OnError, Packer, Rejection, Share, Summary};
 
-use crate::flags;
 use crate::progress::Bar;
 use crate::source::SourceArgs;
 use crate::summary::{PackFailure, PackSummary};
 use crate::terminal::{note, say, say_json};
 use crate::units::{bytes, counted, parse_bytes};
+use crate::{description, flags};
 
 /// Pack images into a dataset
 #[derive(clap::Args)]
 pub struct Args {
     /// A folder (of classes, splits, images or shards), a table (CSV, TSV, JSON Lines, `path label`),
-    /// an archive (tar, tar.gz, zip, WebDataset), a TFRecord or a Parquet file
+    /// an archive (tar, tar.gz, zip, WebDataset), a TFRecord or a Parquet file. Brace patterns, such as
+    /// '{000..123}.tar', are expanded
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     /// The folder to write
-    #[arg(short, long, value_name = "DATASET")]
-    output: PathBuf,
+    #[arg(short, long, value_name = "DATASET", required_unless_present = "dry_run")]
+    output: Option<PathBuf>,
+    /// Only show how the source is understood, from its first samples, and write nothing
+    #[arg(long)]
+    dry_run: bool,
     /// How images are split into levels: adaptive, spectral, libjpeg, or a file in jpegtran's -scans syntax [default: adaptive]
     #[arg(long)]
     ladder: Option<PathBuf>,
@@ -80,7 +86,21 @@ fn parse_record_size(text: &str) -> Result<u64, String> {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let packer = packer(&args)?;
-    let result = packer.pack_source(&args.source.open(&args.sources)?, &mut Bar::default());
+    let source = args.source.open(&args.sources)?;
+    let described = flags::reword_description(packer.describe(&source)?);
+    let shows_result = args.dry_run && !args.json;
+    for line in description::lines(&described) {
+        if shows_result { say(line)? } else { note(line) }
+    }
+    // What only part of the source suggests is told once packing has read it all.
+    let mut shown = HashSet::new();
+    if args.dry_run || described.is_complete {
+        note_once(&described.notes, &described.warnings, &mut shown);
+    }
+    if args.dry_run {
+        return finish_dry_run(&described, args.json);
+    }
+    let result = packer.pack_source(&source, &mut Bar::default());
     let result = result.map_err(flags::reword_error);
     let error = result.as_ref().err().and_then(anyhow::Error::downcast_ref);
     if let Some(Error::Rejected { cause, rejected, rejects_list, .. }) = error {
@@ -92,22 +112,57 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let summaries: Vec<_> = result?.into_iter().map(flags::reword_summary).collect();
     for summary in &summaries {
         note_rejections(&summary.rejected, summary.rejects_list.as_deref());
-        summary.notes.iter().for_each(|line| note(format_args!("note: {line}")));
-        for key in &summary.ignored {
+        note_once(&summary.notes, &summary.warnings, &mut shown);
+        for key in summary.ignored.iter().filter(|key| shown.insert(key.to_string())) {
             note(format_args!("ignored {key}: it lies beside the samples, and is not one"));
         }
-        for class in &summary.empty_classes {
+        let lacks_labels =
+            summary.empty_classes.len() > 1 && summary.empty_classes == summary.manifest.classes();
+        if lacks_labels {
+            note(format_args!("warning: no sample in {} has a label", summary.path.display()));
+        }
+        for class in summary.empty_classes.iter().filter(|_| !lacks_labels) {
             note(format_args!("warning: class {class} has no samples, but keeps its index"));
         }
         if !args.json {
             say_summary(summary)?;
         }
     }
-    if args.json { say_json(&PackSummary::new(&summaries)) } else { Ok(()) }
+    if args.json { say_json(&PackSummary::of_source(&summaries, &described)) } else { Ok(()) }
+}
+
+/// Splits have many of their notes in common.
+fn note_once(notes: &[String], warnings: &[String], shown: &mut HashSet<String>) {
+    for line in notes.iter().filter(|line| shown.insert(line.to_string())) {
+        let kind = if warnings.contains(line) { "warning" } else { "note" };
+        note(format_args!("{kind}: {line}"));
+    }
+}
+
+fn finish_dry_run(described: &Description, as_json: bool) -> anyhow::Result<()> {
+    const SHOWN_REJECTIONS: usize = 5;
+    for Rejection { key, reason, .. } in described.rejected.iter().take(SHOWN_REJECTIONS) {
+        note(format_args!("rejected {key}: {reason}"));
+    }
+    if as_json {
+        return say_json(&PackSummary::of_source(&[], described));
+    }
+    if !described.rejected.is_empty() {
+        say(format_args!(
+            "{} would be rejected",
+            counted(described.rejected.len() as u64, "file")
+        ))?;
+    }
+    say(match described.is_complete {
+        true => "Dry run: no image was opened, and nothing was written",
+        false => {
+            "Dry run: nothing was written. Packing checks the rest of the source before it transcodes"
+        }
+    })
 }
 
 fn packer(args: &Args) -> pcr_pack::Result<Packer> {
-    let mut packer = Packer::new(&args.output)
+    let mut packer = Packer::new(args.output.clone().unwrap_or_default())
         .on_error(match args.on_error {
             None => OnError::Tolerate,
             Some(Action::Skip) => OnError::Skip,

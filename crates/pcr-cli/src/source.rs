@@ -2,23 +2,66 @@
 
 use std::path::{Path, PathBuf};
 
-use pcr_pack::source::{Options, Source};
+use pcr_pack::source::{Format, Options, Source};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading the source")]
 pub struct SourceArgs {
+    /// The kind of source: folder (on the disk or in an archive), class-folders (every top folder is a
+    /// class), table, webdataset, tfrecord, parquet or extracted [default: found]
+    #[arg(long, value_name = "KIND")]
+    format: Option<Format>,
     /// Read only this split: a folder's name, or a value in a table's `split` column
     #[arg(long, value_name = "NAME")]
     split: Option<String>,
+    /// Make each source a split, with these names in the same order
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    split_names: Vec<String>,
+    /// Make a split of each value in this column of a table
+    #[arg(long, value_name = "NAME")]
+    split_column: Option<String>,
+    /// A file that gives each row of a table its split. --split-names then names the splits 0, 1, ...
+    #[arg(long, value_name = "FILE")]
+    split_list: Option<PathBuf>,
+    /// Merge all splits into one dataset
+    #[arg(long)]
+    no_splits: bool,
     /// The column, feature or WebDataset extension that holds the images [default: found]
     #[arg(long, value_name = "NAME")]
     image_column: Option<String>,
     /// The same, for the labels. Other columns become fields [default: found]
     #[arg(long, value_name = "NAME")]
     label_column: Option<String>,
-    /// Take no column for labels
+    /// Give the samples no labels, and keep every column as a field
     #[arg(long, conflicts_with = "label_column")]
     no_labels: bool,
+    /// Take each image's class from the folder in its path
+    #[arg(long)]
+    labels_from_folders: bool,
+    /// Make one label of the columns of 0 and 1, or of those that --label-column lists with commas
+    #[arg(long)]
+    one_hot: bool,
+    /// Give each sample a list of class numbers, in the field "labels", for multi-hot targets
+    #[arg(long)]
+    multi_label: bool,
+    /// What stands between the classes in a multi-label cell [default: | ; , or a space]
+    #[arg(long, value_name = "TEXT")]
+    label_separator: Option<String>,
+    /// The source's integer labels start at 1: count them from 0
+    #[arg(long)]
+    one_based: bool,
+    /// Take only the first word of each label
+    #[arg(long)]
+    first_word: bool,
+    /// Take integer labels for class names, and number those from 0
+    #[arg(long)]
+    labels_as_names: bool,
+    /// Take a table's labels that differ only in letter case or the like for different classes
+    #[arg(long)]
+    exact_labels: bool,
+    /// Pack the files that this column names, such as masks, as bytes (repeat for several)
+    #[arg(long, value_name = "NAME[=FOLDER]")]
+    file_column: Vec<String>,
     /// Where a table's paths start (repeat for several) [default: the table's folder]
     #[arg(long = "root", value_name = "FOLDER")]
     roots: Vec<PathBuf>,
@@ -28,22 +71,40 @@ pub struct SourceArgs {
     /// The encoding of a table that is neither UTF-8 nor UTF-16, such as windows-1252
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
-    /// Take a table's labels that differ only in letter case or the like for different classes
+    /// Put this before every key (repeat it to give each source its own)
+    #[arg(long, value_name = "TEXT")]
+    key_prefix: Vec<String>,
+    /// Put the name of its shard or source before each key, for keys that collide
     #[arg(long)]
-    exact_labels: bool,
+    prefix_keys: bool,
 }
 
 impl SourceArgs {
     pub fn open(self, paths: &[PathBuf]) -> pcr_pack::Result<Source> {
         let mut options = Options::default();
+        options.format = self.format;
         options.split = self.split;
+        options.split_names = self.split_names;
+        options.split_column = self.split_column;
+        options.split_list = self.split_list;
+        options.no_splits = self.no_splits;
         options.image_column = self.image_column;
         options.label_column = self.label_column;
         options.no_labels = self.no_labels;
+        options.labels_from_folders = self.labels_from_folders;
+        options.one_hot = self.one_hot;
+        options.multi_label = self.multi_label;
+        options.label_separator = self.label_separator;
+        options.one_based = self.one_based;
+        options.first_word = self.first_word;
+        options.labels_as_names = self.labels_as_names;
+        options.exact_labels = self.exact_labels;
+        options.file_column = self.file_column;
         options.roots = self.roots;
         options.extension = self.extension;
         options.encoding = self.encoding;
-        options.exact_labels = self.exact_labels;
+        options.key_prefix = self.key_prefix;
+        options.prefix_keys = self.prefix_keys;
         options.open(paths)
     }
 
@@ -54,7 +115,9 @@ impl SourceArgs {
         dataset: impl AsRef<Path>,
     ) -> pcr_pack::Result<Source> {
         let source = self.open(paths)?;
-        let name = dataset.as_ref().file_stem().unwrap_or_default().to_string_lossy();
-        Ok(source.split(&name).unwrap_or(source))
+        let names = [dataset.as_ref().file_name(), dataset.as_ref().file_stem()];
+        let split =
+            names.into_iter().flatten().find_map(|name| source.split(&name.to_string_lossy()).ok());
+        Ok(split.unwrap_or(source))
     }
 }

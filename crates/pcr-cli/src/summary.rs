@@ -3,8 +3,11 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use pcr_pack::{Rejection, Summary};
+use pcr_pack::source::Description;
+use pcr_pack::{Duplicate, Rejection, Summary};
 use serde::Serialize;
+
+use crate::description::SourceJson;
 
 /// Totals over the datasets that were written, and each one's path.
 #[derive(Serialize)]
@@ -23,7 +26,18 @@ pub struct PackSummary<'a> {
     ignored: BTreeSet<&'a String>,
     empty_classes: BTreeSet<&'a String>,
     notes: BTreeSet<&'a String>,
+    warnings: BTreeSet<&'a String>,
+    duplicates: Vec<Duplicated<'a>>,
     datasets: Vec<Written<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    source: Option<SourceJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct Duplicated<'a> {
+    key: &'a str,
+    earlier_key: &'a str,
+    labels_differ: bool,
 }
 
 /// A run that failed because of the files that it rejected.
@@ -49,6 +63,9 @@ impl<'a> PackSummary<'a> {
     pub fn new(summaries: &'a [Summary]) -> Self {
         let total = |count: fn(&Summary) -> u64| summaries.iter().map(count).sum();
         let all = |lines: fn(&Summary) -> &[String]| summaries.iter().flat_map(lines).collect();
+        let duplicated = |Duplicate { key, earlier_key, labels_differ, .. }: &'a Duplicate| {
+            Duplicated { key, earlier_key, labels_differ: *labels_differ }
+        };
         let written = |summary: &'a Summary| Written {
             path: summary.path.to_string_lossy(),
             samples: summary.manifest.samples(),
@@ -68,8 +85,27 @@ impl<'a> PackSummary<'a> {
             ignored: all(|summary| &summary.ignored),
             empty_classes: all(|summary| &summary.empty_classes),
             notes: all(|summary| &summary.notes),
+            warnings: all(|summary| &summary.warnings),
+            duplicates: summaries
+                .iter()
+                .flat_map(|summary| &summary.duplicates)
+                .map(duplicated)
+                .collect(),
             datasets: summaries.iter().map(written).collect(),
+            source: None,
         }
+    }
+
+    /// With the source's description. A dry run has no summaries, so its notes come from there.
+    pub fn of_source(summaries: &'a [Summary], description: &'a Description) -> Self {
+        let mut summary =
+            Self { source: Some(SourceJson::new(description)), ..Self::new(summaries) };
+        if summaries.is_empty() {
+            summary.notes = description.notes.iter().collect();
+            summary.warnings = description.warnings.iter().collect();
+            summary.rejected = description.rejected.iter().map(Rejected::new).collect();
+        }
+        summary
     }
 }
 
@@ -88,5 +124,15 @@ impl<'a> Rejected<'a> {
 /// The object of `pcr pack --json`, which Python's `pack` returns too.
 pub fn summary_json(summaries: &[Summary]) -> serde_json::Value {
     serde_json::to_value(PackSummary::new(summaries))
+        .expect("it holds only numbers, text and lists")
+}
+
+/// The same, with the description of the source.
+#[doc(hidden)]
+pub fn described_summary_json(
+    summaries: &[Summary],
+    description: &Description,
+) -> serde_json::Value {
+    serde_json::to_value(PackSummary::of_source(summaries, description))
         .expect("it holds only numbers, text and lists")
 }

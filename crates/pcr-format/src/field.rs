@@ -10,6 +10,9 @@ pub const MAX_FIELDS: usize = 1024;
 /// The largest value of a field, in bytes as stored, without its type code.
 pub const MAX_FIELD_BYTES: usize = 64 << 20;
 
+/// The field of `ints` in which a multi-label dataset has each sample's class numbers.
+pub const LABELS_FIELD: &str = "labels";
+
 /// What a field holds. It prints as `int`, `float`, `ints`, `floats`, `text`, `json` or `bytes`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -53,7 +53,7 @@ pub use checksum::Digest;
 pub use dataset::{Dataset, RecordFiles, Sample};
 pub use entry::Entry;
 pub use error::{Error, Result};
-pub use field::{Field, FieldType, List, MAX_FIELD_BYTES, MAX_FIELDS, Value};
+pub use field::{Field, FieldType, LABELS_FIELD, List, MAX_FIELD_BYTES, MAX_FIELDS, Value};
 pub use header::Section;
 pub use jpeg::assemble_jpeg;
 pub use level::Level;

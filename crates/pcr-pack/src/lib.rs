@@ -45,6 +45,7 @@ mod merge;
 mod fault_tests;
 
 pub use check::compare::{Comparison, Difference, compare, compare_store};
+pub use check::duplicates::Duplicate;
 pub use check::verify::{verify, verify_store};
 pub use error::{Error, Rejection, Result};
 pub use extract::{Extraction, Renamed, extract, extract_store};

@@ -15,6 +15,7 @@ mod pack;
 mod pixels;
 mod policy;
 mod read_thread;
+mod rows;
 mod signals;
 mod steps;
 mod transform;

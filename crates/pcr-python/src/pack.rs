@@ -10,17 +10,31 @@ use pyo3::prelude::*;
 
 use crate::error::OrRaise;
 use crate::options::{Options, With, invalid};
-use crate::signals::SIGNAL_INTERVAL;
+use crate::rows::{PythonRows, Raised};
+use crate::signals::{SIGNAL_INTERVAL, attend};
 
 #[pyfunction]
 pub fn pack<'py>(
     py: Python<'py>,
     sources: Vec<PathBuf>,
+    datasets: Vec<PythonRows>,
     output: PathBuf,
     options: Options<'py>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let (packer, reading) = (packer(output, &options)?, reading(&options)?);
-    summarise(py, |watcher| packer.pack_source(&reading.open(&sources)?, watcher))
+    let (is_dry_run, raised) = (options.required("dry_run")?, Raised::default());
+    options.refuse_unknown()?;
+    let datasets: Vec<_> =
+        datasets.into_iter().map(|rows| rows.into_rows(raised.clone())).collect();
+    let summary = watch(py, |watcher| {
+        let source =
+            if datasets.is_empty() { reading.open(&sources) } else { reading.open_rows(datasets) }?;
+        let description = packer.describe(&source)?;
+        let summaries =
+            if is_dry_run { Vec::new() } else { packer.pack_source(&source, watcher)? };
+        Ok(pcr_cli::described_summary_json(&summaries, &description))
+    });
+    raised.take().map_or(summary, Err)
 }
 
 /// Runs a packing job without the GIL, and gives what `pcr pack --json` prints.
@@ -28,21 +42,25 @@ pub fn summarise<'py>(
     py: Python<'py>,
     job: impl FnOnce(&mut dyn Watcher) -> pcr_pack::Result<Vec<Summary>> + Send,
 ) -> PyResult<Bound<'py, PyAny>> {
+    watch(py, |watcher| Ok(pcr_cli::summary_json(&job(watcher)?)))
+}
+
+fn watch<'py, Json: ToString + Send>(
+    py: Python<'py>,
+    job: impl FnOnce(&mut dyn Watcher) -> pcr_pack::Result<Json> + Send,
+) -> PyResult<Bound<'py, PyAny>> {
     let (mut interruption, mut checked) = (None, Instant::now());
     let mut watch_signals = |_| {
         if interruption.is_none() && checked.elapsed() >= SIGNAL_INTERVAL {
-            interruption = Python::attach(|py| py.check_signals()).err();
+            interruption = Python::attach(attend).err();
             checked = Instant::now();
         }
         if interruption.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
-    let summaries = py.detach(|| job(&mut watch_signals));
-    match interruption {
+    let summary = py.detach(|| job(&mut watch_signals));
+    match interruption.or_else(|| attend(py).err()) {
         Some(exception) => Err(exception),
-        None => {
-            let json = pcr_cli::summary_json(&summaries.or_raise()?).to_string();
-            py.import("json")?.call_method1("loads", (json,))
-        }
+        None => py.import("json")?.call_method1("loads", (summary.or_raise()?.to_string(),)),
     }
 }
 
@@ -88,6 +106,21 @@ fn reading(options: &Options<'_>) -> PyResult<source::Options> {
     reading.extension = options.get("extension")?;
     reading.encoding = options.get("encoding")?;
     reading.exact_labels = options.required("exact_labels")?;
+    reading.format = options.parsed("format")?;
+    reading.split_list = options.get("split_list")?;
+    reading.split_column = options.get("split_column")?;
+    reading.label_separator = options.get("label_separator")?;
+    reading.split_names = options.required("split_names")?;
+    reading.no_splits = options.required("no_splits")?;
+    reading.labels_from_folders = options.required("labels_from_folders")?;
+    reading.one_hot = options.required("one_hot")?;
+    reading.multi_label = options.required("multi_label")?;
+    reading.one_based = options.required("one_based")?;
+    reading.first_word = options.required("first_word")?;
+    reading.labels_as_names = options.required("labels_as_names")?;
+    reading.file_column = options.required("file_column")?;
+    reading.key_prefix = options.required("key_prefix")?;
+    reading.prefix_keys = options.required("prefix_keys")?;
     Ok(reading)
 }
 

@@ -15,7 +15,9 @@ from support import difference, run
 
 import pcrecords
 
-pytestmark = pytest.mark.filterwarnings("ignore:Palette images with Transparency")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:Palette images with Transparency", "ignore:.* are re-encoded as JPEG"
+)
 
 
 def pack(files, folder, **options):

@@ -30,7 +30,10 @@ def test_a_table_is_appended_with_the_datasets_options(folder, tmp_path):
     shutil.copy(next((folder / "bee").iterdir()), tmp_path / "new.jpg")
     (tmp_path / "lists").mkdir()
     (table := tmp_path / "lists" / "more.csv").write_text("id,kind,age\nnew,bee,3\n")
-    summary = pcrecords.pack(table, tmp_path / "a", append=True, root=tmp_path, label_column="kind")
+    with pytest.warns(UserWarning, match='"new.jpg" is a duplicate'):
+        summary = pcrecords.pack(
+            table, tmp_path / "a", append=True, root=tmp_path, label_column="kind"
+        )
     data = pcrecords.Dataset(tmp_path / "a")
     assert (summary["added"], data.key(SAMPLES)) == (1, "new.jpg")
     assert data.label(SAMPLES) == CLASSES.index("bee")

@@ -55,7 +55,7 @@ fn demonstrate(folder: Option<PathBuf>, scratch: &Path) -> anyhow::Result<()> {
     | Err(pcr_pack::Error::Rejected { rejected, .. }) = &packed
     {
         for file in rejected {
-            note(format_args!("rejected {}: {}", file.key, file.reason));
+            note(format_args!("rejected {}: {}", file.key, crate::flags::reword(&file.reason)));
         }
     }
     let manifest = packed?.manifest;

@@ -4,6 +4,7 @@ mod appending;
 mod bad_input;
 mod checking;
 mod extracting;
+mod layouts;
 mod limits;
 mod loading;
 mod packing;

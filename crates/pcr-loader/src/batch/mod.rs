@@ -3,6 +3,7 @@
 pub(crate) mod buffer;
 mod images;
 pub(crate) mod info;
+mod multi_hot;
 pub(crate) mod writer;
 
 use std::sync::Arc;
@@ -94,6 +95,14 @@ impl Batch {
     /// Each sample's class index, or -1 if it has none.
     pub fn labels(&self) -> &[i64] {
         &self.labels
+    }
+
+    /// The labels of a multi-label dataset, as a row of `classes` zeros and ones for each sample.
+    ///
+    /// It is `None` unless the loader was [asked for](crate::Builder::fields) the field
+    /// [`labels`](pcr_format::LABELS_FIELD), and all its values are lists of numbers under `classes`.
+    pub fn multi_hot(&self, classes: usize) -> Option<Vec<f32>> {
+        multi_hot::encode(self.field(pcr_format::LABELS_FIELD)?, classes)
     }
 
     /// Each sample's value of a field that the loader was [asked for](crate::Builder::fields).

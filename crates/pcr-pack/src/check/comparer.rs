@@ -52,8 +52,10 @@ impl<'a> Comparer<'a> {
         transcoder: &mut Transcoder,
         converter: &Converter,
         sample: &StoredSample<'_>,
-        Input { label, data, fields, .. }: Input,
+        mut input: Input,
     ) -> Result<Option<String>> {
+        self.classes.number_several(&mut input);
+        let Input { label, data, fields, .. } = input;
         let unpackable = |reason| Some(format!("its source no longer packs: {reason}"));
         let file = match load(data)? {
             Ok(file) => file,

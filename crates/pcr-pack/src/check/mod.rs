@@ -3,5 +3,6 @@
 pub(crate) mod compare;
 pub(crate) mod comparer;
 mod download;
+pub(crate) mod duplicates;
 pub(crate) mod reader;
 pub(crate) mod verify;

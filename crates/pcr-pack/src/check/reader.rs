@@ -87,6 +87,18 @@ impl<'a> SampleReader<'a> {
         Ok(())
     }
 
+    /// Gives `visit` the id and index entry of every sample. It reads only the records' indexes.
+    pub fn for_each_entry(self, mut visit: impl FnMut(u64, &Entry<'_>)) -> Result<()> {
+        for (position, record) in self.manifest().records().iter().enumerate() {
+            let range = record.index_range(0..record.samples());
+            let index = read_one(self.store, position, range.clone())?;
+            for (slot, id) in (0..).zip(self.manifest().ids(position)) {
+                visit(id, &self.blame(record.entry(slot, &index, range.start))?);
+            }
+        }
+        Ok(())
+    }
+
     /// Gives `visit` every sample up to `level`, with its id. Each record takes two large reads.
     pub fn for_each_sample(
         self,

@@ -11,7 +11,8 @@ use serde_json::{Map, Value as Json, json};
 use crate::error::{Context, Result};
 use crate::sample::values;
 use crate::source::extracted::{DRAFT_NAME, FIELDS_FOLDER, NAME};
-use crate::source::names::{is_clutter, split_folders};
+use crate::source::names::{is_clutter, is_generic_folder};
+use crate::source::splits::is_split_name;
 
 /// A longer value is a file of its own.
 const MAX_INLINE_BYTES: usize = 4 << 10;
@@ -30,7 +31,8 @@ impl<'a> Inventory<'a> {
         let file =
             BufWriter::new(File::create(folder.join(DRAFT_NAME)).cannot("write in", folder)?);
         let classes: Vec<_> = manifest.classes().iter().map(String::as_str).collect();
-        let is_needed = !classes.is_sorted() || !split_folders(&classes).is_empty();
+        let is_needed = !classes.is_sorted()
+            || classes.iter().any(|name| is_split_name(name) || is_generic_folder(name));
         let mut inventory =
             Self { folder, manifest, file, is_needed, filled_classes: HashSet::new() };
         let types =
@@ -55,6 +57,18 @@ impl<'a> Inventory<'a> {
         };
         self.is_needed |= !is_implied || file != key || !fields.is_empty();
         self.is_needed |= key.split('/').any(is_clutter);
+        // Folders within a class could pass for splits, or for the classes of a wrapping folder.
+        let classes = self.manifest.classes();
+        let is_misleading = |name: &str| {
+            classes.len() == 1
+                || is_split_name(name)
+                || classes.iter().take(16).any(|class| class == name)
+        };
+        self.is_needed |= key
+            .split('/')
+            .nth(1)
+            .filter(|_| key.matches('/').count() > 1)
+            .is_some_and(is_misleading);
         self.filled_classes.extend(class.and(label));
         let mut spelled = Map::new();
         for (field, value) in fields {

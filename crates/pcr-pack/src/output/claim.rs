@@ -9,7 +9,7 @@ use crate::layout::{
     GROUP_NAME, REJECTIONS_SUFFIX, is_dataset_folder, is_hidden, is_part_name, is_record_name,
 };
 use crate::output::disk::list;
-use crate::source::names::is_split_name;
+use crate::source::splits::is_split_name;
 
 const HAS_DATASET: &str = "a dataset is already there; choose another folder, or pass `overwrite`";
 const HAS_DATASET_TO_APPEND_TO: &str =

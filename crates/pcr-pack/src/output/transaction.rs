@@ -35,7 +35,12 @@ impl Transaction {
 
     /// The dataset that is there, if there is one.
     pub fn old_dataset(&self) -> Result<Option<Arc<dyn Store>>> {
-        self.old_manifest.as_ref().map(|_| self.destination.open_dataset()).transpose()
+        self.old_manifest.as_ref().map(|_| self.dataset()).transpose()
+    }
+
+    /// The dataset that is there now.
+    pub fn dataset(&self) -> Result<Arc<dyn Store>> {
+        self.destination.open_dataset()
     }
 
     /// What an interrupted run left. It is only a hint, so one that cannot be read counts as empty.

@@ -5,6 +5,7 @@
 //! an interrupted run finished (`resume`), and transcodes the rest (`worker`) into `records`.
 
 pub(crate) mod config;
+mod describe;
 pub(crate) mod listing;
 pub(crate) mod packer;
 mod pin;

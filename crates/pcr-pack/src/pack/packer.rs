@@ -8,6 +8,7 @@ use pcr_jpeg::Ladder;
 use crate::error::Result;
 use crate::image::background::Background;
 use crate::pack::config::{LadderChoice, Options};
+use crate::pack::describe::describe;
 use crate::pack::pin::Origin;
 use crate::pack::rejections::OnError;
 use crate::pack::run::Prepared;
@@ -16,7 +17,7 @@ use crate::pack::writer::Writer;
 use crate::progress::{Meter, Stage, Watcher};
 use crate::sample::item::Item;
 use crate::sample::share::Share;
-use crate::source::{self, Source};
+use crate::source::{self, Description, Source};
 
 /// Packs a source into a dataset. The bytes written depend on the samples and options alone, never
 /// on the number of threads.
@@ -134,6 +135,12 @@ impl Packer {
     /// Packs the sources at `paths`, which have no splits.
     pub fn pack_paths(&self, paths: &[impl AsRef<Path>]) -> Result<Summary> {
         self.prepare(source::open(paths)?, Origin::Source(None), &mut ())?.commit()
+    }
+
+    /// Tells how the source would be packed, from its first few thousand samples. It opens no image and
+    /// writes nothing. It fails as packing would if those samples show a guess to be wrong.
+    pub fn describe(&self, source: &Source) -> Result<Description> {
+        describe(source, &self.options)
     }
 
     /// Packs a source into the output, or each of its splits into a folder of that name there.

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use pcr_format::{Manifest, Record};
 use pcr_store::Store;
 
+use crate::check::duplicates;
+use crate::check::reader::SampleReader;
 use crate::error::{Error, Rejection, Result};
 use crate::output::journal::Mark;
 use crate::output::transaction::Transaction;
@@ -38,6 +40,13 @@ impl Prepared {
     pub fn commit(self) -> Result<Summary> {
         let Self { mut output, rejections, mut summary } = self;
         output.commit(&summary.manifest)?;
+        let first_new = summary.manifest.samples() - summary.added;
+        if first_new > 0 && summary.added > 0 {
+            summary.duplicates =
+                duplicates::find(SampleReader::new(&*output.dataset()?), first_new)?;
+            summary.notes.extend(duplicates::warning(&summary.duplicates));
+            summary.warnings.extend(duplicates::warning(&summary.duplicates));
+        }
         summary.rejected.sort();
         summary.rejects_list = rejections.list(&summary.rejected, &mut output);
         Ok(summary)
@@ -107,6 +116,8 @@ impl Run {
             rejected: outcomes.rejected,
             rejects_list: None,
             ignored: Vec::new(),
+            warnings: Vec::new(),
+            duplicates: Vec::new(),
             notes: self.note_on_new_classes().into_iter().collect(),
             trailing_data: outcomes.trailing_data,
             shrunk: outcomes.shrunk,

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use pcr_format::{FieldType, MAX_FIELDS, Manifest};
+use pcr_format::{FieldType, LABELS_FIELD, MAX_FIELDS, Manifest, Value};
 
 use crate::error::{Error, Result};
 use crate::sample::classes::Classes;
 use crate::sample::item::{Input, Label};
 use crate::sample::values;
+use crate::source::names::some_of;
 
 #[derive(Default)]
 pub(crate) struct Survey {
@@ -89,30 +90,61 @@ impl Survey {
     /// Takes note of a sample's label and fields. After an error the survey is as it was.
     pub fn add_sample(&mut self, input: &mut Input, is_packed: bool) -> Result<()> {
         let refuse = |cause| Error::Misuse(format!("sample {:?}: {cause}", input.key));
-        let widened = self.widen(input).map_err(refuse)?;
-        match &input.label {
-            Label::None => {}
-            Label::Class(name) => self.add_class(name, is_packed.into())?,
-            &Label::Integer(value) if !self.given.names().is_empty() => {
-                let name = self.given_class(value).map_err(refuse)?.to_owned();
-                self.add_class(&name, is_packed.into())?;
-                if self.given.are_numerals() {
-                    // Otherwise a later class with a word for a name would change its meaning.
-                    input.label = Label::Class(name);
+        let numbers = (LABELS_FIELD.into(), Value::Ints(Vec::new().into()));
+        let numbers = matches!(input.label, Label::Several(_)).then_some(numbers);
+        let fields = || input.fields.iter().chain(&numbers);
+        let widened = self.widen(fields()).map_err(refuse)?;
+        let mut labels = Vec::new();
+        for label in input.label.each() {
+            labels.push(match *label {
+                Label::Integer(value) if !self.given.names().is_empty() => {
+                    Label::Class(self.given_class(value).map_err(refuse)?.into())
                 }
-            }
-            Label::Integer(_) if self.counts.is_empty() && self.declared.is_empty() => {
-                self.has_integers = true;
-            }
-            Label::Integer(_) => return Err(mixed_labels()),
+                _ => label.clone(),
+            });
         }
-        for ((name, _), seen) in input.fields.iter().zip(widened) {
+        let integers = labels.iter().filter(|label| matches!(label, Label::Integer(_))).count();
+        let has_names =
+            integers < labels.len() || !self.counts.is_empty() || !self.declared.is_empty();
+        if has_names && (integers > 0 || self.has_integers) {
+            return Err(mixed_labels());
+        }
+        self.has_integers |= integers > 0;
+        for label in &labels {
+            if let Label::Class(name) = label {
+                self.add_class(name, is_packed.into())?;
+            }
+        }
+        for ((name, _), seen) in fields().zip(widened) {
             match self.fields.get_mut(name) {
                 Some(known) => *known = seen,
                 None => self.fields.extend([(name.clone(), seen)]),
             }
         }
+        if self.given.are_numerals() {
+            // Otherwise a later class with a word for a name would change an integer's meaning.
+            input.label = if numbers.is_some() {
+                Label::Several(labels)
+            } else {
+                labels.pop().unwrap_or(Label::None)
+            };
+        }
         Ok(())
+    }
+
+    /// Fails if the caller listed classes, and the source has only others.
+    pub fn check_class_list(&self) -> Result<()> {
+        let found = || self.declared.iter().chain(self.counts.keys());
+        let is_listed = |name: &String| self.given.find(&Label::Class(name.clone())).is_some();
+        if !self.is_stated || found().next().is_none() || found().any(is_listed) {
+            return Ok(());
+        }
+        Err(Error::Misuse(format!(
+            "the list of classes matches nothing in the source: it has {}, and the source has {}; give \
+             a list with exactly one of the source's names on each line, or leave out `classes_from`",
+            some_of(self.given.names().iter().take(3)),
+            some_of(found().take(3)),
+        )))
     }
 
     /// The given class that an integer label means.
@@ -126,16 +158,23 @@ impl Survey {
                  their numbers",
                 names[named]
             )),
-            _ => number
-                .map(|number| &names[number][..])
-                .ok_or_else(|| format!("its label {value} is none of the {} classes", names.len())),
+            _ => number.map(|number| &names[number][..]).ok_or_else(|| {
+                let remedy = match value == names.len() as i64 {
+                    true => "if the source counts its labels from 1, pass `one_based`",
+                    false => "an integer label is a class's place in the list, counted from 0",
+                };
+                format!("its label {value} is none of the {} classes; {remedy}", names.len())
+            }),
         }
     }
 
     /// What each of the sample's fields must become to hold its value.
-    fn widen(&self, input: &Input) -> Result<Vec<Seen>, String> {
+    fn widen<'a>(
+        &self,
+        fields: impl Iterator<Item = &'a (String, Value)>,
+    ) -> Result<Vec<Seen>, String> {
         let (mut names, mut widened, mut count) = (HashSet::new(), Vec::new(), self.fields.len());
-        for (name, value) in &input.fields {
+        for (name, value) in fields {
             let (kind, fits_floats) = (value.kind(), values::fits_floats(value));
             let known = self.fields.get(name).copied();
             count += usize::from(known.is_none());

@@ -165,10 +165,14 @@ pub(super) fn encode(out: &mut impl Write, input: &Input, source_position: u64) 
     };
     put(b'p', &source_position.to_le_bytes())?;
     put(b'k', input.key.as_bytes())?;
-    match &input.label {
-        Label::None => put(b'n', &[])?,
-        Label::Class(name) => put(b'c', name.as_bytes())?,
-        Label::Integer(value) => put(b'i', &value.to_le_bytes())?,
+    let several = if let Label::Several(_) = input.label { input.label.each() } else { Vec::new() };
+    for label in [&input.label].into_iter().chain(several.iter().copied()) {
+        match label {
+            Label::None => put(b'n', &[])?,
+            Label::Class(name) => put(b'c', name.as_bytes())?,
+            Label::Integer(value) => put(b'i', &value.to_le_bytes())?,
+            Label::Several(_) => put(b's', &(several.len() as u64).to_le_bytes())?,
+        }
     }
     for (name, value) in &input.fields {
         put(b'v', name.as_bytes())?;
@@ -193,10 +197,16 @@ fn decode(rest: &mut &[u8]) -> io::Result<(Input, u64)> {
     };
     let source_position = take()?.1.read_u64::<LE>()?;
     let key = text(take()?.1)?;
+    let single = |part: (u8, &[u8])| match part {
+        (b'c', name) => text(name).map(Label::Class),
+        (b'i', mut value) => value.read_i64::<LE>().map(Label::Integer),
+        _ => Ok(Label::None),
+    };
     let label = match take()? {
-        (b'c', name) => Label::Class(text(name)?),
-        (b'i', mut value) => Label::Integer(value.read_i64::<LE>()?),
-        _ => Label::None,
+        (b's', mut count) => Label::Several(
+            (0..count.read_u64::<LE>()?).map(|_| single(take()?)).collect::<io::Result<_>>()?,
+        ),
+        part => single(part)?,
     };
     let mut fields = Vec::new();
     let data = loop {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use pcr_format::Manifest;
 
+use crate::check::duplicates::Duplicate;
 use crate::error::Rejection;
 
 /// What a successful run packed and left out.
@@ -27,6 +28,10 @@ pub struct Summary {
     pub dropped_transparency: u64,
     /// How the source was understood, such as which column held the labels.
     pub notes: Vec<String>,
+    /// Those of the notes that may mean wrong labels.
+    pub warnings: Vec<String>,
+    /// The appended samples whose images the dataset already had under other keys.
+    pub duplicates: Vec<Duplicate>,
     /// The files that could not be packed, by key.
     pub rejected: Vec<Rejection>,
     /// Where they are listed, if there are any and the list could be written.

@@ -12,6 +12,7 @@ use crate::image::convert::Converter;
 use crate::image::load::load;
 use crate::pack::schema::Schema;
 use crate::pack::spool::{Sample, Spooled};
+use crate::sample::classes::Classes;
 use crate::sample::item::{Input, Label};
 use crate::sample::key::key_fault;
 use crate::sample::values;
@@ -45,6 +46,7 @@ pub(crate) struct Worker<'a> {
     converter: Converter,
     allow_16_bit: bool,
     fields: HashMap<&'a str, (usize, FieldType)>,
+    classes: &'a Classes,
     old: Option<Comparer<'a>>,
 }
 
@@ -57,11 +59,18 @@ impl<'a> Worker<'a> {
     ) -> Result<Self> {
         let fields = schema.fields.iter().enumerate();
         let fields = fields.map(|(number, (name, kind))| (&name[..], (number, *kind))).collect();
-        Ok(Self { converter, allow_16_bit, fields, old: old.map(Comparer::new).transpose()? })
+        Ok(Self {
+            converter,
+            allow_16_bit,
+            fields,
+            classes: &schema.classes,
+            old: old.map(Comparer::new).transpose()?,
+        })
     }
 
     pub fn work(&self, transcoder: &mut Transcoder, spooled: Spooled) -> Result<Outcome> {
-        let Sample { input, source_position, fingerprint, file } = spooled.decode()?;
+        let Sample { mut input, source_position, fingerprint, file } = spooled.decode()?;
+        self.classes.number_several(&mut input);
         let (key, label) = (input.key.clone(), input.label.clone());
         let fate = match key_fault(&key, spooled.is_repeat) {
             Some(reason) => Ok(Fate::Rejected(reason)),
@@ -79,9 +88,10 @@ impl<'a> Worker<'a> {
             return Ok(
                 match old.difference(transcoder, &self.converter, &old.sample(id)?, input)? {
                     None => Fate::AlreadyPacked,
-                    Some(how) => {
-                        Fate::Rejected(format!("the dataset has this key, and {how}; rename it"))
-                    }
+                    Some(how) => Fate::Rejected(format!(
+                        "the dataset has this key, and {how}; if it is another sample, pass \
+                         `key_prefix`, and if it has changed, pack the source again with `overwrite`"
+                    )),
                 },
             );
         }

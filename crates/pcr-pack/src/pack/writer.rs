@@ -53,6 +53,7 @@ pub struct Writer {
     rejected: Vec<Rejection>,
     ignored: Vec<String>,
     notes: Vec<String>,
+    warnings: Vec<String>,
     output: Transaction,
 }
 
@@ -83,6 +84,7 @@ impl Writer {
             rejected: Vec::new(),
             ignored: Vec::new(),
             notes: Vec::new(),
+            warnings: Vec::new(),
             output,
         })
     }
@@ -101,7 +103,11 @@ impl Writer {
             Item::Classes(names) => self.survey.declare(names)?,
             Item::Rejected(rejection) => self.reject(rejection)?,
             Item::Ignored(key) => self.ignored.push(key),
-            Item::Note(note) if self.notes.contains(&note) => {}
+            Item::Note(note) | Item::Warning(note) if self.notes.contains(&note) => {}
+            Item::Warning(note) => {
+                self.warnings.push(note.clone());
+                self.notes.push(note);
+            }
             Item::Note(note) => self.notes.push(note),
         }
         Ok(())
@@ -142,10 +148,14 @@ impl Writer {
     /// Everything but the last step, which makes the dataset visible.
     pub(crate) fn prepare(self, watcher: &mut dyn Watcher) -> Result<Prepared> {
         let Self { config, old, listing, rejected, .. } = self;
+        if old.is_none() {
+            self.survey.check_class_list()?;
+        }
         let schema = self.survey.finish();
         let run = Run { config, old, schema, listing };
         let mut prepared = run.pack(self.spool, rejected, self.output, watcher)?;
         prepared.summary.ignored = self.ignored;
+        prepared.summary.warnings = self.warnings;
         prepared.summary.notes.splice(..0, self.notes);
         Ok(prepared)
     }

@@ -1,13 +1,13 @@
 //! Class names and their numbers.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::Path;
 
-use pcr_format::Dataset;
+use pcr_format::{Dataset, LABELS_FIELD, Value};
 
 use crate::error::{Context, Error, Result};
-use crate::sample::item::Label;
+use crate::sample::item::{Input, Label};
 
 const MAX_LIST_BYTES: u64 = 256 << 20;
 
@@ -72,7 +72,7 @@ impl Classes {
     /// then the label 10 means the folder `10`, wherever sorting put it.
     pub fn find(&self, label: &Label) -> Option<usize> {
         match *label {
-            Label::None => None,
+            Label::None | Label::Several(_) => None,
             Label::Class(ref name) => self.numbers.get(name).copied(),
             Label::Integer(value) if self.are_numerals() => self.numerals.get(&value).copied(),
             Label::Integer(value) => usize::try_from(value).ok().filter(|&n| n < self.names.len()),
@@ -95,6 +95,16 @@ impl Classes {
     pub fn agree(&self, label: &Label, stored: Option<i64>) -> bool {
         let is_numeral = self.find_as_numeral(label).is_some_and(|n| stored == Some(n as i64));
         is_numeral || (self.stored(label) == stored && stored.is_none() == (*label == Label::None))
+    }
+
+    /// Turns several labels into the field that holds their numbers.
+    pub fn number_several(&self, input: &mut Input) {
+        if let Label::Several(_) = input.label {
+            let numbers: BTreeSet<_> =
+                input.label.each().into_iter().filter_map(|label| self.stored(label)).collect();
+            input.fields.push((LABELS_FIELD.into(), Value::Ints(Vec::from_iter(numbers).into())));
+            input.label = Label::None;
+        }
     }
 
     /// What a record stores for the label.

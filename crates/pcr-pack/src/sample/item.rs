@@ -1,5 +1,6 @@
 //! What a source gives.
 
+use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -29,6 +30,8 @@ pub enum Item {
     Ignored(String),
     /// A line for the user on how the source was understood.
     Note(String),
+    /// A note that may mean wrong labels, with the option that would change them.
+    Warning(String),
 }
 
 impl Item {
@@ -81,6 +84,33 @@ pub enum Label {
     Class(String),
     /// An integer, which keeps its value.
     Integer(i64),
+    /// Any number of class names or integers. The sample gets no single label. Its field
+    /// [`labels`](pcr_format::LABELS_FIELD) holds the classes' numbers, in ascending order.
+    Several(Vec<Label>),
+}
+
+impl Label {
+    /// The class names and integers in it.
+    pub(crate) fn each(&self) -> Vec<&Self> {
+        match self {
+            Self::None => Vec::new(),
+            Self::Several(labels) => labels.iter().flat_map(Self::each).collect(),
+            single => vec![single],
+        }
+    }
+}
+
+/// The name or the integer, or several with commas between. No label prints as nothing.
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Class(name) => f.write_str(name),
+            Self::Integer(value) => value.fmt(f),
+            _ => {
+                f.write_str(&Vec::from_iter(self.each().iter().map(ToString::to_string)).join(", "))
+            }
+        }
+    }
 }
 
 /// The bytes of an image file, or where to find them.

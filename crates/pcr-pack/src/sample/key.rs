@@ -13,7 +13,7 @@ pub(crate) fn key_hash(seed: u64, key: &str) -> u128 {
 /// Why a sample cannot have this key, if it cannot.
 pub(crate) fn key_fault(key: &str, is_repeat: bool) -> Option<String> {
     if is_repeat {
-        return Some("an earlier sample has the same key; rename one of them".into());
+        return Some("an earlier sample has the same key; if they differ, pass `prefix_keys` or `key_prefix` to tell their sources apart".into());
     }
     let fits = (1..=MAX_KEY_BYTES).contains(&key.len());
     (!fits).then(|| format!("a key must have 1 to {MAX_KEY_BYTES} bytes; rename it"))

@@ -1,60 +1,90 @@
 //! A folder of class folders, walked in the order of torchvision's `ImageFolder`; or a flat folder
 //! of images without labels.
 
-use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Context, Error, Rejection, Result};
+use crate::error::{Context, Error, Result};
 use crate::image::load::looks_like_image;
-use crate::layout::is_dataset_folder;
 use crate::sample::item::{Data, Input, Item, Label};
-use crate::source::names::{escape, is_clutter};
+use crate::source::names::{is_document, is_images_folder, may_hold_labels};
+use crate::source::options::Options;
 use crate::source::sink::Sink;
+use crate::source::tree::listing::Folder;
 
 pub(super) const NO_CLASS: &str = "it is in no class folder; move it into one";
 
-pub(super) fn read(root: &Path, sink: &mut Sink) -> Result<()> {
+pub(super) fn read(root: &Path, options: &Options, sink: &mut Sink) -> Result<()> {
     let top = Folder::read(root.into(), String::new())?;
     let classes: Vec<_> = top.folders.iter().map(|name| (top.key(name), root.join(name))).collect();
+    classes.iter().try_for_each(|(class, _)| sink.put(Item::Class(class.clone())))?;
     if !sink.is_wanted() {
-        return classes.into_iter().try_for_each(|(class, _)| sink.put(Item::Class(class)));
+        return Ok(());
     }
     if classes.is_empty() {
         let root = root.display();
         sink.put(Item::Note(format!("{root} has no class folders, so its images get no labels")))?;
     }
-    for item in top.into_items(Label::None) {
+    let is_stated = options.format.is_some();
+    let tables = top.files.iter().filter(|(name, _)| may_hold_labels(&top.key(name))).count();
+    let is_ignored =
+        |key: &str| (is_stated && is_document(key)) || (tables <= 8 && may_hold_labels(key));
+    for item in items(&top, &Label::None, &is_ignored) {
         sink.put(sort_loose(item, !classes.is_empty())?)?;
     }
     for (class, path) in classes {
-        sink.put(Item::Class(class.clone()))?;
-        for folder in walk(path, format!("{class}/"))? {
-            folder.into_items(Label::Class(class.clone())).try_for_each(|item| sink.put(item))?;
+        let (folders, label) = (walk(path, format!("{class}/"))?, Label::Class(class));
+        for folder in folders {
+            // Tiny-ImageNet has a list of boxes beside each class's `images`.
+            let is_outer =
+                folder.folders.iter().any(|name| is_images_folder(&name.to_string_lossy()));
+            let is_ignored = |key: &str| (is_stated || is_outer) && is_document(key);
+            items(&folder, &label, &is_ignored).try_for_each(|item| sink.put(item))?;
         }
     }
     Ok(())
 }
 
+/// The key and path of every file under `root`.
+pub(super) fn files_and_paths(root: &Path) -> Result<impl Iterator<Item = (String, PathBuf)>> {
+    let files = |folder: Folder| -> Vec<_> {
+        folder.files.iter().map(|(name, _)| (folder.key(name), folder.path.join(name))).collect()
+    };
+    Ok(walk(root.into(), String::new())?.into_iter().flat_map(files))
+}
+
 /// The key of every file under `root`.
 pub(super) fn files(root: &Path) -> Result<impl Iterator<Item = String>> {
-    let keys =
-        |folder: Folder| folder.files.iter().map(|(name, _)| folder.key(name)).collect::<Vec<_>>();
-    Ok(walk(root.into(), String::new())?.into_iter().flat_map(keys))
+    Ok(files_and_paths(root)?.map(|(key, _)| key))
+}
+
+fn items(
+    folder: &Folder,
+    label: &Label,
+    is_ignored: &dyn Fn(&str) -> bool,
+) -> impl Iterator<Item = Item> {
+    folder.files.iter().map(move |(name, is_regular)| match folder.key(name) {
+        key if is_ignored(&key) => Item::Ignored(key),
+        key if *is_regular => {
+            Input::new(key, label.clone(), Data::File(folder.path.join(name))).into()
+        }
+        // Reading a pipe or a device could wait for ever.
+        key => Item::rejected(key, "it is not a regular file; remove it"),
+    })
 }
 
 /// Beside class folders, a licence or a table is no loss, but an image has no class.
 fn sort_loose(item: Item, has_classes: bool) -> Result<Item> {
-    match item {
+    Ok(match item {
         Item::Sample(Input { key, data: Data::File(path), .. }) if has_classes => {
-            Ok(if looks_like_image(&path)? {
-                Item::Rejected(Rejection::new(key, NO_CLASS))
+            if looks_like_image(&path)? {
+                Item::rejected(key, NO_CLASS)
             } else {
                 Item::Ignored(key)
-            })
+            }
         }
-        other => Ok(other),
-    }
+        other => other,
+    })
 }
 
 /// A class folder and all under it, sorted by path as Python's `sorted(os.walk(..))` does.
@@ -85,55 +115,4 @@ fn descend(
     ancestors.pop();
     found.push(folder);
     Ok(())
-}
-
-/// One folder's sorted contents, without clutter.
-pub(super) struct Folder {
-    pub path: PathBuf,
-    /// What the keys of its files start with.
-    prefix: String,
-    pub folders: Vec<OsString>,
-    /// Each with whether it is a regular file.
-    pub files: Vec<(OsString, bool)>,
-}
-
-impl Folder {
-    pub fn read(path: PathBuf, prefix: String) -> Result<Self> {
-        let (mut folders, mut files) = (Vec::new(), Vec::new());
-        for entry in fs::read_dir(&path).cannot("list", &path)? {
-            let entry = entry.cannot("list", &path)?;
-            let (name, path) = (entry.file_name(), entry.path());
-            if is_clutter(&name.to_string_lossy()) {
-                continue;
-            }
-            let mut kind = entry.file_type().cannot("open", &path)?;
-            if kind.is_symlink() {
-                kind = fs::metadata(&path).cannot("follow the link", &path)?.file_type();
-            }
-            if !kind.is_dir() {
-                files.push((name, kind.is_file()));
-            } else if !is_dataset_folder(&path) {
-                folders.push(name);
-            }
-        }
-        folders.sort_unstable();
-        files.sort_unstable();
-        Ok(Self { path, prefix, folders, files })
-    }
-
-    pub fn key(&self, name: &OsStr) -> String {
-        format!("{}{}", self.prefix, escape(name.as_encoded_bytes()))
-    }
-
-    fn into_items(mut self, label: Label) -> impl Iterator<Item = Item> {
-        std::mem::take(&mut self.files).into_iter().map(move |(name, is_regular)| {
-            let key = self.key(&name);
-            if is_regular {
-                Item::Sample(Input::new(key, label.clone(), Data::File(self.path.join(name))))
-            } else {
-                // Reading a pipe or a device could wait for ever.
-                Item::Rejected(Rejection::new(key, "it is not a regular file; remove it"))
-            }
-        })
-    }
 }

@@ -1,33 +1,77 @@
 //! Where samples come from: folders, tables, archives, TFRecords and Parquet files.
 //!
-//! [`Options::open`] recognises each kind, and [`Source::items`] reads it.
+//! [`Options::open`] detects each source's kind, splits and columns, and [`Source::items`] reads it.
+//! [`Packer::describe`](crate::Packer::describe) tells what was detected, and why. A guess that looks
+//! wrong is an error, at the latest when the last item has been read.
+//!
+//! ```
+//! use pcr_pack::Packer;
+//! use pcr_pack::source::Options;
+//!
+//! # let scratch = pcr_testkit::Scratch::with_pets(4);
+//! # scratch.put("src/list.txt", "cat/0\ndog/1\n");
+//! # let (list, output) = (scratch.path("src/list.txt"), scratch.path("out"));
+//! let mut options = Options::default();
+//! options.labels_from_folders = true;
+//! let (source, packer) = (options.open(&[list])?, Packer::new(output));
+//! assert_eq!(packer.describe(&source)?.classes, ["cat", "dog"]);
+//! packer.pack_source(&source, &mut ())?;
+//! # Ok::<(), pcr_pack::Error>(())
+//! ```
+
+// Each group of modules imports only from the groups above it.
+mod metered;
+pub(crate) mod names;
+mod options;
+mod pattern;
+
+mod cells;
+mod columns;
+mod description;
+mod files;
+pub(crate) mod splits;
+
+mod file_columns;
+mod gather;
+mod labels;
+mod tree;
+
+mod sink;
+mod stream;
 
 mod archive;
-mod columns;
-mod discover;
 mod embedded;
 mod example;
 pub(crate) mod extracted;
 mod folder;
-mod metered;
-pub(crate) mod names;
-mod options;
-#[cfg(feature = "parquet")]
+mod metadata;
+#[cfg_attr(not(feature = "parquet"), path = "no_parquet.rs")]
 mod parquet;
-mod sink;
+mod rows;
 mod table;
 mod tfrecord;
 
+mod reader;
+
+mod detect;
+
 use std::iter;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
-use discover::Reader;
-pub use options::Options;
+pub use description::{Description, Example};
+pub use embedded::Row;
+pub use options::{Format, Options};
+pub use rows::{OpenRows, Rows};
 
 use crate::error::{Error, Result};
 pub use crate::sample::item::{Data, Input, Item, Label};
 use crate::sample::stamp::Stamp;
+use crate::source::reader::{Kind, Reader};
+use crate::source::sink::Sink;
+
+/// A description gives the evidence of this many readers.
+const MAX_EVIDENCE: usize = 4;
 
 /// The items of each path in turn, read with the default [`Options`].
 pub fn open(paths: &[impl AsRef<Path>]) -> Result<Box<dyn Iterator<Item = Result<Item>>>> {
@@ -35,28 +79,28 @@ pub fn open(paths: &[impl AsRef<Path>]) -> Result<Box<dyn Iterator<Item = Result
 }
 
 impl Options {
-    /// Recognises each of `paths`, so that a mistyped or ambiguous one fails at once.
+    /// Recognises each of `paths`, so that a mistyped or ambiguous one fails at once. A path may be a
+    /// brace pattern, such as `train-{000..123}.tar`.
     pub fn open(&self, paths: &[impl AsRef<Path>]) -> Result<Source> {
-        if self.no_labels && self.label_column.is_some() {
-            return Err(Error::Misuse("give a label column or no labels, and not both".into()));
-        }
+        self.check(paths.len())?;
         let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
-        let readers = discover::readers(&paths, self)?;
-        let mut splits: Vec<_> = readers.iter().flat_map(Reader::splits).collect();
-        splits.sort();
-        splits.dedup();
-        let can_split = |reader: &&Reader| !reader.splits().is_empty() || reader.has_split_column();
-        if let Some(reader) = readers.iter().find(|reader| !can_split(reader))
-            && (self.split.is_some() || !splits.is_empty())
-        {
-            let cause = "it has no splits to choose from; pack it by itself, without `split`";
-            return Err(Error::in_source(&reader.path, cause));
-        }
-        let source = Source { options: self.clone(), readers: readers.into(), splits };
-        match &self.split {
-            Some(split) if !source.splits.is_empty() => source.split(split),
-            _ => Ok(source),
-        }
+        Source::new(detect::readers(&paths, self)?, self)
+    }
+
+    /// As [`open`](Self::open), for rows that a program hands over.
+    #[doc(hidden)]
+    pub fn open_rows(&self, sources: Vec<Rows>) -> Result<Source> {
+        self.check(sources.len())?;
+        let reader = |(at, rows): (usize, Rows)| {
+            let (path, split) = (
+                PathBuf::from(&rows.name),
+                self.split_names.get(at).or(rows.split.as_ref()).cloned(),
+            );
+            let prefix =
+                self.key_prefix.get(at).or(self.key_prefix.first()).cloned().unwrap_or_default();
+            Reader { split, prefix, ..Reader::new(&path, Kind::Rows(rows)) }
+        };
+        Source::new(sources.into_iter().enumerate().map(reader).collect(), self)
     }
 }
 
@@ -66,9 +110,53 @@ pub struct Source {
     options: Options,
     readers: Arc<[Reader]>,
     splits: Vec<String>,
+    /// The split to read, whether the user chose it or all are read in turn.
+    chosen: Option<String>,
 }
 
+/// The first items of a source, each with its split.
+pub(crate) type Preview = Vec<(Option<String>, Item)>;
+
 impl Source {
+    fn new(readers: Vec<Reader>, options: &Options) -> Result<Self> {
+        let (mut splits, mut unsplit) = (Vec::new(), None);
+        for reader in readers.iter().filter(|_| !options.no_splits) {
+            let own = reader.splits(options)?;
+            if own.is_empty()
+                && !(options.split.is_some()
+                    && reader.table().is_some_and(|table| table.has_split_column()))
+            {
+                unsplit.get_or_insert(reader);
+            }
+            splits.extend(own);
+        }
+        splits.sort();
+        splits.dedup_by(|a, b| a.eq_ignore_ascii_case(b));
+        if let Some(reader) = unsplit.filter(|_| options.split.is_some() || !splits.is_empty()) {
+            let cause = "it has no splits to choose from; pack it by itself, without `split`";
+            return Err(Error::in_source(&reader.path, cause));
+        }
+        // Each split becomes a folder of the output.
+        let is_unsafe = |name: &&String| {
+            name.is_empty() || name.starts_with('.') || name.contains(['/', '\\', ':', '\0'])
+        };
+        if let Some(name) = splits.iter().find(is_unsafe) {
+            return Err(Error::Misuse(format!(
+                "the split {name:?} cannot be the name of a folder; rename it"
+            )));
+        }
+        let source = Self {
+            options: options.clone(),
+            readers: readers.into(),
+            splits,
+            chosen: options.split.clone(),
+        };
+        match &options.split {
+            Some(split) if !source.splits.is_empty() => source.split(split),
+            _ => Ok(source),
+        }
+    }
+
     /// The splits to choose from, such as `train` and `val`. Empty if it has none, or one is chosen.
     pub fn splits(&self) -> &[String] {
         &self.splits
@@ -80,8 +168,7 @@ impl Source {
             let splits = &self.splits;
             return Err(Error::Misuse(format!("there is no split {name:?}, only {splits:?}")));
         };
-        let options = Options { split: Some(name.clone()), ..self.options.clone() };
-        Ok(Self { options, readers: self.readers.clone(), splits: Vec::new() })
+        Ok(Self { splits: Vec::new(), chosen: Some(name.clone()), ..self.clone() })
     }
 
     /// Reads the source, a little ahead of the iterator, on a thread of its own.
@@ -92,14 +179,72 @@ impl Source {
                 "the source has splits ({splits}); choose one with `split`"
             )));
         }
-        let Self { options, readers, .. } = self.clone();
-        let stamps = self.stamps()?;
-        let items = sink::iterate(options.split.clone(), move |sink| {
-            readers.iter().try_for_each(|reader| reader.read(&options, sink))
+        let (source, stamps) = (self.clone(), self.stamps()?);
+        let items = stream::iterate(move |output| {
+            source.read(&mut Sink::new(output, &source.options, source.chosen.clone(), false))
         });
         // Checked once the last item has been taken, since items point into these files.
         let check = move || stamps.iter().try_for_each(|(path, stamp)| stamp.check(path));
         Ok(items.chain(iter::once_with(check).filter_map(|checked| checked.err().map(Err))))
+    }
+
+    /// What detection found, and the first items of every split.
+    pub(crate) fn preview(&self) -> Result<(Description, Preview)> {
+        let (sender, receiver) = mpsc::channel();
+        let output = move |split: Option<&str>, item| {
+            sender.send((split.map(String::from), item)).or(Err(Error::Stopped))
+        };
+        let mut sink = Sink::new(Box::new(output), &self.options, self.chosen.clone(), true);
+        self.read(&mut sink)?;
+        let mut description = Description {
+            splits: self.splits.clone(),
+            is_complete: sink.is_complete,
+            ..Description::default()
+        };
+        if let Some((image, label)) = sink.columns.take() {
+            (description.image_column, description.label_column) = (Some(image), label);
+        }
+        for reader in self.readers.iter() {
+            let format = self
+                .options
+                .format
+                .filter(|_| reader.format() == Format::Folder)
+                .unwrap_or(reader.format());
+            if !description.formats.contains(&format) {
+                description.formats.push(format);
+            }
+        }
+        description.evidence = self
+            .readers
+            .iter()
+            .take(MAX_EVIDENCE)
+            .flat_map(|reader| reader.evidence.clone())
+            .collect();
+        description.evidence.dedup();
+        if let Some(more @ 1..) = self.readers.len().checked_sub(MAX_EVIDENCE) {
+            description.evidence.push(format!("and {more} more"));
+        }
+        Ok((description, receiver.try_iter().collect()))
+    }
+
+    fn read(&self, sink: &mut Sink) -> Result<()> {
+        // If one split's fields are lists, those of all splits must be.
+        for table in self.readers.iter().filter_map(Reader::table) {
+            sink.has_lists |= table.has_lists(sink.is_preview(), &self.options)?;
+        }
+        for reader in self.readers.iter() {
+            match reader.read(&self.options, sink) {
+                Err(Error::Stopped) if sink.is_full() => {}
+                read => read?,
+            }
+        }
+        let paths = || self.readers.iter().map(|reader| &reader.path);
+        let shared = paths().next().and_then(|first| {
+            first.ancestors().find(|above| paths().all(|path| path.starts_with(above)))
+        });
+        sink.finish(
+            shared.filter(|path| !path.as_os_str().is_empty()).unwrap_or(Path::new(".")).into(),
+        )
     }
 
     /// The source's tables, archives and shards, as they are now.

@@ -1,18 +1,30 @@
 //! What the names of files and folders tell.
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use unicode_normalization::UnicodeNormalization;
 
-pub(super) const IMAGE_EXTENSIONS: [&str; 9] =
-    ["jpg", "jpeg", "png", "webp", "bmp", "gif", "tif", "tiff", "jfif"];
-const SPLIT_WORDS: [&str; 7] =
-    ["train", "training", "val", "valid", "validation", "test", "testing"];
+/// The first ten are the ones to try after a bare id.
+pub(super) const IMAGE_EXTENSIONS: [&str; 20] = [
+    "jpg", "jpeg", "png", "webp", "bmp", "gif", "tif", "tiff", "jfif", "ppm", "pgm", "pbm", "pnm",
+    "pam", "avif", "heic", "heif", "jp2", "j2k", "jxl",
+];
+const DOCUMENT_EXTENSIONS: [&str; 20] = [
+    "txt", "md", "pdf", "html", "csv", "tsv", "json", "jsonl", "xml", "yaml", "yml", "parquet",
+    "mat", "xlsx", "py", "sh", "ipynb", "names", "cache", "log",
+];
+/// Folders that are named for holding images, whatever those show.
+const IMAGES_FOLDERS: [&str; 6] = ["images", "imgs", "img", "jpegimages", "jpg", "jpgs"];
+/// These may also be classes, but not when they stand alone.
+const GENERIC_FOLDERS: [&str; 7] =
+    ["image", "photos", "pictures", "data", "dataset", "archive", "files"];
 
 pub(crate) fn is_clutter(name: &str) -> bool {
-    name.starts_with('.')
-        || ["__MACOSX", "Thumbs.db", "desktop.ini"].iter().any(|n| name.eq_ignore_ascii_case(n))
+    name.starts_with('.') || is_among(name, &["__MACOSX", "Thumbs.db", "desktop.ini"])
+}
+
+pub(super) fn is_among(name: &str, names: &[&str]) -> bool {
+    names.iter().any(|other| other.eq_ignore_ascii_case(name))
 }
 
 /// Keys are UTF-8, so any other byte of a name becomes `%XX`.
@@ -48,28 +60,50 @@ pub(super) fn has_image_extension(name: &str) -> bool {
     strip_ending(name, &IMAGE_EXTENSIONS).is_some()
 }
 
-/// The split that a name such as `val2017` or `train-00001-of-00008.parquet` mentions last.
-pub(super) fn split_word(name: &str) -> Option<&'static str> {
-    let mut words = name.rsplit(|c: char| !c.is_alphabetic());
-    words.find_map(|word| SPLIT_WORDS.into_iter().find(|split| split.eq_ignore_ascii_case(word)))
+/// A key's folder, with its slash, and its file name.
+pub(super) fn split_key(key: &str) -> (&str, &str) {
+    key.split_at(key.rfind('/').map_or(0, |at| at + 1))
 }
 
-pub(crate) fn is_split_name(name: &str) -> bool {
-    split_word(name).is_some()
+/// Text, a table or a script: a file that nobody means as an image.
+pub(super) fn is_document(name: &str) -> bool {
+    strip_ending(name, &DOCUMENT_EXTENSIONS).is_some()
+        || is_among(split_key(name).1, &["README", "LICENSE", "LICENCE"])
 }
 
-/// Those of some sibling folders that are splits. A class may be called `train`, or `bullet_train`, or
-/// `test_tube`, so one such name among others is not enough.
-pub(crate) fn split_folders<'a>(folders: &[&'a str]) -> Vec<&'a str> {
-    let is_plain = |name: &&str| {
-        let word = name.trim_end_matches(|c: char| c.is_ascii_digit());
-        SPLIT_WORDS.iter().any(|split| split.eq_ignore_ascii_case(word))
-    };
-    let words: Option<BTreeSet<_>> = folders.iter().map(|name| split_word(name)).collect();
-    let plain: Vec<_> = folders.iter().copied().filter(is_plain).collect();
-    match (words.is_some_and(|words| words.len() > 1), plain.len() > 1) {
-        (true, _) => folders.into(),
-        (false, true) => plain,
-        (false, false) => Vec::new(),
+/// Whether a file of this name may hold the labels of the images near it.
+pub(super) fn may_hold_labels(name: &str) -> bool {
+    let name = split_key(name).1.to_ascii_lowercase();
+    let words = ["label", "annot", "class", "attr", "caption", "train", "val", "test"];
+    strip_ending(&name, &["csv", "tsv", "jsonl", "parquet"]).is_some()
+        || (strip_ending(&name, &["txt", "json", "mat"]).is_some()
+            && words.iter().any(|word| name.contains(word)))
+}
+
+/// Hugging Face's names for the table that describes a folder's images, and Roboflow's.
+pub(super) fn is_metadata_table(name: &str) -> bool {
+    is_among(
+        name,
+        &["metadata.csv", "metadata.jsonl", "metadata.parquet", "_classes.csv", "_annotations.csv"],
+    )
+}
+
+pub(super) fn is_images_folder(name: &str) -> bool {
+    is_among(name, &IMAGES_FOLDERS)
+}
+
+pub(crate) fn is_generic_folder(name: &str) -> bool {
+    is_images_folder(name) || is_among(name, &GENERIC_FOLDERS)
+}
+
+/// The first few names in quotes, for a message.
+pub(crate) fn some_of<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
+    const SHOWN: usize = 6;
+    let mut names = names.into_iter();
+    let quote = |name: T| format!("{:?}", name.as_ref().chars().take(80).collect::<String>());
+    let shown = names.by_ref().take(SHOWN).map(quote).collect::<Vec<_>>().join(", ");
+    match names.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
     }
 }

@@ -1,9 +1,12 @@
-//! Parquet files whose images are a column of bytes, or of Hugging Face's `{bytes, path}`.
+//! Parquet files: tables, and shards whose images are a column of bytes or of Hugging Face's
+//! `{bytes, path}`.
 
 use std::fs::File;
+use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
+use parquet::basic::{ConvertedType, Type};
 use parquet::file::metadata::FileMetaData;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
@@ -12,11 +15,10 @@ use serde_json::Value as Json;
 
 use crate::error::{Context, Error, Result};
 use crate::image::identify::starts_as_image;
-use crate::sample::classes::Classes;
-use crate::sample::item::{Data, Item};
+use crate::sample::item::Data;
 use crate::sample::values;
-use crate::source::columns;
-use crate::source::embedded::Row;
+use crate::source::embedded::{Columns, Content, Row};
+use crate::source::labels::typed::flag;
 use crate::source::metered::Expansion;
 use crate::source::options::Options;
 use crate::source::sink::Sink;
@@ -25,65 +27,117 @@ use crate::source::sink::Sink;
 const ROWS_AT_ONCE: usize = 16;
 const MAX_DEPTH: usize = 32;
 
+type Reader = SerializedFileReader<File>;
+type Cells = Vec<(String, Field)>;
+
+/// Whether any column could hold image files. Otherwise the file is a table, which may name some.
+pub(super) fn holds_images(path: &Path) -> Result<bool> {
+    with_reader(path, |reader, _| {
+        let columns = reader.metadata().file_metadata().schema_descr().columns();
+        Ok(columns.iter().any(|column| {
+            let is_binary = column.physical_type() == Type::BYTE_ARRAY
+                && column.converted_type() == ConvertedType::NONE;
+            is_binary || matches!(column.path().parts(), [_, member] if member == "path")
+        }))
+    })
+}
+
+/// Reads a file whose rows hold their images.
 pub(super) fn read(path: &Path, options: &Options, sink: &mut Sink) -> Result<()> {
+    with_reader(path, |reader, expansion| {
+        let mut chosen = None;
+        for cells in rows(path, reader, ROWS_AT_ONCE)? {
+            let cells = cells?;
+            let columns = match &mut chosen {
+                Some(chosen) => chosen,
+                None => {
+                    let classes =
+                        |name: &str| Ok(class_names(reader.metadata().file_metadata(), name));
+                    let first_row: Vec<_> = cells
+                        .iter()
+                        .map(|(name, cell)| (name.clone(), content(name, cell)))
+                        .collect();
+                    chosen.insert(Columns::choose(path, &first_row, &classes, options, sink)?)
+                }
+            };
+            let mut row = Row::default();
+            for (name, cell) in &cells {
+                if *name != columns.image {
+                    add_fields(name, cell, &mut row.fields);
+                    continue;
+                }
+                let (bytes, name) = file_in(cell).unwrap_or_default();
+                row.name = name.map(String::from);
+                // One stored image may stand for many rows.
+                expansion.charge(bytes.map_or(0, |bytes| bytes.len() as u64), path)?;
+                row.data = bytes.map(|bytes| Data::Bytes(bytes.into())).or_else(|| {
+                    let roots = options.roots.iter().map(AsRef::as_ref).chain(path.parent());
+                    let mut places = roots.filter_map(|root: &Path| Some(root.join(name?)));
+                    places.find(|place| place.is_file()).map(Data::File)
+                });
+            }
+            columns.put(row, options, sink)?;
+        }
+        Ok(())
+    })
+}
+
+/// Gives `visit` each row of a table, with its number from 1.
+pub(super) fn each_row(
+    path: &Path,
+    mut visit: impl FnMut(u64, Vec<(String, Value)>) -> Result<ControlFlow<()>>,
+) -> Result<()> {
+    with_reader(path, |reader, _| {
+        for (number, cells) in (1..).zip(rows(path, reader, 256)?) {
+            let mut fields = Vec::new();
+            cells?.iter().for_each(|(name, cell)| add_fields(name, cell, &mut fields));
+            if visit(number, fields)?.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    })
+}
+
+fn with_reader<T>(
+    path: &Path,
+    work: impl FnOnce(&Reader, &mut Expansion) -> Result<T>,
+) -> Result<T> {
+    let file = File::open(path).cannot("open", path)?;
+    let mut expansion = Expansion::of(file.metadata().cannot("open", path)?.len());
+    let checked = || {
+        let reader = Reader::new(file).map_err(|cause| unreadable(path, cause))?;
+        for column in reader.metadata().row_groups().iter().flat_map(|group| group.columns()) {
+            if column.column_path().parts().len() > MAX_DEPTH {
+                return Err(Error::in_source(
+                    path,
+                    "a column is nested past the limit of 32 levels",
+                ));
+            }
+            expansion.charge(column.uncompressed_size().unsigned_abs(), path)?;
+            expansion.charge(column.num_values().unsigned_abs().saturating_mul(8), path)?;
+        }
+        work(&reader, &mut expansion)
+    };
     // The library panics on some damaged files, and on types that it does not know.
-    catch_unwind(AssertUnwindSafe(|| read_rows(path, options, sink)))
+    catch_unwind(AssertUnwindSafe(checked))
         .unwrap_or_else(|_| Err(unreadable(path, "its reader failed on it")))
+}
+
+fn rows(
+    path: &Path,
+    reader: &Reader,
+    at_once: usize,
+) -> Result<impl Iterator<Item = Result<Cells>>> {
+    let rows = reader.get_row_iter(None).map_err(|cause| unreadable(path, cause))?;
+    Ok(rows
+        .with_batch_size(at_once)
+        .map(|row| Ok(row.map_err(|cause| unreadable(path, cause))?.into_columns())))
 }
 
 fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
     let remedy = "copy it again, or save it with snappy, zstd or gzip";
     Error::in_source(path, format!("it cannot be read as Parquet ({cause}); {remedy}"))
-}
-
-fn read_rows(path: &Path, options: &Options, sink: &mut Sink) -> Result<()> {
-    let file = File::open(path).cannot("open", path)?;
-    let mut expansion = Expansion::of(file.metadata().cannot("open", path)?.len());
-    let reader = SerializedFileReader::new(file).map_err(|cause| unreadable(path, cause))?;
-    for column in reader.metadata().row_groups().iter().flat_map(|group| group.columns()) {
-        if column.column_path().parts().len() > MAX_DEPTH {
-            return Err(Error::in_source(path, "a column is nested past the limit of 32 levels"));
-        }
-        expansion.charge(column.uncompressed_size().unsigned_abs(), path)?;
-        expansion.charge(column.num_values().unsigned_abs().saturating_mul(8), path)?;
-    }
-    let rows = reader.get_row_iter(None).map_err(|cause| unreadable(path, cause))?;
-    let (mut chosen, mut classes) = (None, Vec::new());
-    for (number, cells) in (1..).zip(rows.with_batch_size(ROWS_AT_ONCE)) {
-        let cells = cells.map_err(|cause| unreadable(path, cause))?.into_columns();
-        let (image, label) = match &chosen {
-            Some(chosen) => chosen,
-            None => {
-                let (image, label) =
-                    choose(&cells, options).map_err(|cause| Error::in_source(path, cause))?;
-                sink.put(Item::Note(columns::describe(&cells[image].0, label.as_deref())))?;
-                let named = |label| class_names(reader.metadata().file_metadata(), label);
-                classes = label.as_deref().and_then(named).unwrap_or_default();
-                if !classes.is_empty() {
-                    sink.put(Item::Classes(classes.clone()))?;
-                }
-                chosen.insert((image, label))
-            }
-        };
-        let mut row = Row { number, name: None, data: None, label: label.clone(), fields: vec![] };
-        for (at, (name, cell)) in cells.iter().enumerate() {
-            if at != *image {
-                add_fields(name, cell, &mut row.fields);
-                continue;
-            }
-            let (bytes, name) = file_in(cell).unwrap_or_default();
-            row.name = name.map(String::from);
-            // One stored image may stand for many rows.
-            expansion.charge(bytes.map_or(0, |bytes| bytes.len() as u64), path)?;
-            row.data = bytes.map(|bytes| Data::Bytes(bytes.into())).or_else(|| {
-                let roots = options.roots.iter().map(AsRef::as_ref).chain(path.parent());
-                let mut places = roots.filter_map(|root: &Path| Some(root.join(name?)));
-                places.find(|place| place.is_file()).map(Data::File)
-            });
-        }
-        row.put(path, &classes, sink)?;
-    }
-    Ok(())
 }
 
 /// The bytes and the name of the file that a cell holds.
@@ -107,29 +161,27 @@ fn file_in(cell: &Field) -> Option<(Option<&[u8]>, Option<&str>)> {
     Some((bytes, name))
 }
 
-fn choose(cells: &[(String, Field)], options: &Options) -> Result<(usize, Option<String>), String> {
-    let names: Vec<_> = cells.iter().map(|(name, _)| name.clone()).collect();
-    let is_image = |&at: &usize| match file_in(&cells[at].1) {
-        Some((Some(bytes), None)) if starts_as_image(bytes) => true,
-        Some((_, Some(_))) => true,
+fn content(name: &str, cell: &Field) -> Content {
+    match (file_in(cell), cell) {
+        (Some((Some(bytes), None)), _) if starts_as_image(bytes) => Content::Image,
+        (Some((_, Some(_))), _) => Content::Image,
+        (_, Field::Str(_)) => Content::Other,
         // The first row's image may be the one that is missing.
-        _ => names[at] == "image" && !matches!(cells[at].1, Field::Str(_)),
-    };
-    let image = match &options.image_column {
-        Some(wanted) => columns::find(&names, wanted)?,
-        None => {
-            columns::choose_image(&names, &(0..names.len()).filter(is_image).collect::<Vec<_>>())?
-        }
-    };
-    Ok((image, columns::choose_label(&names, options)?.map(|at| names[at].clone())))
+        _ if name == "image" => Content::Image,
+        (None, _) if flag(&to_json(cell).to_string()).is_some() => Content::Flag,
+        _ => Content::Other,
+    }
 }
 
-/// The names of a Hugging Face `ClassLabel`. Where one repeats, only the integers tell classes apart.
+/// The names of a Hugging Face `ClassLabel`, or of a list of them.
 fn class_names(file: &FileMetaData, column: &str) -> Option<Vec<String>> {
     let entry = file.key_value_metadata()?.iter().find(|entry| entry.key == "huggingface")?;
     let facts: Json = serde_json::from_str(entry.value.as_ref()?).ok()?;
-    let names = facts["info"]["features"][column]["names"].clone();
-    serde_json::from_value::<Vec<_>>(names).ok().filter(|names| Classes::new(names).is_ok())
+    let feature = &facts["info"]["features"][column];
+    let names = [feature, &feature["feature"], &feature[0]]
+        .into_iter()
+        .find_map(|label| label.get("names"));
+    serde_json::from_value(names?.clone()).ok()
 }
 
 /// A struct's members become fields of their own, such as `objects.bbox`.

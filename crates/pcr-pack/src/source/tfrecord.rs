@@ -9,9 +9,10 @@ use pcr_format::Value;
 
 use crate::error::{Context, Error, Result};
 use crate::image::identify::starts_as_image;
-use crate::sample::item::{Data, Item};
+use crate::sample::classes::read_classes;
+use crate::sample::item::Data;
 use crate::source::columns;
-use crate::source::embedded::Row;
+use crate::source::embedded::{Columns, Content, Row};
 use crate::source::example::{self, Feature};
 use crate::source::metered::{Expansion, malformed, unreadable};
 use crate::source::options::Options;
@@ -52,15 +53,11 @@ pub(super) fn read(path: &Path, is_gzip: bool, options: &Options, sink: &mut Sin
         let features = example::parse(&bytes).ok_or_else(|| {
             refuse("it is not a tf.Example of up to 1,024 features and 8 million numbers")
         })?;
-        let (image, label) = match &chosen {
+        let columns = match &mut chosen {
             Some(chosen) => chosen,
-            None => {
-                let (image, label) = choose(&features, options).map_err(|cause| refuse(&cause))?;
-                sink.put(Item::Note(columns::describe(&image, label.as_deref())))?;
-                chosen.insert((image, label))
-            }
+            None => chosen.insert(choose(path, &features, options, sink)?),
         };
-        let mut row = Row { number, name: None, data: None, label: label.clone(), fields: vec![] };
+        let (image, mut row) = (&columns.image, Row::default());
         for (name, feature) in features {
             match feature.strings[..] {
                 [file] if name == image && is_gzip => row.data = Some(Data::Bytes(file.into())),
@@ -78,7 +75,7 @@ pub(super) fn read(path: &Path, is_gzip: bool, options: &Options, sink: &mut Sin
                 _ => add_fields(name, feature, &mut row.fields),
             }
         }
-        row.put(path, &[], sink)?;
+        columns.put(row, options, sink)?;
         offset += LENGTH_BYTES + len + CHECK_BYTES;
     }
     Ok(())
@@ -96,22 +93,25 @@ fn read_checked(file: &mut impl Read, len: u64, bytes: &mut Vec<u8>) -> io::Resu
     }
 }
 
-/// The features that hold the image and the label.
 fn choose(
+    path: &Path,
     features: &[(&str, Feature<'_>)],
     options: &Options,
-) -> Result<(String, Option<String>), String> {
-    let names: Vec<_> = features.iter().map(|(name, _)| name.to_string()).collect();
-    let is_image =
-        |&at: &usize| matches!(features[at].1.strings[..], [file] if starts_as_image(file));
-    let image = match &options.image_column {
-        Some(wanted) => columns::find(&names, wanted)?,
-        None => {
-            columns::choose_image(&names, &(0..names.len()).filter(is_image).collect::<Vec<_>>())?
-        }
+    sink: &mut Sink,
+) -> Result<Columns> {
+    let kind = |feature: &Feature<'_>| match (&feature.strings[..], &feature.ints[..]) {
+        (&[file], _) if starts_as_image(file) => Content::Image,
+        (_, [0 | 1]) => Content::Flag,
+        _ => Content::Other,
     };
-    let label = columns::choose_label(&names, options)?;
-    Ok((names[image].clone(), label.map(|at| names[at].clone())))
+    let first_row: Vec<_> =
+        features.iter().map(|(name, feature)| (name.to_string(), kind(feature))).collect();
+    // TensorFlow Datasets lists a feature's classes in a file beside the shards.
+    let classes = |name: &str| {
+        let list = path.with_file_name(format!("{}.labels.txt", name.replace('/', "-")));
+        list.is_file().then(|| read_classes(list)).transpose()
+    };
+    Columns::choose(path, &first_row, &classes, options, sink)
 }
 
 /// A feature is always a list. One item is taken as a plain value, which longer lists widen again.

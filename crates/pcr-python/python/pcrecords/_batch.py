@@ -34,7 +34,8 @@ class Batch:
 
     Attributes:
         views: One for each transform. `images`, `boxes` and `flips` are those of the first.
-        labels: Each sample's class index, or -1 if it has none.
+        labels: Each sample's class index, or -1 if it has none. With `multi_hot`, N×classes of
+            float32.
         fields: Each field that was asked for. Integers and floats are an array, which is masked if
             some samples have no value. Other types are a list, with None for no value.
         ids: Each sample's index in the dataset.
@@ -50,7 +51,7 @@ class Batch:
     """
 
     views: list[View]
-    labels: NDArray[np.int64]
+    labels: NDArray[Any]
     fields: dict[str, Any]
     ids: NDArray[np.int64]
     level: int

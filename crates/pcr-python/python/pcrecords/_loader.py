@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, SupportsFloat, TypeVar
 
 import numpy as np
 
-from . import _fields, _levels, _mistakes, _native, _picture, _ranks, _selection, _views
+from . import _fields, _levels, _mistakes, _multi_hot, _native, _picture, _ranks, _selection, _views
 from ._batch import Batch, View
 from ._dataset import Dataset, as_dataset
 from ._epoch import Epoch, Hook
@@ -47,6 +47,9 @@ class BaseLoader(Steerable):
         fields = options["fields"]
         self._fields = [fields] if isinstance(fields, str) else list(fields)
         options.update(self._ranks._asdict(), fields=self._fields)
+        self._multi_hot = _multi_hot.width(self._dataset, options.pop("multi_hot"))
+        if self._multi_hot and _multi_hot.FIELD not in self._fields:
+            options["fields"] = [*self._fields, _multi_hot.FIELD]
         if policy := _levels.describe(options["level"]):
             options.update(level=None, policy=policy)
         options["agreement"] = options["agreement"] or self._own_agreement()
@@ -258,8 +261,12 @@ class BaseLoader(Steerable):
     def _make_batch(self, attributes: dict[str, Any]) -> Batch:
         self._announce()
         views = [View(*view) for view in attributes["views"]]
-        columns = zip(self._fields, attributes["fields"], strict=True)
-        fields = {name: _fields.column(*column) for name, column in columns}
+        columns = [_fields.column(*column) for column in attributes["fields"]]
+        if self._multi_hot:
+            is_asked_for = _multi_hot.FIELD in self._fields
+            lists = columns[self._fields.index(_multi_hot.FIELD)] if is_asked_for else columns.pop()
+            attributes["labels"] = _multi_hot.encode(lists, self._multi_hot)
+        fields = dict(zip(self._fields, columns, strict=True))
         return Batch(**cast(Any, attributes | {"views": views, "fields": fields}))
 
     def _own_agreement(self) -> Callable[[int, int, int], int] | None:
@@ -330,6 +337,7 @@ class Loader(BaseLoader):
         epoch_size: int | None = None,
         steps_per_epoch: int | None = None,
         fields: str | Iterable[str] = (),
+        multi_hot: bool | int = False,
         on_damage: Literal["fail", "skip"] = "fail",
         transform: Transform | Sequence[Transform] | None = None,
         interpolation: Interpolation | None = None,
@@ -376,6 +384,8 @@ class Loader(BaseLoader):
                 job knows where its epochs end.
             fields: The names of the fields that batches carry. Large ones that are not named cost
                 no reads.
+            multi_hot: Give the labels of a multi-label dataset as float32 rows of 0 and 1, with a
+                column for each class. A dataset without class names needs the number of classes.
             on_damage: With "skip", another sample takes the place of a damaged or missing one, and
                 is flagged as padding. `batch.skipped` and `stats()` count them.
             transform: In place of the task's crop and flip: a torchvision `Compose`, what timm's

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
-from . import _native
+from . import _native, _sources
 from ._errors import warn
 from ._types import Bytes, Location, Rejection
 
@@ -16,7 +16,44 @@ class PackedDataset(TypedDict):
     samples: int
 
 
-class PackSummary(TypedDict):
+class Duplicate(TypedDict):
+    """An appended sample whose image the dataset already had under another key."""
+
+    key: str
+    earlier_key: str
+    labels_differ: bool
+
+
+class Example(TypedDict):
+    """One sample of a source. Its label is a class name, an integer, a list of either, or None."""
+
+    split: str | None
+    key: str
+    label: Any
+
+
+class SourceDescription(TypedDict):
+    """How a source was understood, from its first `listed` samples, which are all if `complete`."""
+
+    formats: list[str]
+    evidence: list[str]
+    splits: list[str]
+    image_column: str | None
+    label_column: str | None
+    classes: list[str]
+    fields: dict[str, str]
+    samples: list[Example]
+    listed: int
+    complete: bool
+
+
+class _Described(TypedDict, total=False):
+    """A `Writer` has no source to describe."""
+
+    source: SourceDescription
+
+
+class PackSummary(_Described):
     """What `pack` wrote and left out: the object that `pcr pack --json` prints."""
 
     samples: int
@@ -33,6 +70,8 @@ class PackSummary(TypedDict):
     ignored: list[str]
     empty_classes: list[str]
     notes: list[str]
+    warnings: list[str]
+    duplicates: list[Duplicate]
     datasets: list[PackedDataset]
 
 
@@ -48,8 +87,12 @@ def colour_text(colour: str | Sequence[int] | None) -> str | None:
     return ",".join(map(str, colour)) if isinstance(colour, Iterable) else str(colour)
 
 
+def _texts(texts: str | Iterable[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
 def pack(
-    source: Location | Iterable[Location],
+    source: Location | Iterable[Location] | Any,
     output: Location,
     *,
     ladder: Location | None = None,
@@ -73,11 +116,31 @@ def pack(
     extension: str | None = None,
     encoding: str | None = None,
     exact_labels: bool = False,
+    format: str | None = None,
+    dry_run: bool = False,
+    split_names: str | Iterable[str] = (),
+    split_column: str | None = None,
+    split_list: Location | None = None,
+    no_splits: bool = False,
+    labels_from_folders: bool = False,
+    one_hot: bool = False,
+    multi_label: bool = False,
+    label_separator: str | None = None,
+    one_based: bool = False,
+    first_word: bool = False,
+    labels_as_names: bool = False,
+    file_column: str | Iterable[str] = (),
+    key_prefix: str | Iterable[str] = (),
+    prefix_keys: bool = False,
 ) -> PackSummary:
-    """Packs images into a dataset, as `pcr pack` does. It warns of rejected files.
+    """Packs images into a dataset, as `pcr pack` does.
+
+    It warns of rejected files, of images that it re-encoded, and of labels that may be wrong.
 
     Args:
-        source: A folder, a table, an archive, a TFRecord or a Parquet file; or several.
+        source: A folder, a table, an archive, a TFRecord or a Parquet file; or several; or a brace
+            pattern. Or a Hugging Face `datasets.Dataset`, a torchvision `ImageFolder`, or a
+            dictionary of those by split. Their files are packed as they are, without transforms.
         output: The folder to write.
         ladder: "adaptive" (the default), "spectral", "libjpeg", or a jpegtran scan script.
         train_size: The side of the crops that training will take. The default is 224.
@@ -97,41 +160,46 @@ def pack(
         split: Pack only this split. Otherwise each gets a folder in `output`.
         image_column: The column that holds the images. The default finds it.
         label_column: The same, for the labels. Other columns become fields.
-        no_labels: Take no column for labels.
+        no_labels: Give the samples no labels, and keep every column as a field.
         root: Where a table's paths start, or several such folders. The default is the table's.
         extension: What to add to a table's bare ids.
         encoding: The encoding of a table that is neither UTF-8 nor UTF-16.
         exact_labels: Take labels that differ only in letter case or the like for two classes.
+        format: "folder", "class-folders", "table", "webdataset", "tfrecord", "parquet" or
+            "extracted". The default finds it.
+        dry_run: Write nothing. The summary's "source" tells how the source is understood.
+        split_names: Make each source a split, with these names in the same order.
+        split_column: Make a split of each value in this column of a table.
+        split_list: A file that gives each row of a table its split. `split_names` then names the
+            splits 0, 1 and so on.
+        no_splits: Merge all splits into one dataset.
+        labels_from_folders: Take each image's class from the folder in its path.
+        one_hot: Make one label of the 0/1 columns, or of those in `label_column="a,b,c"`.
+        multi_label: Give each sample a list of class numbers, for a loader's `multi_hot`.
+        label_separator: What stands between the classes in a multi-label cell.
+        one_based: The source's integer labels start at 1: count them from 0.
+        first_word: Take only the first word of each label.
+        labels_as_names: Take integer labels for class names, and number those from 0.
+        file_column: Columns whose files are packed as bytes, each as "NAME" or "NAME=FOLDER".
+        key_prefix: Text to put before the keys: one for each source, or one for all.
+        prefix_keys: Put the name of its shard or source before each key.
 
     Raises:
         PackError: The source cannot be used, or too much of it was rejected.
         FileExistsError: The output is taken.
     """
-    options = {
-        "ladder": ladder,
-        "train_size": train_size,
-        "on_error": on_error,
-        "record_size": record_size,
-        "threads": threads,
-        "seed": seed,
-        "overwrite": overwrite,
-        "allow_16_bit": allow_16_bit,
-        "max_side": max_side,
-        "background": colour_text(background),
-        "classes_from": classes_from,
-        "part": part,
-        "append": append,
-        "split": split,
-        "image_column": image_column,
-        "label_column": label_column,
-        "no_labels": no_labels,
-        "root": _paths(root),
-        "extension": extension,
-        "encoding": encoding,
-        "exact_labels": exact_labels,
-    }
-    summary = _native.pack(_paths(source), os.fsdecode(output), options)
+    options = {name: value for name, value in locals().items() if name not in ("source", "output")}
+    options["root"], options["background"] = _paths(root), colour_text(background)
+    options["split_names"] = [name for names in _texts(split_names) for name in names.split(",")]
+    options["file_column"], options["key_prefix"] = _texts(file_column), _texts(key_prefix)
+    datasets = _sources.as_rows(source, image_column)
+    paths = _paths(source) if datasets is None else []
+    summary = _native.pack(paths, datasets or [], os.fsdecode(output), options)
     warn_of_losses(summary)
+    # Shrunk images have a warning of their own.
+    reencoded = summary["reencoded"] - summary["shrunk"]
+    if reencoded > 0 and summary["added"] > 0:
+        warn(f"{reencoded} of the dataset's images are re-encoded as JPEG, which is lossy")
     return summary
 
 
@@ -139,6 +207,8 @@ def warn_of_losses(summary: PackSummary) -> None:
     if rejected := summary["rejected"]:
         first = f"{rejected[0]['key']!r}: {rejected[0]['reason']!r}"
         warn(f"{len(rejected)} of the files could not be packed, such as {first}")
+    for warning in summary["warnings"]:
+        warn(warning)
     if shrunk := summary["shrunk"]:
         warn(f"{shrunk} of the images were shrunk to max_side, which is lossy")
     if dropped := summary["dropped_transparency"]:

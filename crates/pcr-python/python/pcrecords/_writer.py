@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _fields, _native
+from ._errors import warn
 from ._pack import PackSummary, colour_text, warn_of_losses
 from ._types import Bytes, Location
 
@@ -59,6 +60,7 @@ class Writer:
             raise ValueError("give `classes` or `classes_from`, and not both")
         self._native = _native.Writer(_absolute(os.fsdecode(output)), options)
         self._is_open = True
+        self._decoded_jpegs = 0
         self.summary: PackSummary | None = None
 
     def __enter__(self) -> "Writer":
@@ -100,12 +102,18 @@ class Writer:
             except (TypeError, ValueError) as error:
                 raise type(error)(f"sample {key!r}, field {name!r}: {error}") from None
         self._native.add(key, _file_or_pixels(key, image), label, typed)
+        self._decoded_jpegs += getattr(image, "format", None) == "JPEG"
 
     def finish(self) -> PackSummary:
         """Writes the dataset. It warns of rejected samples, and raises as `pack` does."""
         self._is_open = False
         self.summary = self._native.finish()
         warn_of_losses(self.summary)
+        if self._decoded_jpegs:
+            warn(
+                f"{self._decoded_jpegs} of the images were JPEGs that Pillow had opened, and are "
+                "re-encoded, which is lossy; add each file's bytes or path instead"
+            )
         return self.summary
 
     def abort(self) -> None:

@@ -28,14 +28,14 @@ pub(crate) enum Format {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     File,
     Folder,
     /// A link, a device or the like.
     Other,
 }
 
-pub(super) struct Member<'a> {
+pub(crate) struct Member<'a> {
     /// A member of `cat.tar` in the archive is under `cat/`.
     pub name: String,
     pub kind: Kind,
@@ -72,7 +72,7 @@ impl Member<'_> {
 }
 
 /// Gives `visit` every member that is no clutter, in the archive's order.
-pub(super) fn walk(
+pub(crate) fn walk(
     path: &Path,
     format: Format,
     visit: &mut dyn FnMut(Member<'_>) -> Result<()>,

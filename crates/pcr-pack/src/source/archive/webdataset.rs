@@ -6,56 +6,21 @@ use std::path::Path;
 use pcr_format::{MAX_FIELD_BYTES, MAX_FIELDS, Value};
 use serde_json::Value as Json;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::image::identify::size_fault;
 use crate::sample::item::{Data, Input, Item, Label};
 use crate::sample::values;
+use crate::source::archive::census::split_name;
 use crate::source::archive::walk::{Format, Kind, Member, NOT_A_FILE, walk};
+use crate::source::labels::choice::{Basis, Choice, Origin};
+use crate::source::labels::text::integer;
+use crate::source::labels::typed::{self, Reading};
 use crate::source::names::{IMAGE_EXTENSIONS, has_image_extension};
 use crate::source::options::Options;
 use crate::source::sink::Sink;
 
-const LABEL_EXTENSIONS: [&str; 2] = ["cls", "cls2"];
 /// For all the fields of one sample.
 const MAX_SAMPLE_BYTES: u64 = 4 * MAX_FIELD_BYTES as u64;
-
-/// A member's key, and its extension in lower case.
-fn split_name(name: &str) -> Option<(&str, String)> {
-    let base = name.rfind('/').map_or(0, |at| at + 1);
-    let dot = base + name[base..].find('.')?;
-    Some((&name[..dot], name[dot + 1..].to_lowercase()))
-}
-
-/// Tells a shard from an archive of plain images, by their names.
-#[derive(Default)]
-pub(super) struct Census {
-    pub has_labels: bool,
-    key: String,
-    has_image: bool,
-    has_other: bool,
-    images: u64,
-    accompanied: u64,
-}
-
-impl Census {
-    pub fn add(&mut self, name: &str) {
-        let Some((key, extension)) = split_name(name) else { return };
-        if key != self.key {
-            (self.key, self.has_image, self.has_other) = (key.into(), false, false);
-        }
-        let (was_accompanied, is_image) =
-            (self.has_image && self.has_other, has_image_extension(name));
-        self.images += u64::from(is_image && !(self.has_image && self.has_other));
-        self.has_image |= is_image;
-        self.has_other |= !is_image;
-        self.accompanied += u64::from(self.has_image && self.has_other && !was_accompanied);
-        self.has_labels |= LABEL_EXTENSIONS.contains(&&extension[..]);
-    }
-
-    pub fn is_webdataset(&self) -> bool {
-        self.accompanied > 0 && (self.has_labels || self.accompanied * 4 > self.images)
-    }
-}
 
 #[derive(Default)]
 struct Sample {
@@ -66,18 +31,34 @@ struct Sample {
     fault: Option<String>,
 }
 
+/// The extensions that the first samples have.
+#[derive(Clone)]
+pub(super) struct Extensions {
+    pub image: String,
+    /// One that is named as labels are.
+    pub label: Option<String>,
+}
+
 pub(super) fn read(
     path: &Path,
     format: Format,
-    has_labels: bool,
+    found: &Extensions,
     options: &Options,
     sink: &mut Sink,
 ) -> Result<()> {
     sink.put(Item::Note("read as WebDataset: files that share a name are one sample".into()))?;
+    let stated = options.label_column.as_ref().map(|name| name.trim_start_matches('.'));
+    let choice = match (stated, &found.label) {
+        (Some(name), _) => Choice::new(Origin::Column(name.into()), Basis::Stated),
+        (None, Some(name)) => Choice::new(Origin::Column(name.into()), Basis::Declared),
+        _ if options.labels_from_folders => Choice::new(Origin::Folders, Basis::Stated),
+        _ => Choice::new(Origin::None, Basis::Declared),
+    };
+    sink.use_columns(&found.image, &choice, true)?;
     let mut sample = Sample::default();
     let finish = |sample: Sample, sink: &mut Sink| match sample.key.is_empty() {
         true => Ok(()),
-        false => sink.put(sample.into_item(has_labels, options)),
+        false => sample.put(path, &choice, options, sink),
     };
     walk(path, format, &mut |mut member| {
         let name = mem::take(&mut member.name);
@@ -86,10 +67,8 @@ pub(super) fn read(
             None => sink.put(Item::Ignored(name)),
             Some((key, extension)) => {
                 if key != sample.key {
-                    finish(
-                        mem::replace(&mut sample, Sample { key: key.into(), ..Sample::default() }),
-                        sink,
-                    )?;
+                    let next = Sample { key: key.into(), ..Sample::default() };
+                    finish(mem::replace(&mut sample, next), sink)?;
                 }
                 sample.add(extension, member, options)
             }
@@ -127,64 +106,92 @@ impl Sample {
         Ok(())
     }
 
-    fn into_item(mut self, has_labels: bool, options: &Options) -> Item {
-        let label = self.fault.take().map_or_else(|| self.take_label(has_labels, options), Err);
+    fn put(
+        mut self,
+        path: &Path,
+        choice: &Choice,
+        options: &Options,
+        sink: &mut Sink,
+    ) -> Result<()> {
         // A lone `left.jpg` is the image too.
-        let is_image = |(extension, _): &(String, _)| has_image_extension(extension);
-        if self.image.is_none()
-            && options.image_column.is_none()
-            && self.parts.iter().filter(|p| is_image(p)).count() == 1
+        let mut named = (0..self.parts.len()).filter(|&at| has_image_extension(&self.parts[at].0));
+        if let (Some(at), None, None, None) =
+            (named.next(), named.next(), &self.image, &options.image_column)
         {
-            let at = self.parts.iter().position(is_image);
-            self.image = at.map(|at| Data::Bytes(self.parts.remove(at).1));
+            self.image = Some(Data::Bytes(self.parts.remove(at).1));
         }
-        match (label, self.image) {
-            (Ok(label), Some(data)) => {
-                let fields =
-                    self.parts.into_iter().map(|(name, bytes)| (to_value(&name, bytes), name));
-                let fields = fields.map(|(value, name)| (name, value)).collect();
-                Input { key: self.key, label, data, fields }.into()
+        let data = match (self.fault.take(), self.image.take()) {
+            (None, Some(data)) => data,
+            (fault, _) => {
+                let no_image = "it has no one image; name its extension with `image_column`";
+                return sink.put(Item::rejected(self.key, fault.unwrap_or(no_image.into())));
             }
-            (Err(reason), _) => Item::rejected(self.key, reason),
-            (_, None) => Item::rejected(
-                self.key,
-                "it has no one image; name its extension with `image_column`",
-            ),
+        };
+        let label = match &choice.origin {
+            Origin::Column(name) => self.take_label(name, options, sink).map_err(|cause| {
+                Error::in_source(path, format!("sample {:?}: {cause}", self.key))
+            })?,
+            Origin::Folders => typed::of_folder(&self.key),
+            _ => Some(Label::None),
+        };
+        let Some(label) = label else {
+            let reason = "it has no label; keep each sample's files together in the tar";
+            return sink.put(Item::rejected(self.key, reason));
+        };
+        if label == Label::None && !options.no_labels && sink.is_first_of_reader() {
+            let member = ["label", "class", "cls"].into_iter().find(|m| self.in_json(m).is_some());
+            let hint = |name| {
+                format!(
+                    "the .json files have {name:?}; `label_column=\"{name}\"` makes it the label"
+                )
+            };
+            member.into_iter().try_for_each(|name| sink.put(Item::Warning(hint(name))))?;
         }
+        let field = |(name, bytes): (String, _)| (name.clone(), to_value(&name, bytes));
+        sink.put(Input {
+            key: self.key,
+            label,
+            data,
+            fields: self.parts.into_iter().map(field).collect(),
+        })
     }
 
-    /// From `.cls`, or from the extension or the member of `.json` that the user named.
-    fn take_label(&mut self, has_labels: bool, options: &Options) -> Result<Label, String> {
-        let wanted = options.label_column.as_ref().map(|name| name.trim_start_matches('.'));
-        if options.no_labels || !(has_labels || wanted.is_some()) {
-            return Ok(Label::None);
-        }
-        let is_label = |(extension, _): &(String, _)| match wanted {
-            Some(wanted) => wanted.eq_ignore_ascii_case(extension),
-            None => LABEL_EXTENSIONS.contains(&&extension[..]),
+    /// From the extension or the member of `.json` that has this name. `None` if it is missing.
+    fn take_label(
+        &mut self,
+        name: &str,
+        options: &Options,
+        sink: &mut Sink,
+    ) -> Result<Option<Label>, String> {
+        let at = self.parts.iter().position(|(extension, _)| name.eq_ignore_ascii_case(extension));
+        let value = match at.map(|at| str::from_utf8(&self.parts[at].1)) {
+            Some(Ok(text)) => Some(Value::Text(text.trim().into())),
+            Some(Err(_)) => Some(Value::Bytes(vec![0xFF])),
+            None => self.in_json(name),
         };
-        let text = match self.parts.iter().position(is_label) {
-            Some(at) => String::from_utf8(self.parts.remove(at).1).ok(),
-            None => wanted.and_then(|name| self.member_of_json(name)),
+        let value = match value {
+            None => return Ok(None),
+            Some(Value::Text(text)) => integer(text.trim()).map_or(Value::Text(text), Value::Int),
+            Some(value) => value,
         };
-        match text.as_deref().map(str::trim) {
-            None | Some("") => {
-                Err("it has no label; keep each sample's files together in the tar".into())
+        Ok(match typed::read(name, &value, options)? {
+            Reading::List => {
+                sink.saw_list();
+                Some(Label::None)
             }
-            Some(text) => {
-                Ok(text.parse().map_or_else(|_| Label::Class(text.into()), Label::Integer))
+            Reading::Label(label) => {
+                at.map(|at| self.parts.remove(at));
+                Some(label).filter(|label| *label != Label::None)
             }
-        }
+        })
     }
 
-    fn member_of_json(&self, name: &str) -> Option<String> {
+    fn in_json(&self, name: &str) -> Option<Value> {
         let is_json = |(extension, bytes): &&(String, Vec<u8>)| {
             extension == "json" && bytes.len() <= values::MAX_JSON_BYTES
         };
-        match &serde_json::from_slice::<Json>(&self.parts.iter().find(is_json)?.1).ok()?[name] {
-            Json::String(text) => Some(text.clone()),
-            number => Some(number.as_i64()?.to_string()),
-        }
+        let mut json: Json = serde_json::from_slice(&self.parts.iter().find(is_json)?.1).ok()?;
+        values::from_json(json.get_mut(name)?.take())
     }
 }
 

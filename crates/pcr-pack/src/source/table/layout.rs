@@ -1,128 +1,82 @@
-//! Finds a table's delimiter, header and columns, by which reading makes its cells name real files.
+//! A table's columns and what each is for, and its rows by those names.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
-use serde_json::{Map, Value as Json};
+use pcr_format::Value;
 
 use crate::error::{Error, Result};
-use crate::image::load::looks_like_image;
+use crate::source::cells::spell;
 use crate::source::columns;
+use crate::source::file_columns::FileColumns;
+use crate::source::files::Files;
+use crate::source::labels::choice::{Basis, Choice, Origin};
+use crate::source::labels::typed::flag;
 use crate::source::names::has_image_extension;
 use crate::source::options::Options;
-use crate::source::table::files::Files;
-use crate::source::table::text::{Syntax, Text};
-
-const SAMPLED_ROWS: usize = 100;
-const SAMPLED_BYTES: usize = 1 << 20;
-/// The first of those that find the most files wins.
-const SYNTAXES: [Syntax; 6] = [
-    Syntax::Delimited(b'\t'),
-    Syntax::Delimited(b';'),
-    Syntax::Delimited(b','),
-    Syntax::Delimited(b'|'),
-    Syntax::PathFirst,
-    Syntax::Words,
-];
+use crate::source::table::header::{Cells, Start};
+use crate::source::table::records::{Record, Records};
+use crate::source::table::split_list;
+use crate::source::table::syntax::Sample;
+use crate::source::table::text::Syntax;
 
 pub(super) struct Layout {
-    /// `Line` stands for JSON Lines.
-    pub syntax: Syntax,
+    pub records: Records,
     /// The lines before this one are titles and the header.
-    pub first_line: u64,
-    pub header: Option<Vec<String>>,
+    first_line: u64,
+    header: Option<Cells>,
     /// A name for each column.
     pub names: Vec<String>,
-    pub image: usize,
-    pub label: Option<usize>,
+    /// A first column without a name only numbers the rows, as pandas and R write them.
+    has_row_numbers: bool,
+    image: usize,
+    pub labels: Choice,
+    pub file_columns: FileColumns,
+    /// Another column that names files, and is kept as text.
+    pub paths: Option<String>,
+    /// The split of each first cell or path, from another file.
+    pub split_list: Option<HashMap<String, String>>,
 }
 
-type Rows = Vec<(u64, Vec<String>)>;
-
-/// The first rows in one syntax.
-struct Reading {
-    syntax: Syntax,
-    rows: Rows,
-    /// The keys of JSON Lines.
-    header: Option<Vec<String>>,
-    /// For each column, how many different files it names.
-    files: Vec<usize>,
-    /// The first row that names a file.
-    first_hit: usize,
+#[derive(Default)]
+pub(super) struct Row {
+    pub line: u64,
+    pub image: String,
+    /// The other columns. All are text, unless the records have types.
+    pub fields: Vec<(String, Value)>,
+    pub fault: Option<String>,
 }
 
 impl Layout {
-    pub fn find(text: &Text, options: &Options) -> Result<Self> {
-        let refuse = |cause| Error::in_source(&text.path, cause);
-        let (lines, mut files) = (sample(text, Syntax::Line)?, Files::new(&text.path, options));
-        let mut readings = Vec::new();
-        match lines.first().map(|(_, cells)| &cells[0][..]) {
-            None => return Err(refuse("it is empty; check its path".into())),
-            Some(first)
-                if first != "[" && lines.iter().any(|(_, cells)| object(&cells[0]).is_ok()) =>
-            {
-                let (header, rows) = tabulate(&lines);
-                readings.push(Reading::new(Syntax::Line, rows, Some(header), &mut files));
-            }
-            Some(line) if matches!(line, "{" | "[") || line.starts_with("[{") => {
-                return Err(refuse(
-                    "it is JSON, but not one object on each line; save it as JSON Lines".into(),
-                ));
-            }
-            // A wrong delimiter may fail where the right one does not.
-            Some(_) => readings.extend(SYNTAXES.into_iter().filter_map(|syntax| {
-                Some(Reading::new(syntax, sample(text, syntax).ok()?, None, &mut files))
-            })),
-        }
-        let best = readings.into_iter().rev().max_by_key(Reading::most_files);
-        let Some(best) = best.filter(|best| best.most_files() > 0) else {
-            let (line, cells) = &lines[lines.len() / 2];
-            let (row, roots) = (cells[0].chars().take(200).collect::<String>(), &files.roots);
-            return Err(refuse(format!(
-                "no column names files that are in {roots:?}, and row {line} is {row:?}; give their \
-                 folder with `root`"
-            )));
+    /// `has_class_folders` tells that the folders have the labels, unless a column is named for them.
+    pub fn new(sample: Sample, has_class_folders: bool, options: &Options) -> Result<Self, String> {
+        let Sample { records, lines, rows, images, first_hit, .. } = &sample;
+        let (above, data) = rows.split_at(*first_hit);
+        let cells = |at: usize| {
+            data.iter().filter_map(move |row| row.get(at)).filter(|cell| !cell.is_empty())
         };
-        best.into_layout(options).map_err(refuse)
-    }
-}
-
-impl Reading {
-    fn new(syntax: Syntax, rows: Rows, header: Option<Vec<String>>, files: &mut Files) -> Self {
-        let (mut found, mut first_hit) = (Vec::<HashSet<String>>::new(), rows.len());
-        for (at, (_, cells)) in rows.iter().enumerate() {
-            found.resize(found.len().max(cells.len()), HashSet::new());
-            for (keys, cell) in found.iter_mut().zip(cells) {
-                let key = files.find(cell).filter(|(key, path)| {
-                    has_image_extension(key) || looks_like_image(path).unwrap_or(false)
-                });
-                first_hit = if key.is_some() { first_hit.min(at) } else { first_hit };
-                keys.extend(key.map(|(key, _)| key));
-            }
+        let mut with_images =
+            Vec::from_iter((0..images.len()).filter(|&at| images[at] * 2 > sample.most_images()));
+        // Small integers name files by chance, when those are called 0.jpg and 1.jpg.
+        let is_spelled = |&at: &usize| cells(at).any(|cell| has_image_extension(cell));
+        if with_images.iter().any(is_spelled) {
+            with_images.retain(is_spelled);
         }
-        Self { syntax, rows, header, files: found.iter().map(HashSet::len).collect(), first_hit }
-    }
 
-    fn most_files(&self) -> usize {
-        self.files.iter().copied().max().unwrap_or(0)
-    }
-
-    fn into_layout(mut self, options: &Options) -> Result<Layout, String> {
-        let header_row = if self.header.is_some() { None } else { self.header_row(options) };
-        let first_row = header_row.map_or_else(|| self.first_row(), |at| at + 1);
-        let first_line = if self.header.is_some() { 0 } else { self.rows[first_row].0 };
-        let header = self.header.take().or(header_row.map(|at| self.rows[at].1.clone()));
-        let data = &self.rows[first_row..];
-        let width = header.as_ref().map_or_else(|| self.usual_width(), Vec::len);
-        let mut names = header.clone().unwrap_or_default();
-        names.resize(width, String::new());
-        // Beside named columns, one without a name holds row numbers, as pandas and R write them.
-        let is_filled = |at| {
-            data.iter().any(|(_, cells)| cells.get(at).is_some_and(|c: &String| !c.is_empty()))
+        let start = Start { above, data, image: with_images[0] };
+        let asked = [&options.image_column, &options.label_column]
+            .map(|name| name.as_deref().map(columns::plain));
+        let is_asked = |cell: &str| {
+            cell.parse::<u64>().is_err() && asked.contains(&Some(columns::plain(cell)))
         };
-        let mut others: Vec<_> = (0..width)
-            .filter(|&at| is_filled(at) && !(header.is_some() && names[at].is_empty()))
-            .collect();
+        let header_row = start.header(|cell| columns::is_known(cell) || is_asked(cell));
+        let (header, mut names, first_line) = match (&sample.names, header_row) {
+            (Some(names), _) => (None, names.clone(), 0),
+            (None, Some(at)) => (Some(rows[at].clone()), start.names(&rows[at]), lines[at + 1]),
+            (None, None) => (None, vec![String::new(); start.width()], lines[start.titles()]),
+        };
+        let is_unnamed: Vec<_> =
+            names.iter().map(|name| header.is_some() && name.is_empty()).collect();
         for (at, name) in names.iter_mut().enumerate().filter(|(_, name)| name.is_empty()) {
             *name = format!("column_{}", at + 1);
         }
@@ -130,117 +84,140 @@ impl Reading {
         if let Some(name) = names.iter().find(|name| !seen.insert(name.to_lowercase())) {
             return Err(format!("two columns are called {name:?}; rename one"));
         }
+        with_images.retain(|&at| at < names.len());
+        let image = columns::choose_image(&names, options.image_column.as_deref(), &with_images)?;
+        let file_columns = FileColumns::new(records.path(), &names, options)?;
 
-        let image = match &options.image_column {
-            Some(wanted) => columns::find(&names, wanted)?,
-            None => {
-                let mut found: Vec<_> = (0..width.min(self.files.len()))
-                    .filter(|&at| self.files[at] * 2 > self.most_files())
-                    .collect();
-                // Small integers name files by chance, when those are called 0.jpg and 1.jpg.
-                let is_spelled = |&at: &usize| {
-                    data.iter()
-                        .any(|(_, cells)| cells.get(at).is_some_and(|c| has_image_extension(c)))
-                };
-                if found.iter().any(is_spelled) {
-                    found.retain(is_spelled);
-                }
-                columns::choose_image(&names, &found)?
-            }
+        let split =
+            options.split_column.as_ref().map(|name| columns::find(&names, name)).transpose()?;
+        let is_other = |&at: &usize| {
+            at != image
+                && Some(at) != split
+                && !is_unnamed[at]
+                && !file_columns.contains(&names[at])
+                && cells(at).next().is_some()
         };
-        others.retain(|&at| at != image);
-        let label = match columns::choose_label(&names, options)? {
-            None if !options.no_labels => columns::guess_label(&names, &others)?,
-            label => label,
-        };
-        Ok(Layout { syntax: self.syntax, first_line, header, names, image, label })
-    }
-
-    fn usual_width(&self) -> usize {
-        let widths = self.rows[self.first_hit..].iter().map(|(_, cells)| cells.len());
-        let count = |width: &usize| (widths.clone().filter(|other| other == width).count(), *width);
-        widths.clone().max_by_key(count).unwrap_or(0)
-    }
-
-    /// A row above the first file may be a title, the header, or a sample whose file is missing.
-    fn header_row(&self, options: &Options) -> Option<usize> {
-        let (above, below) = self.rows.split_at(self.first_hit);
-        let is_asked = |cell: &str| {
-            let asked = [&options.image_column, &options.label_column].into_iter().flatten();
-            asked
-                .filter(|name| name.parse::<u64>().is_err())
-                .any(|name| columns::plain(name) == columns::plain(cell))
-        };
-        let filled = |cells: &[String]| cells.iter().filter(|cell| !cell.is_empty()).count();
-        let is_data = |(at, cell): (usize, &String)| {
-            let recurs =
-                !cell.is_empty() && below.iter().any(|(_, cells)| cells.get(at) == Some(cell));
-            let is_id = self.files[at] > 0 && cell.contains(|c: char| c.is_ascii_digit());
-            recurs || is_id || has_image_extension(cell) || cell.parse::<i64>().is_ok()
-        };
-        let known = |cells: &[String]| {
-            cells.iter().filter(|cell| columns::is_known(cell) || is_asked(cell)).count()
-        };
-        let score = |cells: &[String]| {
-            let is_wide = cells.len() >= self.usual_width()
-                && filled(cells) + 1 >= filled(&below[0].1).max(2);
-            let is_header = match known(cells) {
-                0 => {
-                    is_wide
-                        && filled(cells) >= filled(&below[0].1).min(2)
-                        && !cells.iter().enumerate().any(is_data)
-                }
-                _ => !cells.iter().any(|cell| has_image_extension(cell)),
+        let others = Vec::from_iter((0..names.len()).filter(is_other));
+        let among = |test: &dyn Fn(&str) -> bool, share: usize| -> Vec<_> {
+            let fits = |&at: &usize| {
+                cells(at).filter(|cell| test(cell)).count() * 100 >= cells(at).count() * share
             };
-            is_header.then(|| (is_wide, known(cells)))
+            others.iter().copied().filter(fits).collect()
         };
-        let scored =
-            above.iter().enumerate().filter_map(|(at, (_, cells))| Some((score(cells)?, at)));
-        scored.max().map(|(_, at)| at)
+        let (flags, paths) = (among(&|cell| flag(cell).is_some(), 100), among(&is_path, 90));
+        let mut labels = Choice::by_name(&names, &flags, options)?;
+        if labels.is_open() && has_class_folders {
+            labels = Choice::new(Origin::Folders, Basis::Declared);
+        } else if labels.is_open() {
+            let unlikely =
+                among(&|cell| is_path(cell) || is_sentence(cell) || cell.starts_with('{'), 60);
+            labels = Choice::by_elimination(&names, &others, &unlikely, &flags)?;
+        }
+        let paths = paths.first().map(|&at| names[at].clone());
+        let has_row_numbers = is_unnamed[0] && labels.column() != Some(&names[0]);
+        Ok(Self {
+            records: sample.records,
+            first_line,
+            header,
+            names,
+            has_row_numbers,
+            image,
+            labels,
+            file_columns,
+            paths,
+            split_list: None,
+        })
     }
 
-    /// In a table without a header, the first row that is no title.
-    fn first_row(&self) -> usize {
-        let is_title = |(_, cells): &&(u64, Vec<String>)| {
-            cells.len() < self.usual_width() && !cells.iter().any(|cell| has_image_extension(cell))
-        };
-        self.rows[..self.first_hit].iter().take_while(is_title).count()
+    pub fn image_column(&self) -> &str {
+        &self.names[self.image]
+    }
+
+    /// Gives `visit` up to `limit` rows, and tells whether those were all.
+    pub fn each_row(
+        &self,
+        limit: u64,
+        files: &mut Files,
+        mut visit: impl FnMut(Row, &mut Files) -> Result<()>,
+    ) -> Result<bool> {
+        let mut is_complete = true;
+        self.records.each(|line, record| {
+            is_complete = line <= limit;
+            let row = match record {
+                _ if !is_complete => return Ok(ControlFlow::Break(())),
+                // Joined tables repeat their header.
+                Record::Cells(cells)
+                    if line < self.first_line || self.header.as_ref() == Some(&cells) =>
+                {
+                    None
+                }
+                Record::Cells(cells) => self.text_row(line, cells, files)?,
+                Record::Values(Err(fault)) => {
+                    Some(Row { line, fault: Some(fault), ..Row::default() })
+                }
+                Record::Values(Ok(mut fields)) => {
+                    let image = fields.iter().position(|(name, _)| name == self.image_column());
+                    let image = image.map(|at| spell(&fields.remove(at).1)).unwrap_or_default();
+                    Some(Row { line, image, fields, fault: None })
+                }
+            };
+            row.map_or(Ok(()), |row| visit(self.with_split(row), files)).map(ControlFlow::Continue)
+        })?;
+        Ok(is_complete)
+    }
+
+    fn with_split(&self, mut row: Row) -> Row {
+        if let Some(splits) = &self.split_list {
+            let first =
+                row.fields.iter().find(|(name, _)| *name == self.names[0]).map(|(_, id)| spell(id));
+            let split = splits.get(&row.image).or_else(|| splits.get(&first?)).cloned();
+            row.fields.retain(|(name, _)| !name.eq_ignore_ascii_case(split_list::COLUMN));
+            row.fields.extend(split.map(|split| (split_list::COLUMN.into(), Value::Text(split))));
+        }
+        row
+    }
+
+    /// `None` for a comment.
+    fn text_row(&self, line: u64, mut cells: Cells, files: &mut Files) -> Result<Option<Row>> {
+        let mut names_file = |cell: &str| files.find(cell.trim().trim_matches('"')).is_some();
+        if cells[0].starts_with('#')
+            && !cells[0].starts_with("#N/A")
+            && !cells.get(self.image).is_some_and(|cell| names_file(cell))
+        {
+            return Ok(None);
+        }
+        if let Some(Syntax::Delimited(delimiter)) = self.records.syntax() {
+            let mut swallowed = cells.iter().flat_map(|cell| cell.lines().skip(1));
+            if swallowed.any(|row| {
+                row.split(char::from(delimiter)).nth(self.image).is_some_and(&mut names_file)
+            }) {
+                let cause = format!(
+                    "row {line}: a quote is not closed, and swallows the next rows; close it"
+                );
+                return Err(Error::in_source(self.records.path(), cause));
+            }
+        }
+        let (found, expected) = (cells.len(), self.names.len());
+        let fault = (found > expected).then(|| {
+            format!("it has {found} cells, and the table {expected} columns; quote cells that hold the delimiter")
+        });
+        let image = cells.get_mut(self.image).map(std::mem::take).unwrap_or_default();
+        let named = self.names.iter().zip(cells).skip(self.has_row_numbers.into());
+        let filled = named.filter(|(_, cell)| !cell.is_empty());
+        let fields = filled.map(|(name, cell)| (name.clone(), Value::Text(cell))).collect();
+        Ok(Some(Row { line, image, fields, fault }))
     }
 }
 
-fn sample(text: &Text, syntax: Syntax) -> Result<Rows> {
-    let (mut rows, mut bytes) = (Vec::new(), 0);
-    text.each_row(syntax, |line, cells| {
-        bytes += cells.iter().map(|cell| cell.len() + 16).sum::<usize>();
-        rows.push((line, cells));
-        let is_enough = rows.len() == SAMPLED_ROWS || (bytes > SAMPLED_BYTES && rows.len() > 2);
-        Ok(if is_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
-    })?;
-    Ok(rows)
+fn is_path(cell: &str) -> bool {
+    let ends_as_file = [".npy", ".npz", ".xml", ".json", ".txt", ".mat", ".pt"]
+        .iter()
+        .any(|end| cell.ends_with(end));
+    has_image_extension(cell) || ends_as_file
 }
 
-pub(super) fn object(line: &str) -> serde_json::Result<Map<String, Json>> {
-    serde_json::from_str(line)
-}
-
-/// A JSON value as a table's cell would spell it.
-pub(super) fn spell(json: &Json) -> String {
-    match json {
-        Json::Null => String::new(),
-        Json::String(text) => text.trim().into(),
-        other => other.to_string(),
-    }
-}
-
-/// JSON Lines as a header and rows of text.
-fn tabulate(lines: &Rows) -> (Vec<String>, Rows) {
-    let objects = lines.iter().filter_map(|(line, cells)| Some((*line, object(&cells[0]).ok()?)));
-    let objects: Vec<_> = objects.collect();
-    let names: BTreeSet<_> = objects.iter().flat_map(|(_, object)| object.keys()).collect();
-    let names: Vec<_> = names.into_iter().take(2 * pcr_format::MAX_FIELDS).cloned().collect();
-    let cells = |object: &Map<_, _>| {
-        names.iter().map(|name| object.get(name).map(spell).unwrap_or_default()).collect()
-    };
-    let rows = objects.iter().map(|(line, object)| (*line, cells(object))).collect();
-    (names, rows)
+fn is_sentence(cell: &str) -> bool {
+    let words =
+        cell.split_whitespace().filter(|word| word.chars().all(char::is_alphabetic)).count();
+    words >= 7 || (words >= 3 && cell.ends_with('.'))
 }

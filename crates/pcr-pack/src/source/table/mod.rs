@@ -1,200 +1,165 @@
-//! CSV, TSV, JSON Lines and `path label` lists, as programs, spreadsheets and people write them.
+//! CSV, TSV, JSON Lines, Parquet and `path label` lists, as programs, spreadsheets and people write them.
 //!
-//! One pass settles the type of each column, and a second gives the samples.
+//! The first rows settle the syntax and the columns. One pass over all rows settles their types, and a
+//! second gives the samples.
 
-mod cells;
-mod files;
+mod header;
 mod layout;
+mod profile;
+mod records;
+mod samples;
+mod split_list;
+mod syntax;
 mod text;
 
-use std::collections::{BTreeMap, HashMap};
-use std::mem;
-use std::ops::ControlFlow;
 use std::path::Path;
-
-use cells::{FieldColumn, LabelColumn};
-use files::Files;
-use layout::Layout;
-use pcr_format::Value;
-use text::{Syntax, Text};
+use std::sync::OnceLock;
 
 use crate::error::{Error, Result};
-use crate::sample::item::{Data, Input, Item, Label};
-use crate::sample::key::key_hash;
-use crate::sample::values;
 use crate::source::columns;
-use crate::source::names::has_image_extension;
+use crate::source::files::Files;
+use crate::source::names::{some_of, strip_ending};
 use crate::source::options::Options;
 use crate::source::sink::Sink;
+use crate::source::table::layout::Layout;
+use crate::source::table::profile::{MAX_SPLITS, Profile};
+use crate::source::table::records::Records;
+use crate::source::table::samples::Samples;
+pub(super) use crate::source::table::samples::Scope;
+use crate::source::table::text::{Syntax, Text};
 
-const SPLIT_COLUMN: &str = "split";
+/// A preview judges the columns by this many lines.
+const PREVIEW_LINES: u64 = 20_000;
 
 pub(super) struct Table {
-    text: Text,
     layout: Layout,
-}
-
-#[derive(Default)]
-struct Row {
-    line: u64,
-    image: String,
-    label: String,
-    /// All text, unless the table is JSON Lines.
-    fields: Vec<(String, Value)>,
-    fault: Option<String>,
+    files: Files,
+    split_column: Option<String>,
+    /// Whether that column decides where rows go. Otherwise it is only a field.
+    is_split: bool,
+    /// Of the first lines, and of all.
+    profiles: [OnceLock<Profile>; 2],
 }
 
 impl Table {
-    pub fn open(path: &Path, options: &Options) -> Result<Self> {
-        let text = Text::open(path, options.encoding.as_deref())?;
-        Ok(Self { layout: Layout::find(&text, options)?, text })
+    /// `has_class_folders` tells that the folders have the labels, unless a column is named for them.
+    pub fn open(
+        path: &Path,
+        is_parquet: bool,
+        has_class_folders: bool,
+        options: &Options,
+    ) -> Result<Self> {
+        let records = match is_parquet
+            || strip_ending(&path.to_string_lossy(), &["parquet"]).is_some()
+        {
+            true => Records::Parquet(path.into()),
+            false => Records::Text(Text::open(path, options.encoding.as_deref())?, Syntax::Line),
+        };
+        let (mut files, refuse) =
+            (Files::new(path, options), |cause| Error::in_source(path, cause));
+        let sample = syntax::find(records, &mut files)?;
+        if options.roots.len() > 1 && options.roots.len() == options.names_of_sources().len() {
+            files.keep_to_first_root(
+                sample.rows.iter().flatten().filter(|cell| cell.parse::<u16>().is_err()),
+            );
+        }
+        let mut layout = Layout::new(sample, has_class_folders, options).map_err(refuse)?;
+        layout.split_list =
+            options.split_list.as_ref().map(|list| split_list::read(list, options)).transpose()?;
+        let split_column = match &options.split_column {
+            _ if layout.split_list.is_some() => Some(split_list::COLUMN.into()),
+            Some(wanted) => {
+                Some(layout.names[columns::find(&layout.names, wanted).map_err(refuse)?].clone())
+            }
+            None => layout.names.iter().find(|name| name.eq_ignore_ascii_case("split")).cloned(),
+        };
+        let is_chosen =
+            options.splits_by_row() || (options.split.is_some() && options.split_names.is_empty());
+        let is_split = is_chosen && split_column.is_some();
+        Ok(Self { layout, files, split_column, is_split, profiles: Default::default() })
     }
 
     pub fn has_split_column(&self) -> bool {
-        self.layout.names.iter().any(|name| name.eq_ignore_ascii_case(SPLIT_COLUMN))
+        self.split_column.is_some()
     }
 
-    pub fn read(&self, options: &Options, sink: &mut Sink) -> Result<()> {
-        let Layout { names, image, label, syntax, .. } = &self.layout;
-        let (mut labels, mut types) = (LabelColumn::default(), BTreeMap::<_, FieldColumn>::new());
-        let mut files = Files::new(&self.text.path, options);
-        self.each_row(&mut files, |row, files| {
-            // A footer or a comment must not change a column's type.
-            if row.fault.is_none()
-                && (has_image_extension(&row.image) || files.find(&row.image).is_some())
-            {
-                labels.add(row.line, &row.label);
-                for (name, value) in row.fields {
-                    if let (Value::Text(cell), false) = (value, *syntax == Syntax::Line) {
-                        types.entry(name).or_default().add(row.line, &cell);
-                    }
-                }
-            }
-            Ok(())
-        })?;
-        if let Some(cause) = labels.objection(options.exact_labels) {
-            return Err(Error::in_source(&self.text.path, cause));
-        }
-        sink.put(Item::Note(columns::describe(&names[*image], label.map(|at| &names[at][..]))))?;
-
-        let remarks = types.iter().filter_map(|(name, column)| column.remark(name));
-        remarks
-            .chain(label.and_then(|_| labels.remark()))
-            .try_for_each(|remark| sink.put(Item::Note(remark)))?;
-
-        let table = self.text.path.file_name().unwrap_or_default().display();
-        let mut first_lines = HashMap::new();
-        self.each_row(&mut files, |Row { line, image, label, fields, fault }, files| {
-            let split = fields.iter().find(|(name, _)| name.eq_ignore_ascii_case(SPLIT_COLUMN));
-            sink.enter(Some(if let Some((_, Value::Text(split))) = split { split } else { "" }));
-            let rejected = |key: &str, reason: &str| {
-                let key = if key.is_empty() { format!("{table}:{line}") } else { files::tidy(key) };
-                Item::rejected(key, format!("row {line} of {table}: {reason}"))
-            };
-            let label = labels.label(label);
-            let (key, path) = match (fault, files.find(&image)) {
-                (Some(fault), _) => return sink.put(rejected(&image, &fault)),
-                (None, Some(found)) => found,
-                (None, None) if image.is_empty() => {
-                    return sink.put(rejected("", "it names no image; fix or remove the row"));
-                }
-                (None, None) => {
-                    // The class keeps its number, even if all its files are gone.
-                    if let (Some(Label::Class(name)), true) = (label, has_image_extension(&image)) {
-                        sink.put(Item::Class(name))?;
-                    }
-                    return sink.put(rejected(
-                        &image,
-                        "there is no such file; fix the row, or pass `root`",
-                    ));
-                }
-            };
-            let Some(label) = label else {
-                return sink.put(rejected(&key, "it has no label; give it one, or remove the row"));
-            };
-            let first = *first_lines.entry(key_hash(sink.is_wanted().into(), &key)).or_insert(line);
-            if first != line && sink.is_wanted() {
-                return sink
-                    .put(rejected(&key, &format!("row {first} has the same key; remove one")));
-            }
-            let typed = |(name, value)| match (types.get(&name), value) {
-                (Some(column), Value::Text(cell)) => Some((name, column.value(cell)?)),
-                (_, value) => Some((name, value)),
-            };
-            let fields = fields.into_iter().filter_map(typed).collect();
-            sink.put(Input { key, label, data: Data::File(path), fields })
-        })
+    /// Whether another column names files too.
+    pub fn names_other_files(&self) -> bool {
+        self.layout.paths.is_some()
     }
 
-    fn each_row(
-        &self,
-        files: &mut Files,
-        mut visit: impl FnMut(Row, &mut Files) -> Result<()>,
-    ) -> Result<()> {
-        let Layout { syntax, first_line, header, .. } = &self.layout;
-        self.text.each_row(*syntax, |line, cells| {
-            let is_comment = cells[0].starts_with('#') && !cells[0].starts_with("#N/A") && {
-                cells.get(self.layout.image).is_none_or(|cell| files.find(cell).is_none())
-            };
-            // Joined tables repeat their header.
-            if line >= *first_line && !is_comment && header.as_ref() != Some(&cells) {
-                let row = match syntax {
-                    Syntax::Line => self.json_row(line, &cells[0]),
-                    _ => self.text_row(line, cells, files)?,
-                };
-                visit(row, files)?;
-            }
-            Ok(ControlFlow::Continue(()))
-        })
-    }
-
-    fn text_row(&self, line: u64, mut cells: Vec<String>, files: &mut Files) -> Result<Row> {
-        let Layout { names, image, label, syntax, header, .. } = &self.layout;
-        if let &Syntax::Delimited(delimiter) = syntax {
-            let mut swallowed = cells.iter().flat_map(|cell| cell.lines().skip(1));
-            let mut names_file = |cell: &str| files.find(cell.trim().trim_matches('"')).is_some();
-            if swallowed.any(|row| {
-                row.split(char::from(delimiter)).nth(*image).is_some_and(&mut names_file)
-            }) {
-                let cause = format!(
-                    "row {line}: a quote is not closed, and swallows the next rows; close it"
-                );
-                return Err(Error::in_source(&self.text.path, cause));
-            }
-        }
-        let (found, expected) = (cells.len(), names.len());
-        let fault = (found > expected).then(|| {
-            format!("it has {found} cells, and the table {expected} columns; quote cells that hold the delimiter")
-        });
-        let mut take = |at: usize| cells.get_mut(at).map(mem::take).unwrap_or_default();
-        let mut row = Row { line, image: take(*image), fault, ..Row::default() };
-        row.label = label.map(take).unwrap_or_default();
-        // A first column without a name only numbers the rows.
-        let skipped = usize::from(header.as_ref().is_some_and(|header| header[0].is_empty()));
-        let filled = names.iter().zip(cells).skip(skipped).filter(|(_, cell)| !cell.is_empty());
-        row.fields = filled.map(|(name, cell)| (name.to_lowercase(), Value::Text(cell))).collect();
-        Ok(row)
-    }
-
-    fn json_row(&self, line: u64, text: &str) -> Row {
-        let Layout { names, image, label, .. } = &self.layout;
-        let mut row = Row { line, ..Row::default() };
-        let object = layout::object(text).unwrap_or_else(|error| {
-            row.fault = Some(format!("it is no JSON object ({error}); fix it"));
-            Default::default()
-        });
-        for (name, json) in object {
-            if name == names[*image] {
-                row.image = layout::spell(&json);
-            } else if label.is_some_and(|at| name == names[at])
-                && !json.is_array()
-                && !json.is_object()
-            {
-                row.label = layout::spell(&json);
+    /// The values of the column that the user named as the splits.
+    pub fn splits(&self, options: &Options) -> Result<Vec<String>> {
+        let Some(name) = self.split_column.as_ref().filter(|_| options.splits_by_row()) else {
+            return Ok(Vec::new());
+        };
+        let splits = &self.profile(false, options)?.splits;
+        if !(1..=MAX_SPLITS).contains(&splits.len()) {
+            let found = if splits.is_empty() {
+                "nothing".into()
             } else {
-                row.fields.extend(values::from_json(json).map(|value| (name, value)));
-            }
+                some_of(splits.iter().take(4)) + " and so on"
+            };
+            let cause = format!(
+                "a split column has 1 to {MAX_SPLITS} values, and {name:?} has {found}; check its name and its values"
+            );
+            return Err(Error::in_source(self.layout.records.path(), cause));
         }
-        row
+        Ok(splits.iter().cloned().collect())
     }
+
+    pub fn evidence(&self) -> String {
+        let syntax = match self.layout.records.syntax() {
+            Some(Syntax::Delimited(_)) if self.layout.names.len() == 1 => "a list".into(),
+            Some(Syntax::Delimited(delimiter)) => {
+                format!("delimited by {:?}", char::from(delimiter))
+            }
+            Some(_) => "delimited by spaces".into(),
+            None => "a table of typed values".into(),
+        };
+        let (path, image) = (self.layout.records.path().display(), self.layout.image_column());
+        format!(
+            "{path} is {syntax}, and its column {image:?} names images in {:?}",
+            self.files.roots
+        )
+    }
+
+    /// Whether some image has several rows that differ.
+    pub fn has_lists(&self, is_preview: bool, options: &Options) -> Result<bool> {
+        Ok(self.profile(is_preview, options)?.rows.has_lists)
+    }
+
+    /// `listed` hears of each image that has a row.
+    pub fn read(
+        &self,
+        scope: &Scope,
+        options: &Options,
+        sink: &mut Sink,
+        listed: &mut dyn FnMut(&Path),
+    ) -> Result<()> {
+        let (layout, profile) = (&self.layout, self.profile(sink.is_preview(), options)?);
+        let split_column = self.split_column.as_deref();
+        let samples =
+            Samples { layout, profile, split_column, is_split: self.is_split, scope, options };
+        samples.read(limit(sink.is_preview()), self.files.clone(), sink, listed)
+    }
+
+    fn profile(&self, is_preview: bool, options: &Options) -> Result<&Profile> {
+        let known = self
+            .profiles
+            .iter()
+            .filter_map(OnceLock::get)
+            .find(|known| known.is_complete || is_preview);
+        if let Some(known) = known {
+            return Ok(known);
+        }
+        let split = (self.split_column.as_deref(), self.is_split);
+        let profile =
+            Profile::take(&self.layout, limit(is_preview), self.files.clone(), split, options)?;
+        Ok(self.profiles[usize::from(!is_preview)].get_or_init(|| profile))
+    }
+}
+
+fn limit(is_preview: bool) -> u64 {
+    if is_preview { PREVIEW_LINES } else { u64::MAX }
 }

@@ -21,13 +21,16 @@ const MAX_COLUMNS: usize = 16_384;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Syntax {
     Delimited(u8),
-    /// `path label`, where either may have spaces.
+    /// `path label`, where either may have spaces if the path has an extension.
     PathFirst,
+    /// Two cells, of which only the first may have spaces.
+    LastWord,
     Words,
     /// One cell.
     Line,
 }
 
+#[derive(Clone)]
 pub(super) struct Text {
     pub path: PathBuf,
     encoding: Option<&'static Encoding>,
@@ -136,6 +139,10 @@ impl<R: Read> Rows<R> {
                         return Err(too_wide());
                     }
                     Syntax::PathFirst => path_first(text),
+                    Syntax::LastWord => match text.rsplit_once(char::is_whitespace) {
+                        Some((start, last)) => vec![clean(&format!(" {start}")), last.into()],
+                        None => vec![text.into()],
+                    },
                     _ => text.split_whitespace().map(clean).collect(),
                 }))
             }
@@ -158,11 +165,11 @@ fn clean(cell: &str) -> String {
         .map_or_else(|| text.into(), |text| text.replace("\"\"", "\""))
 }
 
-/// The path ends with the first word that has an image's extension, or else before the last word.
+/// The path ends with the first word that has an image's extension, or else with the first word.
 fn path_first(line: &str) -> Vec<String> {
     let ends = || line.match_indices(char::is_whitespace).map(|(at, _)| at);
     let is_path = |&end: &usize| has_image_extension(line[..end].trim_end_matches('"'));
-    let end = ends().chain([line.len()]).find(is_path).or(ends().next_back()).unwrap_or(line.len());
+    let end = ends().chain([line.len()]).find(is_path).or(ends().next()).unwrap_or(line.len());
     let (path, rest) = line.split_at(end);
     let are_numbers = rest.split_whitespace().all(|word| word.parse::<f64>().is_ok());
     let rest = if are_numbers { rest.split_whitespace().collect() } else { vec![rest] };

@@ -97,10 +97,11 @@ fn lists_keep_their_integer_labels() {
 fn bad_rows_are_reported_by_number() {
     let scratch = Scratch::with_pets(6);
     let rows = "gone.jpg,cat\r\n\r\ncat/0.jpg,cat\r\ncat\\0.jpg,dog\r\ndog/1.jpg,\r\ncat/2.jpg,big,cat\r\ndog/3.jpg,dog\r\n,cat";
-    let summary = pack(&scratch, rows, Skip).unwrap();
+    pack(&scratch, rows, Skip).fails_with("rows 3 and 4 give \"cat/0.jpg\" the labels");
+    let summary = pack(&scratch, rows.replace("0.jpg,dog", "0.jpg,cat"), Skip).unwrap();
+    assert!(summary.notes.iter().any(|note| note.contains("row 4 for \"cat/0.jpg\"")));
     let expected = [
         ("gone.jpg", "row 1 of list.csv: there is no such file"),
-        ("cat/0.jpg", "row 4 of list.csv: row 3 has the same key"),
         ("dog/1.jpg", "row 5 of list.csv: it has no label"),
         ("cat/2.jpg", "row 6 of list.csv: it has 3 cells"),
         ("list.csv:8", "row 8 of list.csv"),
@@ -131,7 +132,9 @@ fn json_lines_keep_their_types_and_a_split_column_can_be_chosen() {
 fn a_column_that_is_not_what_it_seems_gets_a_note() {
     let scratch = Scratch::with_pets(3);
     let table = "path;label;kg\ncat/0.jpg;;1,5\ndog/1.jpg;;2,25\ncat/2.jpg;;1.234,5\n;;-\n";
-    let summary = pack(&scratch, table, Skip).unwrap();
+    pack(&scratch, table, Skip).fails_with("no row has a label");
+    let stated = reading(|options| options.label_column = Some("label".into()));
+    let summary = pack_as(&scratch, table, &stated, Skip).unwrap();
     let notes = summary.notes.join("\n");
     assert!(
         notes.contains("is text, since row 4") && notes.contains("no row has a label"),

@@ -60,6 +60,7 @@ class Loader(BaseLoader):
         epoch_size: int | None = None,
         steps_per_epoch: int | None = None,
         fields: str | Iterable[str] = (),
+        multi_hot: bool | int = False,
         on_damage: Literal["fail", "skip"] = "fail",
         transform: Transform | Sequence[Transform] | None = None,
         interpolation: Interpolation | None = None,

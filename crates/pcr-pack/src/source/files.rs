@@ -7,6 +7,10 @@ use std::path::{Path, PathBuf};
 use crate::source::names::{IMAGE_EXTENSIONS, fold, has_image_extension};
 use crate::source::options::Options;
 
+/// How many folders near a table are searched for its images, to name the right one in a message.
+const MAX_SEARCHED_FOLDERS: usize = 300;
+
+#[derive(Clone)]
 pub(super) struct Files {
     pub roots: Vec<PathBuf>,
     /// What may follow a bare id, each with its dot.
@@ -23,14 +27,18 @@ impl Files {
             false => options.roots.clone(),
         };
         let extensions =
-            options.extension.as_deref().map_or(IMAGE_EXTENSIONS.into(), |one| vec![one]);
+            options.extension.as_deref().map_or(IMAGE_EXTENSIONS[..10].into(), |one| vec![one]);
         let endings = extensions.iter().map(|name| format!(".{}", name.trim_start_matches('.')));
         Self { roots, endings: endings.collect(), listings: HashMap::new() }
     }
 
     /// The file's key, spelled as the disk spells it, and its path.
     pub fn find(&mut self, cell: &str) -> Option<(String, PathBuf)> {
-        let name = tidy(cell);
+        // Flickr numbers an image's captions as `a.jpg#0`.
+        let is_numbered = |(name, number): &(&str, &str)| {
+            has_image_extension(name) && number.parse::<u8>().is_ok()
+        };
+        let name = tidy(cell.rsplit_once('#').filter(is_numbered).map_or(cell, |(name, _)| name));
         if name.is_empty() || name.len() > pcr_format::MAX_KEY_BYTES {
             return None;
         }
@@ -57,6 +65,55 @@ impl Files {
         let listings = &mut self.listings;
         (literal.map(|path| (cell.into(), path)))
             .or_else(|| places().find_map(|(root, name)| find_in_any_case(listings, root, name)))
+    }
+
+    /// Drops the other roots if they repeat the first one's names, as the folders of two splits may. A
+    /// missing file would otherwise be replaced by another image.
+    pub fn keep_to_first_root<'a>(&mut self, cells: impl IntoIterator<Item = &'a String>) {
+        let keys: Vec<_> = cells.into_iter().filter_map(|cell| Some(self.find(cell)?.0)).collect();
+        let is_repeated = |key: &String| {
+            let has = |root: &PathBuf| root.join(key).is_file();
+            has(&self.roots[0]) && self.roots[1..].iter().any(has)
+        };
+        if keys.iter().any(is_repeated) {
+            self.roots.truncate(1);
+        }
+    }
+
+    /// Folders near the roots in which some of these cells do name images.
+    pub fn likely_roots(&self, cells: &[&str]) -> Vec<PathBuf> {
+        let above = |root: &PathBuf| {
+            if root.file_name().is_some() { root.with_file_name("") } else { root.join("..") }
+        };
+        let mut folders: Vec<_> =
+            self.roots.iter().cloned().chain(self.roots.iter().map(above)).collect();
+        let mut next = 0;
+        while next < folders.len() && folders.len() < MAX_SEARCHED_FOLDERS {
+            let parent = folders[next].clone();
+            let entries =
+                fs::read_dir(Path::new(".").join(&parent)).into_iter().flatten().flatten();
+            let inner = entries.take(MAX_SEARCHED_FOLDERS).filter(|entry| entry.path().is_dir());
+            let mut inner: Vec<_> = inner.map(|entry| parent.join(entry.file_name())).collect();
+            inner.sort();
+            inner.retain(|folder| !folders.contains(folder));
+            folders.append(&mut inner);
+            next += 1;
+        }
+        let mut found = Vec::<PathBuf>::new();
+        for name in cells.iter().map(|cell| tidy(cell.trim_start_matches('/'))) {
+            let endings =
+                if has_image_extension(&name) { &[String::new()] } else { &self.endings[..] };
+            let holds = |folder: &&PathBuf| {
+                endings.iter().any(|end| folder.join(format!("{name}{end}")).is_file())
+            };
+            found.extend(
+                folders.iter().find(holds).filter(|folder| !found.contains(*folder)).cloned(),
+            );
+        }
+        found
+            .iter()
+            .map(|folder| if folder.as_os_str().is_empty() { ".".into() } else { folder.clone() })
+            .collect()
     }
 
     fn relative(&self, path: &Path) -> Option<String> {
