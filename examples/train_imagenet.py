@@ -113,7 +113,7 @@ def main() -> None:
     on_gpu = device.type == "cuda"
 
     # The loaders find their rank themselves, and each pass over them is a new epoch.
-    shared = {"device": device, "pin_memory": on_gpu, "channels_last": on_gpu}
+    shared: dict[str, Any] = {"device": device, "pin_memory": on_gpu, "channels_last": on_gpu}
     # Repeated augmentation: each view is another draw of the recipe, from the same decode.
     views, samples = [recipe(args.size)] * args.repeats, args.batch_size // args.repeats
     train = pcrecords.torch.Loader(
