@@ -7,7 +7,7 @@ use pcr_loader::{Builder, Error, Task, Transform};
 
 use crate::fixture::{Seen, builder, dataset, first_epoch, steps};
 
-fn recipe() -> Transform {
+pub fn recipe() -> Transform {
     let rand_augment = timm::rand_augment("rand-m9-mstd0.5-inc1", &timm::Options::new()).unwrap();
     Transform::random_resized_crop(24)
         .then(TrivialAugmentWide::new())

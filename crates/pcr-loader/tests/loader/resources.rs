@@ -190,7 +190,8 @@ fn a_warm_loader_allocates_for_batches_and_not_for_images() {
         let data = dataset(8);
         let allocations = |batch_size: usize| {
             let builder = builder(&data).threads(1).prefetch(2).dtype(Dtype::Float32);
-            let builder = builder.batch_size(batch_size).weights([1.0; 8]);
+            let views = [pcr_loader::Transform::random_resized_crop(16), crate::recipes::recipe()];
+            let builder = builder.transforms(views).batch_size(batch_size).weights([1.0; 8]);
             let mut loader = builder.epoch_size(10 * batch_size as u64).build().unwrap();
             let mut buffers = HashSet::with_capacity(100);
             let [_, warm] = [(); 2].map(|()| {

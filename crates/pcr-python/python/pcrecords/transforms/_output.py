@@ -156,10 +156,11 @@ def rescale_erasing(options: Options, values: Values | None, output: Values) -> 
         if output.dtype == "uint8" and not is_byte:
             remedy = "add ToTensor and Normalize before it"
             raise ValueError(f"invalid transform: RandomErasing's value needs floats; {remedy}")
-    elif (values.mean, values.std) != (output.mean, output.std):
-        unit = np.multiply(options["mean"], values.std) + values.mean
-        options["mean"] = ((unit - output.mean) / output.std).tolist()
-        options["std"] = np.divide(values.std, output.std).tolist()
+    else:
+        mean, std = (np.array([*map(float, numbers)]) for numbers in (output.mean, output.std))
+        options["std"] = (values.std / std).tolist()
+        shift = (values.mean - mean) / std
+        options["mean"] = (np.multiply(options["mean"], options["std"]) + shift).tolist()
 
 
 def dtype_name(dtype: Any) -> str:
