@@ -118,7 +118,8 @@ impl Leaf for RandomCrop {
     }
 
     fn zoomed(&self, zoom: &mut Zoom) -> Option<Step> {
-        Some(Self { size: zoom.size(self.size), ..*self }.into())
+        let sides = self.sides.map(|side| if side == 0 { 0 } else { zoom.length(side) });
+        Some(Self { size: zoom.size(self.size), sides, ..*self }.into())
     }
 }
 

@@ -82,7 +82,9 @@ fn more_steps_leave_the_crop_and_the_flip_as_they_were() {
 fn a_new_size_scales_only_the_lengths_from_the_first_resize_on() {
     let faces = |resize, crop| {
         let compose = Compose::new().then(CenterCrop::new((178, 178)));
-        compose.then(Resize::short_side(resize, None)).then(RandomCrop::new((crop, crop)))
+        compose
+            .then(Resize::short_side(resize, None))
+            .then(RandomCrop::new((crop, crop)).padding([crop / 8, 0, 0, crop / 16]))
     };
     assert_eq!(faces(72, 64).zoomed(64, 128), faces(144, 128));
 
