@@ -72,7 +72,7 @@ def _random_crop(theirs: Any) -> Step:
 
 
 def _random_erasing(theirs: Any) -> Step:
-    value = "random" if theirs.value is None else theirs.value
+    value: Any = "random" if theirs.value is None else theirs.value
     return _output.RandomErasing(theirs.p, theirs.scale, theirs.ratio, value)
 
 
