@@ -1,6 +1,7 @@
 """A recipe in a loader: what it sets, what is refused, and what stays the same."""
 
 import re
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from PIL import Image
 from recipe_support import MEAN, STD
 from support import SAMPLES, contents, python, run
 from torchvision import transforms as v1
+from torchvision import tv_tensors
 from torchvision.transforms import v2
 
 import pcrecords
@@ -19,6 +21,7 @@ from pcrecords import transforms as ours
 
 CROP = v1.RandomResizedCrop(32)
 FLOATS = [v1.ToTensor(), v1.Normalize(MEAN, STD)]
+ONLY_IMAGES = v2.ToDtype({tv_tensors.Image: torch.float32, "others": None}, scale=True)
 TRIVIAL = v1.Compose(
     [
         CROP,
@@ -72,6 +75,9 @@ def test_the_recipe_says_whether_to_flip(data):
             1 / 255,
         ),
         ([v1.ToTensor(), v2.ToDtype(torch.bfloat16)], {}, torch.bfloat16, 1 / 255),
+        ([v2.ToImage(), ONLY_IMAGES], {}, torch.float32, 1 / 255),
+        ([v2.PILToTensor(), ONLY_IMAGES], {}, torch.uint8, 1),
+        ([v1.ToTensor(), v1.Normalize(0, torch.ones(3, 1, 1) / 2)], {}, torch.float32, 2 / 255),
     ],
 )
 def test_conversions_set_the_output(data, steps, options, dtype, scale):
@@ -130,6 +136,15 @@ class Twice(v1.Compose):
         return [super().__call__(image), super().__call__(image)]
 
 
+class Skipping(v2.Transform):
+    def forward(self, image):
+        return image
+
+
+class Mixed(v2.CenterCrop, Skipping):
+    pass
+
+
 def changed(step, **attributes):
     vars(step).update(attributes)
     return step
@@ -156,6 +171,9 @@ def timm_op(**attributes):
         ([CROP, Forward()], "Forward.*`forward`"),
         ([CROP, Parameters()], "Parameters.*`get_params`"),
         ([CROP, Scheduled()], "Scheduled.*`p`"),
+        ([Mixed(32)], "Mixed.*`forward`"),
+        ([CROP, v2.ToDtype(torch.float32), v2.ToImage()], "ToImage.*before ToDtype"),
+        ([CROP, v2.ToImage(), v2.Pad(1, {tv_tensors.Image: 9})], "Pad.*one fill"),
         ([Twice([CROP])], "Twice.*`__call__`"),
         ([CROP, changed(v1.RandomInvert(), forward=abs)], "RandomInvert.*`forward`"),
         ([CROP, changed(v2.RandAugment(), _AUGMENTATION_SPACE={})], "RandAugment"),
@@ -187,6 +205,33 @@ def timm_op(**attributes):
 def test_a_step_that_cannot_be_run_exactly_is_refused_by_name(data, steps, words):
     with pytest.raises(TypeError, match=f"{words}.*ImageDataset"):
         pcrecords.torch.Loader(data, transform=v1.Compose(steps))
+
+
+def test_a_library_class_that_has_been_edited_is_refused(data, monkeypatch):
+    policy = v2.RandAugment()
+    monkeypatch.setitem(policy._AUGMENTATION_SPACE, "Rotate", (lambda *_: torch.zeros(31), True))
+    with pytest.raises(TypeError, match="RandAugment.*operations has been changed"):
+        first(data, transform=v2.Compose([CROP, policy]))
+    monkeypatch.setattr(v1.RandomResizedCrop, "get_params", staticmethod(lambda *_: (0, 0, 9, 9)))
+    with pytest.raises(TypeError, match="`RandomResizedCrop.get_params` has been replaced"):
+        first(data, transform=CROP)
+
+
+@pytest.mark.parametrize(("before", "fill"), [([], 1), ([v2.PILToTensor()], 3)])
+def test_a_fill_for_each_type_of_input_follows_the_images_type(data, before, fill):
+    pad = v2.Pad(1, {Image.Image: 1, tv_tensors.Image: 2, "others": 3})
+    images = first(data, transform=v2.Compose([CROP, *before, pad]), dtype="uint8")
+    assert (images[:, :, 0] == fill).all()
+
+
+def test_normalising_unit_values_on_the_scale_of_bytes_warns(data):
+    normalize = v2.Normalize((124, 116, 104), (58, 57, 57))
+    with pytest.warns(UserWarning, match="0 to 255"):
+        first(data, transform=v2.Compose([CROP, v1.ToTensor(), normalize]))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        unscaled = [v2.ToImage(), v2.ToDtype(torch.float32)]
+        first(data, transform=v2.Compose([CROP, *unscaled, normalize]))
 
 
 def test_a_list_of_steps_is_not_taken_for_a_recipe(data):

@@ -116,6 +116,7 @@ def _values(options: dict[str, Any], of_recipes: list[Values], default_dtype: st
         if given is not None and (values == PIXELS or not _close(given, own)):
             shown = "no normalisation" if values == PIXELS else tuple(np.round(own, 6).tolist())
             raise _contradiction(name, given, shown, "change its Normalize")
+    _mistakes.warn_of_byte_scale(values.mean, values.std)
     return values
 
 

@@ -55,6 +55,8 @@ def width_and_height(stage: Stage, size: Any) -> tuple[int, int]:
 
 
 def channels(stage: Stage, name: str, value: Any) -> Channels:
+    if getattr(value, "shape", None) == (3, 1, 1):
+        value = value.ravel()
     return tuple((numbers(stage, name, value, 1, 3) * 3)[:3])
 
 
@@ -69,16 +71,26 @@ def sides(stage: Stage, padding: Any) -> list[int]:
     return (whole(stage, "padding", padding, 1, 2, 4) * 4)[:4]
 
 
+def by_input_type(table: dict[Any, Any]) -> dict[str, Any]:
+    """A v2 argument that has a value for each type of input, by "PIL", "Tensor" or "Image"."""
+
+    def name(kind: Any) -> str:
+        is_pil = getattr(kind, "__module__", "").startswith("PIL.")
+        return "PIL" if is_pil else getattr(kind, "__name__", kind)
+
+    return {name(kind): value for kind, value in table.items()}
+
+
 def color(stage: Stage, fill: Any) -> list[int] | None:
     """A fill as bytes. On a tensor, torchvision takes it on the scale of the tensor's values."""
     if isinstance(fill, dict):
-        # v2 has a fill for each type of input.
-        modules = ("PIL.",) if stage.values is None else ("torch", "torchvision.")
-        kinds = [kind for kind in fill if getattr(kind, "__name__", "") in ("Image", "Tensor")]
-        kinds = [kind for kind in kinds if kind.__module__.startswith(modules)]
-        if kinds and stage.values is not None and len({repr(f) for f in fill.values()}) > 1:
+        fills = by_input_type(fill)
+        kinds = ["Tensor"] if stage.is_plain_tensor else ["Tensor", "Image"]
+        fill, *others = (
+            fills.get(k, fills.get("others")) for k in (kinds if stage.values else ["PIL"])
+        )
+        if any(other != fill for other in others):
             stage.refuse("its fill depends on the type of the tensor", "give one fill")
-        fill = fill[kinds[0]] if kinds else fill.get("others")
     if fill is None and not stage.is_float:
         return None
     levels = channels(stage, "fill", 0 if fill is None else fill)

@@ -1,12 +1,13 @@
 """torchvision's steps, v1's and v2's, as PCR's. Nothing here imports torchvision."""
 
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from . import _color, _containers, _geometry, _output, _policies
+from ._arguments import by_input_type
 from ._containers import Compose
-from ._stage import Step, refuse
+from ._stage import NOTHING, Options, Stage, Step, refuse
 
 # torchvision keeps each argument of these in an attribute of the same name.
 _ALIKE: list[type[Any]] = [
@@ -40,17 +41,23 @@ _ALIKE: list[type[Any]] = [
     _output.ToTensor,
 ]
 
+# How many operations each policy has, and how many of them take a random sign.
+_OPERATIONS, _SIGNED = 14, 9
+
 
 def _alike(ours: type[Any]) -> Callable[[Any], Any]:
     names = [field.name for field in fields(ours) if not field.kw_only]
     return lambda theirs: ours(*(getattr(theirs, name) for name in names))
 
 
-def _policy(ours: type[Any], operations: int) -> Callable[[Any], Any]:
+def _policy(ours: type[Any]) -> Callable[[Any], Any]:
     def translate(theirs: Any) -> Any:
         # v2 keeps its operations in a dictionary, which people edit.
-        if len(getattr(theirs, "_AUGMENTATION_SPACE", range(operations))) != operations:
-            refuse(theirs, "its set of operations has been changed", "use RandomChoice")
+        if (space := getattr(theirs, "_AUGMENTATION_SPACE", None)) is not None:
+            names = [getattr(magnitudes, "__qualname__", "") for magnitudes, _ in space.values()]
+            signed = sum(is_signed for _, is_signed in space.values())
+            if (names, signed) != ([f"{ours.__name__}.<lambda>"] * _OPERATIONS, _SIGNED):
+                refuse(theirs, "its set of operations has been changed", "use RandomChoice")
         return _alike(ours)(theirs)
 
     return translate
@@ -58,7 +65,7 @@ def _policy(ours: type[Any], operations: int) -> Callable[[Any], Any]:
 
 def _auto_augment(theirs: Any) -> Step:
     table = theirs._policies if hasattr(theirs, "_policies") else theirs.policies
-    step: Step = replace(_policy(_policies.AutoAugment, 14)(theirs), policy=table)
+    step: Step = replace(_policy(_policies.AutoAugment)(theirs), policy=table)
     return step
 
 
@@ -76,15 +83,22 @@ def _random_erasing(theirs: Any) -> Step:
     return _output.RandomErasing(theirs.p, theirs.scale, theirs.ratio, value)
 
 
-def _to_dtype(theirs: Any) -> Step:
-    dtype = theirs.dtype
-    if isinstance(dtype, dict):
-        by_name = {getattr(kind, "__name__", kind): value for kind, value in dtype.items()}
-        others = by_name.get("others")
-        dtype = by_name.get("Image", by_name.get("Tensor", others))
-        if by_name.get("Tensor", dtype) != dtype:
-            refuse(theirs, "its type depends on the kind of tensor", "give one dtype")
-    return Compose([]) if dtype is None else _output.ToDtype(dtype, theirs.scale)
+@dataclass
+class _ToDtype(Step):
+    theirs: Any
+
+    def _describe(self, stage: Stage) -> Options:
+        dtype = self.theirs.dtype
+        if isinstance(dtype, dict):
+            dtypes = by_input_type(dtype)
+            dtype = dtypes.get("Tensor", dtypes.get("others"))
+            if not stage.is_plain_tensor:
+                dtype = dtypes.get("Image", dtype)
+                if dtypes.get("Tensor", dtype) != dtype:
+                    stage.refuse("its type depends on the kind of tensor", "give one dtype")
+        if dtype is None:
+            return NOTHING
+        return _output.ToDtype(dtype, self.theirs.scale)._describe(stage)
 
 
 def _preset(theirs: Any) -> Step:
@@ -100,11 +114,11 @@ TORCHVISION: dict[str, Callable[[Any], Step]] = {
     **dict.fromkeys(["Identity", "RGB", "ToPureTensor"], lambda _: Compose([])),
     "AutoAugment": _auto_augment,
     "ImageClassification": _preset,
-    "RandAugment": _policy(_policies.RandAugment, 14),
+    "RandAugment": _policy(_policies.RandAugment),
     "RandomCrop": _random_crop,
     "RandomErasing": _random_erasing,
-    "ToDtype": _to_dtype,
-    "TrivialAugmentWide": _policy(_policies.TrivialAugmentWide, 14),
+    "ToDtype": _ToDtype,
+    "TrivialAugmentWide": _policy(_policies.TrivialAugmentWide),
 }
 
 TORCH: dict[str, Callable[[Any], Step]] = {

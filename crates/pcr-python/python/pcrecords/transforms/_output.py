@@ -24,8 +24,7 @@ class ToTensor(Step):
     def _describe(self, stage: Stage) -> Options:
         if stage.values and stage.library == "v1":
             stage.refuse("the image is a tensor already", "remove it")
-        stage.values = stage.values or _UNIT
-        return NOTHING
+        return _make_tensor(stage, _UNIT)
 
 
 @dataclass
@@ -33,13 +32,26 @@ class PILToTensor(Step):
     """Makes the output uint8. Later steps round as torchvision's do on a tensor."""
 
     def _describe(self, stage: Stage) -> Options:
-        stage.values = stage.values or PIXELS
-        return NOTHING
+        return _make_tensor(stage, PIXELS)
 
 
 @dataclass
 class ToImage(PILToTensor):
     """The same as `PILToTensor`."""
+
+    def _describe(self, stage: Stage) -> Options:
+        options = super()._describe(stage)
+        stage.is_plain_tensor = False
+        return options
+
+
+def _make_tensor(stage: Stage, values: Values) -> Options:
+    if stage.starts_from_tensor and stage.is_float:
+        reason = "it follows a ToDtype, which converts a tensor but leaves a PIL image as it is"
+        stage.refuse(reason, "put it before ToDtype")
+    if stage.values is None:
+        stage.values, stage.is_plain_tensor = values, True
+    return NOTHING
 
 
 @dataclass

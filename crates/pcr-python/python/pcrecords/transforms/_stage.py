@@ -42,6 +42,8 @@ class Stage:
 
     Attributes:
         values: What the tensor holds, or None while the image is a PIL image.
+        starts_from_tensor: Whether the recipe is taken to be given a tensor, not a PIL image.
+        is_plain_tensor: Whether it is known to be a `torch.Tensor`, not a `tv_tensors.Image`.
         library: Whose step is being described.
         erasings: Each erasing's description, with the values that its numbers are on the scale of.
             None stands for the loader's output.
@@ -55,6 +57,8 @@ class Stage:
         values: Values | None,
     ) -> None:
         self.values = values
+        self.starts_from_tensor = values is not None
+        self.is_plain_tensor = False
         self.interpolation = interpolation
         self.library: Library = "pcrecords"
         self.erasings: list[tuple[Options, Values | None]] = []

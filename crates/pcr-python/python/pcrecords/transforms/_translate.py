@@ -1,5 +1,6 @@
 """Recognising a step by its class, and making sure that it still does what that class does."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,7 @@ _HARMLESS = {
     *("__init__", "__repr__", "__str__", "extra_repr", "__eq__", "__hash__", "__match_args__"),
     *("__module__", "__doc__", "__dict__", "__weakref__", "__annotations__", "__annotate_func__"),
     *("__firstlineno__", "__static_attributes__", "__dataclass_fields__", "__dataclass_params__"),
+    "__init_subclass__",
 }
 
 _ON_BATCHES = "apply it to each batch, after the loader"
@@ -27,9 +29,10 @@ _REMEDIES = {"MixUp": _ON_BATCHES, "CutMix": _ON_BATCHES, "Mixup": _ON_BATCHES}
 
 def translate(source: Any) -> tuple[Step, Library]:
     """PCR's step for `source`, and whose it is. The steps inside a container stay as they are."""
-    for depth, base in enumerate(type(source).__mro__):
+    for base in type(source).__mro__:
         if found := _known(base):
-            _check_unchanged(source, type(source).__mro__[:depth], base)
+            _check_unpatched(source, base)
+            _check_unchanged(source, base)
             return found[0](source), found[1]
     remedy = "replace it with steps from pcrecords.transforms, or leave it out"
     remedy = _REMEDIES.get(type(source).__name__, remedy)
@@ -45,12 +48,28 @@ def _known(kind: type) -> tuple[Callable[[Any], Step], Library] | None:
     return None
 
 
-def _check_unchanged(source: Any, subclasses: tuple[type, ...], base: type) -> None:
+def _check_unpatched(source: Any, base: type) -> None:
+    """Refuses a library's class if the program has put a method of its own in it."""
+    packages = ("torchvision.", "timm.")
+    for kind in (kind for kind in base.__mro__ if kind.__module__.startswith(packages)):
+        for name in vars(kind).keys() - _HARMLESS:
+            method = getattr(kind, name, None)
+            # A wrapper copies `__module__` from what it wraps, but has its own globals.
+            if inspect.isfunction(method) and not method.__globals__.get("__name__", "").startswith(
+                packages
+            ):
+                refuse(
+                    source, f"`{kind.__name__}.{name}` has been replaced", "leave that as it was"
+                )
+
+
+def _check_unchanged(source: Any, base: type) -> None:
     remedy = f"use {base.__name__} itself"
-    for subclass in subclasses:
+    # A mixin that is listed after `base` still comes before the classes that both derive from.
+    for subclass in (kind for kind in type(source).__mro__ if kind not in base.__mro__):
         for name, value in vars(subclass).items():
             # v2 copies `get_params` into each subclass, and `forward` may be new beside `__call__`.
-            is_inherited = getattr(subclass, name, None) is getattr(base, name, object())
+            is_inherited = getattr(type(source), name, None) is getattr(base, name, object())
             is_override = hasattr(base, name) or name == "forward" or isinstance(value, property)
             if is_override and not is_inherited and name not in _HARMLESS:
                 refuse(source, f"it overrides `{name}` of {base.__name__}", remedy)
