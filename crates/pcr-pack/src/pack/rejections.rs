@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::error::{Error, Rejection, Result};
 use crate::layout::REJECTIONS_SUFFIX;
 use crate::output::transaction::Transaction;
+use crate::sample::key::REPEATED_KEY;
 
 /// The share of the files that [`OnError::Tolerate`] may lose.
 const TOLERATED_PERCENT: u64 = 5;
@@ -33,18 +34,29 @@ pub(crate) struct Tally {
 
 impl OnError {
     /// Why a finished run must fail, if it must.
-    pub(crate) fn objection(self, all: Tally, lost_classes: &[String]) -> Option<String> {
-        const REMEDY: &str = "fix or remove them, or pass `on_error=\"skip\"`";
+    pub(crate) fn objection(
+        self,
+        all: Tally,
+        lost_classes: &[String],
+        rejections: &[Rejection],
+    ) -> Option<String> {
+        let repeated = rejections.iter().filter(|one| one.reason == REPEATED_KEY).count();
+        let remedy = match repeated * 2 > rejections.len() {
+            true => {
+                "their keys repeat, so pass `prefix_keys` to keep them, or give each sample once"
+            }
+            false => "fix or remove them, or pass `on_error=\"skip\"`",
+        };
         let Tally { packed, rejected } = all;
         let files = packed + rejected;
         match (self, lost_classes) {
             _ if files == 0 => Some("the source has no images; check its path".into()),
             _ if packed == 0 => Some("every file was rejected, so there is nothing to pack".into()),
             (Self::Tolerate, _) if rejected * 100 > files * TOLERATED_PERCENT => Some(format!(
-                "{rejected} of {files} files were rejected, which is over {TOLERATED_PERCENT}%; {REMEDY}"
+                "{rejected} of {files} files were rejected, which is over {TOLERATED_PERCENT}%; {remedy}"
             )),
             (Self::Tolerate, [_, ..]) => Some(format!(
-                "every file of class {} was rejected; {REMEDY}",
+                "every file of class {} was rejected; {remedy}",
                 lost_classes.join(", ")
             )),
             _ => None,

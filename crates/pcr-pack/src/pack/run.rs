@@ -101,8 +101,12 @@ impl Run {
         let is_idle = self.config.share.is_some()
             && self.listing.samples > 0
             && all.packed + all.rejected == 0;
-        if let Some(cause) =
-            self.config.rejections.on_error.objection(all, &lost_classes).filter(|_| !is_idle)
+        if let Some(cause) = self
+            .config
+            .rejections
+            .on_error
+            .objection(all, &lost_classes, &outcomes.rejected)
+            .filter(|_| !is_idle)
         {
             return Err(too_many(cause, outcomes.rejected));
         }

@@ -2,6 +2,9 @@
 
 use pcr_format::MAX_KEY_BYTES;
 
+pub(crate) const REPEATED_KEY: &str = "an earlier sample has the same key; if they differ, pass \
+                                       `prefix_keys` or `key_prefix` to tell their sources apart";
+
 /// The first half of BLAKE3 over the seed and the key. Changing it would change every dataset's ids.
 pub(crate) fn key_hash(seed: u64, key: &str) -> u128 {
     let mut half = [0; 16];
@@ -13,7 +16,7 @@ pub(crate) fn key_hash(seed: u64, key: &str) -> u128 {
 /// Why a sample cannot have this key, if it cannot.
 pub(crate) fn key_fault(key: &str, is_repeat: bool) -> Option<String> {
     if is_repeat {
-        return Some("an earlier sample has the same key; if they differ, pass `prefix_keys` or `key_prefix` to tell their sources apart".into());
+        return Some(REPEATED_KEY.into());
     }
     let fits = (1..=MAX_KEY_BYTES).contains(&key.len());
     (!fits).then(|| format!("a key must have 1 to {MAX_KEY_BYTES} bytes; rename it"))

@@ -40,8 +40,20 @@ const OTHER_LABEL_NAMES: [&str; 14] = [
     "dx",
     "diagnosis",
 ];
-const NEVER_LABELS: [&str; 7] =
-    ["caption", "text", "prompt", "description", "split", "mask", "index"];
+const NEVER_LABELS: [&str; 12] = [
+    "caption",
+    "text",
+    "prompt",
+    "description",
+    "split",
+    "mask",
+    "index",
+    "fold",
+    "kfold",
+    "istrain",
+    "istraining",
+    "istest",
+];
 /// A column whose name has one of these is never the labels merely for lack of another.
 const UNLIKELY_WORDS: [&str; 16] = [
     "width",
@@ -78,6 +90,11 @@ pub(super) fn is_known(name: &str) -> bool {
 
 pub(super) fn may_be_label(name: &str) -> bool {
     !NEVER_LABELS.contains(&&plain(name)[..]) && !is_image_name(name)
+}
+
+/// Whether the name says that a cell holds a single class, as `label` does and `labels` does not.
+pub(super) fn names_one_class(name: &str) -> bool {
+    ["label", "labelname", "class", "classname", "category"].contains(&&plain(name)[..])
 }
 
 pub(super) fn is_unlikely_label(name: &str) -> bool {

@@ -46,6 +46,8 @@ pub(super) struct Columns {
     are_classes_declared: bool,
     files: FileColumns,
     rows: u64,
+    /// The first two values of a `split` column.
+    splits: Vec<String>,
 }
 
 impl Columns {
@@ -86,6 +88,7 @@ impl Columns {
             are_classes_declared: false,
             files: FileColumns::new(path, &names, options).map_err(refuse)?,
             rows: 0,
+            splits: Vec::new(),
         })
     }
 
@@ -93,6 +96,9 @@ impl Columns {
         self.rows += 1;
         let number = self.rows;
         let label = self.take_label(&mut row, options, sink)?;
+        if !options.no_splits {
+            self.warn_of_merging(&row, sink)?;
+        }
         let place = format!("{}/{number}", self.path.file_name().unwrap_or_default().display());
         // Stored names are often bare, and so repeat from class to class.
         let key = match row.name.take().filter(|name| !name.is_empty()) {
@@ -107,6 +113,22 @@ impl Columns {
             (_, None) => Item::rejected(key, format!("row {number} has no image; remove it")),
         };
         sink.put(item)
+    }
+
+    /// Rows that hold their images cannot be divided by a column, so the user must know of one.
+    fn warn_of_merging(&mut self, row: &Row, sink: &mut Sink) -> Result<()> {
+        let column = row.fields.iter().find(|(name, _)| name.eq_ignore_ascii_case("split"));
+        let Some((name, Value::Text(split))) = column else { return Ok(()) };
+        if self.splits.len() < 2 && !self.splits.contains(split) {
+            self.splits.push(split.clone());
+            if let [first, second] = &self.splits[..] {
+                return sink.put(Item::Warning(format!(
+                    "the rows of {first:?} and {second:?} go into one dataset, where the field {name:?} \
+                     tells them apart; write a file for each to make them splits"
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// The row's label, or the reason to reject the row.

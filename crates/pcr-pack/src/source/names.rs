@@ -1,5 +1,6 @@
 //! What the names of files and folders tell.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use unicode_normalization::UnicodeNormalization;
@@ -18,6 +19,12 @@ const IMAGES_FOLDERS: [&str; 6] = ["images", "imgs", "img", "jpegimages", "jpg",
 /// These may also be classes, but not when they stand alone.
 const GENERIC_FOLDERS: [&str; 7] =
     ["image", "photos", "pictures", "data", "dataset", "archive", "files"];
+/// Beside a generic folder, these hold what is known about its images.
+const TARGET_FOLDERS: [&str; 7] =
+    ["mask", "label", "annotation", "gt", "ground_truth", "segmentation", "depth"];
+/// Numbered folders with one of these words are pieces of one collection.
+const PIECE_WORDS: [&str; 8] =
+    ["images", "imgs", "img", "fold", "shard", "chunk", "split", "batch"];
 
 pub(crate) fn is_clutter(name: &str) -> bool {
     name.starts_with('.') || is_among(name, &["__MACOSX", "Thumbs.db", "desktop.ini"])
@@ -94,6 +101,18 @@ pub(super) fn is_images_folder(name: &str) -> bool {
 
 pub(crate) fn is_generic_folder(name: &str) -> bool {
     is_images_folder(name) || is_among(name, &GENERIC_FOLDERS)
+}
+
+pub(super) fn is_target_folder(name: &str) -> bool {
+    is_among(name.trim_end_matches(['s', 'S']), &TARGET_FOLDERS)
+}
+
+/// Whether the folders are named as `images_001` and `images_002` are.
+pub(super) fn are_numbered_pieces(names: &BTreeSet<String>) -> bool {
+    let stem = |name: &String| name.replace(|c: char| c.is_ascii_digit(), "");
+    let Some(first) = names.first().filter(|_| names.len() > 1).map(stem) else { return false };
+    first.split(|c: char| !c.is_alphabetic()).any(|word| is_among(word, &PIECE_WORDS))
+        && names.iter().all(|name| stem(name) == first)
 }
 
 /// The first few names in quotes, for a message.

@@ -1,6 +1,6 @@
 //! Which names of folders and shards stand for splits.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::source::names::split_key;
 
@@ -68,6 +68,11 @@ pub(super) fn is_plain_split(name: &str) -> bool {
     matches!(&words(name)[..], [word] if find(word, &WORDS).is_some())
 }
 
+/// Whether a cell is the name of a split, such as `val` or `PublicTest`, and no path or sentence.
+pub(super) fn is_split_value(cell: &str) -> bool {
+    cell.chars().all(|c| c.is_ascii_alphabetic()) && is_split_name(cell)
+}
+
 /// The other words of a name that mentions a split: `seg` for `seg_train`.
 fn other_words(name: &str) -> Option<Vec<String>> {
     let split = any_split_word(name)?;
@@ -113,16 +118,40 @@ pub(super) fn numbered_name(file: &str) -> Option<&str> {
     Some(name).filter(|name| !name.is_empty())
 }
 
+/// Tells of a set of shards that has fewer or more files than their names say, as after a download
+/// that was cut short, or one over an older version.
+pub(super) fn incomplete_set(paths: &[&str]) -> Option<String> {
+    let mut sets = BTreeMap::<_, Vec<_>>::new();
+    for path in paths {
+        let (folder, file) = split_key(path);
+        let total = file.rsplit_once("-of-").and_then(|(_, rest)| {
+            rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<usize>().ok()
+        });
+        if let Some((name, total)) = numbered_name(file).zip(total) {
+            sets.entry((folder, name)).or_default().push(total);
+        }
+    }
+    sets.into_iter().find_map(|((folder, name), totals)| {
+        let total = totals.iter().find(|&&total| total != totals.len())?;
+        Some(format!(
+            "the shards of {folder}{name} are named as a set of {total}, but their number is {}; check \
+             that none is missing or left from another version",
+            totals.len()
+        ))
+    })
+}
+
 /// The split of each shard, by its path. All are `None` unless the paths tell splits apart.
 pub(super) fn of_shards(paths: &[&str]) -> Vec<Option<String>> {
     let top = |path| str::split_once(path, '/').map(|(top, _)| top);
     let tops: BTreeSet<_> = paths.iter().copied().filter_map(top).collect();
     let folders = split_folders(&Vec::from_iter(tops));
-    let has_usual = paths.iter().any(|path| split_word(path).is_some());
+    let has_splits = paths.iter().any(|path| split_word(path).is_some())
+        || paths.iter().all(|path| is_split_name(path));
     // Each shard's own name for its split, and the split's word in that name.
     let named = paths.iter().map(|&path| {
         let (folder, file) = split_key(path);
-        let word = |name| if has_usual { any_split_word(name) } else { None };
+        let word = |name| if has_splits { any_split_word(name) } else { None };
         match (top(path).filter(|top| folders.contains(top)), numbered_name(file)) {
             (Some(top), _) => Some((top, top)),
             (None, Some(name)) if word(name).is_some() || word(folder).is_none() => {
@@ -196,6 +225,7 @@ mod tests {
             ("in-train-000.tar in-val-000.tar in-extra-000.tar", "train val extra"),
             ("x/train/data-0-of-1 x/test/data-0-of-1", "train test"),
             ("Val2017/0.tar Train2017/0.tar", "Val2017 Train2017"),
+            ("dev.parquet eval.parquet", "dev eval"),
             ("train-000.tar more-000.tar", "train -"),
             ("train-0-of-2 train-1-of-2", "- -"),
             ("data-0-of-1.parquet more.parquet", "- -"),

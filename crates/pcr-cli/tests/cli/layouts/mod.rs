@@ -4,6 +4,7 @@ mod build;
 mod describing;
 mod folders;
 mod labels;
+mod lookalikes;
 mod manual;
 mod rows;
 mod shards;

@@ -58,7 +58,7 @@ impl Folders {
             true => (format!("{stem}/"), vec![format!("{name} holds the images of one class")]),
             false => (String::new(), parts.iter().map(|part| part.evidence(&tree)).collect()),
         };
-        let warning = objections::unread_table(&mut tree, &parts, options)?.filter(|_| !is_class);
+        let warning = objections::warning(&mut tree, &parts, options)?.filter(|_| !is_class);
         Ok(Self { parts, own_class, warning, evidence, needs_table })
     }
 

@@ -8,7 +8,7 @@ use crate::sample::item::Item;
 use crate::source::detect::shards;
 use crate::source::extracted;
 use crate::source::metadata::Metadata;
-use crate::source::names::is_generic_folder;
+use crate::source::names::{are_numbered_pieces, is_generic_folder};
 use crate::source::options::{Format, Options};
 use crate::source::reader::{Kind, Reader};
 use crate::source::table::{Scope, Table};
@@ -51,7 +51,7 @@ pub(super) fn readers(root: &Path, options: &Options) -> Result<Vec<Reader>> {
         }
     }
     if readers.iter().all(|reader| matches!(reader.kind, Kind::Folder)) {
-        remarks.extend(objections::unread_table(&mut tree, &parts, options)?.map(Item::Warning));
+        remarks.extend(objections::warning(&mut tree, &parts, options)?.map(Item::Warning));
     }
     remarks.retain(|remark| !matches!(remark, Item::Ignored(name) if readers.iter().any(|reader| reader.path == root.join(name))));
     let Some(first) = readers.first_mut() else {
@@ -116,7 +116,9 @@ fn of_part(tree: &mut Tree, part: &Part, options: &Options) -> Result<Vec<Reader
 }
 
 fn has_class_folders(part: &Part) -> bool {
-    part.classes.len() > 1 && !part.classes.iter().any(|name| is_generic_folder(name))
+    part.classes.len() > 1
+        && !are_numbered_pieces(&part.classes)
+        && !part.classes.iter().any(|name| is_generic_folder(name))
 }
 
 /// The reader of the nearest metadata table at or above the part, or one for the table in each of its folders.

@@ -148,6 +148,7 @@ pub(super) fn readers(
         if may_have_splits { splits(root, &names, options)? } else { vec![None; names.len()] };
     refuse_configurations(root, &shards, &splits, options)?;
     readers.iter_mut().zip(splits).for_each(|(reader, split)| reader.split = split);
+    readers[0].remarks.extend(splits::incomplete_set(&names).map(Item::Warning));
     readers[0].remarks.extend(scan.others.into_iter().chain(scan.pictures).map(Item::Ignored));
     Ok(Some(readers))
 }

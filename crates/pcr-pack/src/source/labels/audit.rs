@@ -9,7 +9,7 @@ use crate::sample::key::key_hash;
 use crate::source::labels::choice::{Basis, Choice, Origin};
 use crate::source::labels::lists::Combinations;
 use crate::source::labels::typed::folder_name;
-use crate::source::names::some_of;
+use crate::source::names::{fold, some_of};
 use crate::source::options::Options;
 use crate::source::splits::{is_plain_split, split_folders};
 
@@ -119,7 +119,7 @@ impl Audit {
     /// Why the run must stop. Of a source that was not read to its end, little can be said.
     pub fn objection(&self, options: &Options, is_complete: bool) -> Option<String> {
         let about_column = self.column().and_then(|(name, basis)| {
-            let (found, remedy) = self.about_column(basis, options, is_complete)?;
+            let (found, remedy) = self.about_column(name, basis, options, is_complete)?;
             Some(format!(
                 "the labels were taken from {name:?}, but {found}; pass {remedy}`label_column` with \
                  the column that holds them, even if it is this one, or `no_labels`"
@@ -131,6 +131,7 @@ impl Audit {
     /// What is wrong, and any remedy besides the usual ones.
     fn about_column(
         &self,
+        name: &str,
         basis: Basis,
         options: &Options,
         is_complete: bool,
@@ -149,22 +150,28 @@ impl Audit {
         // A list of class folders may well have one image in each.
         let match_folders = is_nearly_all(largest.folders.len(), distinct);
         let counts_rows = are_distinct && largest.increments * 4 >= rows.saturating_sub(1) * 3;
+        let number_folders =
+            match_folders && (basis == Basis::Name || largest.integers.contains(&0));
         let (enough_to_count, enough) = if basis == Basis::Name { (12, 12) } else { (5, 8) };
         let from_folders = if largest.folders.len() > 1 { "`labels_from_folders`, " } else { "" };
-        let has_boxes = |class: &&&str| {
-            class.split_whitespace().skip(1).filter(|word| word.parse::<f64>().is_ok()).count() >= 4
-        };
+        let numbers = |words: &[&str]| words.iter().filter(|w| w.parse::<f64>().is_ok()).count();
+        let has_boxes =
+            |class: &&&str| numbers(&Vec::from_iter(class.split_whitespace().skip(1))) >= 4;
+        let has_numbers =
+            |class: &&&str| numbers(&Vec::from_iter(class.split([' ', ',', ';']))) >= 4;
         let splits = classes.iter().filter(|name| is_plain_split(name)).count();
-        let combinations = Combinations::find(&classes).filter(|found| found.are_certain);
+        let combinations = Combinations::find(&classes, name).filter(|found| found.are_certain);
         Some(if let Some(class) = classes.iter().find(has_boxes) {
             (
                 format!("they have numbers after the class, as in {}", some_of([class])),
                 "`first_word` to take only the class, ",
             )
-        } else if counts_rows && rows >= enough_to_count && !(match_folders && basis == Basis::Name)
-        {
+        } else if let Some(class) = classes.iter().find(has_numbers) {
+            (format!("they hold rows of numbers, such as {}", some_of([class])), "")
+        } else if counts_rows && rows >= enough_to_count && !number_folders {
             (format!("they count the rows: {}", some_of(largest.labels())), from_folders)
-        } else if splits > 1 || !split_folders(&classes).is_empty() {
+        } else if splits > 1 || (basis == Basis::Elimination && !split_folders(&classes).is_empty())
+        {
             (
                 format!("they are named like splits: {}", some_of(classes)),
                 "`split_column` with this column, ",
@@ -211,6 +218,18 @@ impl Audit {
         ))
     }
 
+    /// Tells of a class that one split has only in another spelling.
+    fn respelled_class(&self) -> Option<String> {
+        let mut spellings = BTreeMap::new();
+        self.classes().into_iter().find_map(|class| {
+            let other = spellings.insert(fold(class), class)?;
+            let has_both = |t: &Tally| t.classes.contains(class) && t.classes.contains(other);
+            (!self.tallies.values().any(has_both)).then(|| {
+                format!("{other:?} and {class:?} are two classes, in different splits; if they are one, spell them alike")
+            })
+        })
+    }
+
     pub fn warnings(&self, options: &Options) -> Vec<String> {
         let mut warnings = Vec::new();
         let integers: BTreeSet<_> =
@@ -228,11 +247,13 @@ impl Audit {
                     .into(),
             );
         }
+        warnings.extend(self.respelled_class());
         let labelled = self.total(|tally| tally.labelled);
         if let Some((name, _)) = self.column() {
             let is_partial = |tally: &&Tally| tally.labelled > 0;
             let gaps: usize = self.tallies.values().filter(is_partial).map(|t| t.unlabelled).sum();
-            let combinations = Combinations::find(&self.classes()).filter(|_| !options.multi_label);
+            let combinations =
+                Combinations::find(&self.classes(), name).filter(|_| !options.multi_label);
             warnings.extend(if self.lists > 0 {
                 Some(format!(
                     "{name:?} holds lists of classes, so it is a field and the samples have no labels; \

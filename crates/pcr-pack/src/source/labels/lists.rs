@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use serde_json::Value as Json;
 
+use crate::source::columns::{names_one_class, plain};
+
 pub(in crate::source) const SEPARATORS: [&str; 3] = ["|", ";", ","];
 
 /// The items of a list as JSON, Python or NumPy prints it.
@@ -45,16 +47,19 @@ pub(in crate::source) struct Combinations {
 }
 
 impl Combinations {
-    pub fn find(labels: &[&str]) -> Option<Self> {
+    pub fn find(labels: &[&str], column: &str) -> Option<Self> {
         let lists: Vec<_> = labels.iter().filter(|label| bracketed(label).is_some()).collect();
         if lists.len() * 2 > labels.len() {
             let example = lists.iter().max_by_key(|list| (list.contains(','), **list))?;
             return Some(Self { example: example.to_string(), are_certain: true });
         }
-        SEPARATORS.into_iter().chain([" "]).find_map(|separator| Self::joined_by(labels, separator))
+        SEPARATORS
+            .into_iter()
+            .chain([" "])
+            .find_map(|separator| Self::joined_by(labels, separator, column))
     }
 
-    fn joined_by(labels: &[&str], separator: &str) -> Option<Self> {
+    fn joined_by(labels: &[&str], separator: &str, column: &str) -> Option<Self> {
         let lists: Vec<_> = labels.iter().map(|label| split(label, Some(separator))).collect();
         let mut uses = HashMap::<&str, usize>::new();
         lists.iter().flatten().for_each(|item| *uses.entry(item).or_default() += 1);
@@ -63,11 +68,20 @@ impl Combinations {
         let combined: Vec<_> = long().filter(|(_, list)| list.iter().all(is_shared)).collect();
         let has_lone = lists.iter().any(|list| matches!(&list[..], [only] if is_shared(only)));
         let is_common = combined.len() * 2 > long().count();
+        // With commas they may be fractions, and four or more at a time may be boxes.
+        let are_numbers = separator != ","
+            && uses.keys().all(|item| item.parse::<u32>().is_ok())
+            && long().any(|(_, list)| list.len() < 4);
         let is_likely = match separator {
-            "|" | ";" => long().next().is_some(),
-            _ => is_common || (has_lone && labels.len() >= uses.len()),
+            "|" | ";" => true,
+            " " if plain(column).ends_with("tags") => true,
+            _ => are_numbers || is_common || (has_lone && labels.len() >= uses.len()),
         };
-        let are_certain = has_lone && is_common && (separator != " " || labels.len() > uses.len());
+        // "orange", "juice" and "orange juice" may well be three classes.
+        let may_be_names = labels.len() <= uses.len()
+            || (names_one_class(column) && long().all(|(_, list)| list.len() == 2));
+        let are_certain =
+            are_numbers || (has_lone && is_common && !(separator == " " && may_be_names));
         let example = long().map(|(label, _)| label.to_string()).min().filter(|_| is_likely)?;
         Some(Self { example, are_certain })
     }
@@ -95,7 +109,8 @@ mod tests {
 
     #[test]
     fn names_of_several_words_are_no_combinations() {
-        let certainty = |labels: &[&str]| Combinations::find(labels).map(|found| found.are_certain);
+        let certainty =
+            |labels: &[&str]| Combinations::find(labels, "kind").map(|found| found.are_certain);
         assert_eq!(certainty(&["golden retriever", "labrador retriever", "pug"]), None);
         assert_eq!(certainty(&["tench, Tinca tinca", "crane", "goldfish, Carassius"]), None);
         assert_eq!(certainty(&["red oak", "red elm", "white oak", "white elm"]), Some(false));

@@ -50,7 +50,12 @@ impl Cells {
     }
 
     /// Where an image has several rows, each names one class, which may have spaces.
-    pub fn judge(self, options: &Options, has_row_for_each_class: bool) -> TextLabels {
+    pub fn judge(
+        self,
+        column: &str,
+        options: &Options,
+        has_row_for_each_class: bool,
+    ) -> TextLabels {
         let mut cells = Vec::from_iter(self.0);
         cells.sort_unstable_by_key(|&(_, first)| first);
         let texts: Vec<_> = cells.iter().map(|(cell, _)| &cell[..]).collect();
@@ -61,7 +66,8 @@ impl Cells {
             let found = (found == "|" || !has_row_for_each_class).then(|| found.into());
             labels.separator = options.label_separator.clone().or(found);
         } else {
-            labels.combinations = Combinations::find(&texts).filter(|found| found.are_certain);
+            labels.combinations =
+                Combinations::find(&texts, column).filter(|found| found.are_certain);
         }
         let mut spellings = HashMap::new();
         for (cell, (row, rows)) in &cells {

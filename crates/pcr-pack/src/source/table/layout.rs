@@ -14,6 +14,7 @@ use crate::source::labels::choice::{Basis, Choice, Origin};
 use crate::source::labels::typed::flag;
 use crate::source::names::has_image_extension;
 use crate::source::options::Options;
+use crate::source::splits::is_split_value;
 use crate::source::table::header::{Cells, Start};
 use crate::source::table::records::{Record, Records};
 use crate::source::table::split_list;
@@ -34,6 +35,8 @@ pub(super) struct Layout {
     pub file_columns: FileColumns,
     /// Another column that names files, and is kept as text.
     pub paths: Option<String>,
+    /// The column that tells each row's split, by its name or its values.
+    pub split_column: Option<String>,
     /// The split of each first cell or path, from another file.
     pub split_list: Option<HashMap<String, String>>,
 }
@@ -114,6 +117,12 @@ impl Layout {
             labels = Choice::by_elimination(&names, &others, &unlikely, &flags)?;
         }
         let paths = paths.first().map(|&at| names[at].clone());
+        let named_split = names.iter().find(|name| name.eq_ignore_ascii_case("split"));
+        let of_splits = among(&is_split_value, 100).into_iter().map(|at| &names[at]);
+        let split_column = (named_split.into_iter())
+            .chain(of_splits.filter(|name| labels.column() != Some(name)))
+            .next()
+            .cloned();
         let has_row_numbers = is_unnamed[0] && labels.column() != Some(&names[0]);
         Ok(Self {
             records: sample.records,
@@ -125,6 +134,7 @@ impl Layout {
             labels,
             file_columns,
             paths,
+            split_column,
             split_list: None,
         })
     }

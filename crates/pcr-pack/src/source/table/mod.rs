@@ -71,7 +71,7 @@ impl Table {
             Some(wanted) => {
                 Some(layout.names[columns::find(&layout.names, wanted).map_err(refuse)?].clone())
             }
-            None => layout.names.iter().find(|name| name.eq_ignore_ascii_case("split")).cloned(),
+            None => layout.split_column.clone(),
         };
         let is_chosen =
             options.splits_by_row() || (options.split.is_some() && options.split_names.is_empty());

@@ -85,7 +85,8 @@ impl Profile {
             }
             Ok(())
         })?;
-        profile.labels = labels.judge(options, profile.rows.has_lists);
+        profile.labels =
+            labels.judge(label_column.unwrap_or_default(), options, profile.rows.has_lists);
         // Text that the user named as the labels is taken as it stands.
         profile.keeps_label_column = profile.labels.combinations.as_ref().is_some_and(|found| {
             found.example.starts_with('[') || layout.labels.basis < Basis::Stated

@@ -5,12 +5,14 @@ use std::collections::BTreeSet;
 use crate::error::Result;
 use crate::source::names::{is_generic_folder, is_images_folder, some_of};
 use crate::source::options::{Format, Options};
-use crate::source::splits::{is_plain_split, split_folders, split_word};
+use crate::source::splits::{is_plain_split, is_split_name, split_folders, split_word};
 use crate::source::tree::annotated;
 use crate::source::tree::listing::Tree;
 
 /// A README's pictures may lie beside a dataset's folders.
 const MAX_STRAY_IMAGES: usize = 2;
+/// Among more folders than this, one without images is an empty class.
+const MAX_BESIDE_WRAPPER: usize = 4;
 const MAX_WRAPPERS: usize = 16;
 
 /// One split of a tree, or all of a tree that has none.
@@ -130,7 +132,29 @@ impl Finder<'_> {
                 }
             }
         }
+        if (2..=MAX_BESIDE_WRAPPER).contains(&folders.len()) {
+            return self.wrapper_among_documents(folder, folders);
+        }
         Ok(folders.pop().filter(|_| folders.is_empty()))
+    }
+
+    /// The one folder that holds class folders, if those beside it hold only documents. An `images`
+    /// is left to be objected to, since lists of its splits often lie beside it.
+    fn wrapper_among_documents(
+        &mut self,
+        folder: &str,
+        names: Vec<String>,
+    ) -> Result<Option<String>> {
+        let mut others = Vec::new();
+        for name in names {
+            let inner = format!("{folder}{name}/");
+            if self.tree.list(&inner)?.documents.is_empty() || self.holds_images(&inner, 2)? {
+                others.push(name);
+            }
+        }
+        let [only] = &others[..] else { return Ok(None) };
+        let wraps = !is_images_folder(only) && self.leads_to_several(format!("{folder}{only}/"))?;
+        Ok(wraps.then(|| only.clone()))
     }
 
     fn holds_images(&mut self, folder: &str, depth: usize) -> Result<bool> {
@@ -159,7 +183,17 @@ impl Finder<'_> {
     fn splits(&mut self, top: &str) -> Result<Vec<String>> {
         let listing = self.tree.list(top)?;
         let folders = Vec::from_iter(listing.folders.iter().map(String::as_str));
-        let named = split_folders(&folders);
+        let mut named = split_folders(&folders);
+        // The rarer words, such as `dev` and `eval`, are splits by themselves if they share classes.
+        if let [first, second, ..] = folders[..]
+            && named.is_empty()
+            && folders.iter().all(|name| is_split_name(name))
+        {
+            let classes = self.tree.list(&format!("{top}{first}/"))?;
+            if !classes.folders.is_disjoint(&self.tree.list(&format!("{top}{second}/"))?.folders) {
+                named.clone_from(&folders);
+            }
+        }
         let Some(first) =
             named.iter().find(|name| split_word(name) == Some("train")).or(named.first())
         else {

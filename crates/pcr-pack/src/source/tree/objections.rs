@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 
 use crate::error::{Error, Result};
-use crate::source::names::{is_images_folder, may_hold_labels, some_of};
+use crate::source::names::{
+    are_numbered_pieces, is_generic_folder, is_images_folder, is_target_folder, may_hold_labels,
+    some_of,
+};
 use crate::source::options::{Format, Options};
-use crate::source::splits::{is_plain_split, split_folders};
+use crate::source::splits::{is_plain_split, is_split_name, split_folders};
 use crate::source::tree::layout::Part;
 use crate::source::tree::listing::Tree;
 
@@ -32,14 +35,40 @@ pub(in crate::source) fn check(tree: &mut Tree, part: &Part, options: &Options) 
             )
         });
     }
+    if let Some(only) = part.classes.first().filter(|_| part.classes.len() == 1)
+        && cause.is_none()
+        && options.format.is_none()
+        && let Some(table) = tables_near(tree, part, &part.start)?.first()
+    {
+        cause = Some(format!(
+            "{only:?} would be the only class, and the labels may be in {table}; {}give that table as \
+             the source and that folder as `root`, or pass `no_labels`; {AS_THEY_ARE}",
+            unpack_first(tree)
+        ));
+    }
     cause.map_or(Ok(()), |cause| Err(Error::in_source(&tree.path(&part.folder), cause)))
+}
+
+fn unpack_first(tree: &Tree) -> &'static str {
+    if tree.is_archive { "unpack the archive and " } else { "" }
 }
 
 fn about_names(tree: &Tree, part: &Part) -> Option<String> {
     let classes = some_of(&part.classes);
-    if let Some(images) = part.classes.iter().find(|name| is_images_folder(name)) {
+    if are_numbered_pieces(&part.classes) {
+        return Some(format!(
+            "its folders {classes} would be the classes, but they are numbered like pieces of one \
+             collection; {}give each as a source, or as a `root` of the table that has the labels, or \
+             pass `no_labels`; {AS_THEY_ARE}",
+            unpack_first(tree)
+        ));
+    }
+    let has_targets = part.classes.iter().any(|name| is_target_folder(name));
+    let holds_images =
+        |name: &&String| is_images_folder(name) || (has_targets && is_generic_folder(name));
+    if let Some(images) = part.classes.iter().find(holds_images) {
         let inner = tree.path(&format!("{}{images}/", part.folder));
-        let unpack = if tree.is_archive { "unpack the archive and " } else { "" };
+        let unpack = unpack_first(tree);
         return Some(format!(
             "its folders {classes} would be the classes, but {images:?} is named for holding images; \
              {unpack}give {} as the source, or a table with that folder as `root`; {AS_THEY_ARE}",
@@ -69,7 +98,10 @@ fn about_contents(tree: &mut Tree, part: &Part) -> Result<Option<String>> {
         let (found, remedy) = if !splits.is_empty() {
             let remedy = "give one such folder as the source, or list the images in a table";
             (format!("holds the splits {}, which would be merged", some_of(splits)), remedy)
-        } else if is_plain_split(class) && folders.len() > 1 && part.classes.len() <= 4 {
+        } else if (is_plain_split(class) || (is_split_name(class) && inner.images == 0))
+            && folders.len() > 1
+            && part.classes.len() <= 4
+        {
             let remedy = "give each split as a source, with `split_names`";
             (format!("is named like a split, and holds the folders {}", some_of(folders)), remedy)
         } else if repeated > 1
@@ -90,19 +122,44 @@ fn about_contents(tree: &mut Tree, part: &Part) -> Result<Option<String>> {
     Ok(None)
 }
 
-/// Warns of a table that may hold labels, when the folders give none.
-pub(in crate::source) fn unread_table(
+/// What may be wrong with the labels, but is too often right to stop the run.
+pub(in crate::source) fn warning(
     tree: &mut Tree,
     parts: &[Part],
     options: &Options,
 ) -> Result<Option<String>> {
+    if let Some(part) = parts.first().filter(|_| options.format.is_none() && !options.no_labels)
+        && let Some(shared) = shared_folders(tree, part)?
+    {
+        return Ok(Some(format!(
+            "{} are the classes, but each holds the folders {shared}; if those are the classes, {}give \
+             each outer folder as a source, with `split_names` to keep them apart",
+            some_of(&part.classes),
+            unpack_first(tree)
+        )));
+    }
+    unread_table(tree, parts, options)
+}
+
+/// The folders that every class has, as domains and splits have the same classes.
+fn shared_folders(tree: &mut Tree, part: &Part) -> Result<Option<String>> {
+    let mut shared = None::<BTreeSet<String>>;
+    for class in part.classes.iter().take(MAX_INSPECTED).filter(|_| part.classes.len() > 1) {
+        let own = &tree.list(&format!("{}{class}/", part.folder))?.folders;
+        shared = Some(shared.map_or_else(|| own.clone(), |shared| &shared & own));
+    }
+    Ok(shared.filter(|shared| shared.len() > 1).map(some_of))
+}
+
+/// Warns of a table that may hold labels, when the folders give none.
+fn unread_table(tree: &mut Tree, parts: &[Part], options: &Options) -> Result<Option<String>> {
     let mut tables = Vec::new();
     if !options.no_labels && parts.iter().all(|part| part.classes.is_empty()) {
         for part in parts {
             tables.extend(tables_near(tree, part, "")?);
         }
     }
-    let unpack = if tree.is_archive { "unpack the archive and " } else { "" };
+    let unpack = unpack_first(tree);
     Ok(tables.first().map(|table| {
         format!(
             "the samples have no labels, and {table} was not read; if it holds them, {unpack}give it \
