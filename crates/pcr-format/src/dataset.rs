@@ -1,7 +1,6 @@
 //! A dataset in a local folder, read through memory maps.
 
 use std::fs::{self, File};
-use std::io;
 use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
@@ -20,6 +19,9 @@ const MAX_KEPT_MAPS: usize = 16_384;
 
 /// A local dataset. Opening reads only the manifest; each record is mapped on first use, and no file stays open.
 ///
+/// A record that is truncated while it is mapped, as by `cp` over the dataset, kills the process with
+/// SIGBUS. `pcr-loader` and `pcr-store` read without mapping, and give an error instead.
+///
 /// Threads may share it. Once a record is mapped, reading from it takes no lock.
 #[derive(Debug)]
 pub struct Dataset {
@@ -27,20 +29,6 @@ pub struct Dataset {
     manifest: Manifest,
     maps: Vec<OnceLock<Mmap>>,
     kept_maps: AtomicUsize,
-    files: Option<Box<dyn RecordFiles>>,
-}
-
-/// Where the records of a [`Dataset`] come from, if not from its folder.
-#[doc(hidden)]
-pub trait RecordFiles: Send + Sync {
-    /// A file with the record's bytes, which nothing may change afterwards.
-    fn open(&self, record: &Record) -> io::Result<File>;
-}
-
-impl std::fmt::Debug for dyn RecordFiles {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("RecordFiles")
-    }
 }
 
 impl Dataset {
@@ -56,22 +44,8 @@ impl Dataset {
             _ => Error::io(&file, cause),
         })?;
         let manifest = Manifest::parse(&bytes).map_err(|error| error.within(path.display()))?;
-        Ok(Self::new(path, manifest, None))
-    }
-
-    /// A dataset whose records the caller supplies, such as by download. `location` is for messages.
-    #[doc(hidden)]
-    pub fn from_files(
-        location: impl Into<PathBuf>,
-        manifest: Manifest,
-        files: impl RecordFiles + 'static,
-    ) -> Self {
-        Self::new(location.into(), manifest, Some(Box::new(files)))
-    }
-
-    fn new(path: PathBuf, manifest: Manifest, files: Option<Box<dyn RecordFiles>>) -> Self {
         let maps = manifest.records().iter().map(|_| OnceLock::new()).collect();
-        Self { path, manifest, maps, kept_maps: AtomicUsize::new(0), files }
+        Ok(Self { path, manifest, maps, kept_maps: AtomicUsize::new(0) })
     }
 
     /// The dataset's folder.
@@ -169,9 +143,7 @@ impl Dataset {
     #[cold]
     fn map(&self, record: &Record) -> Result<Mmap> {
         let path = self.path.join(record.name());
-        let file =
-            self.files.as_ref().map_or_else(|| File::open(&path), |files| files.open(record));
-        let map = match file.and_then(|file| crate::map::map(&file)) {
+        let map = match File::open(&path).and_then(|file| crate::map::map(&file)) {
             Err(cause) if cause.kind() == NotFound => {
                 return Err(self.blame(Error::damaged(record.name(), "it is missing")));
             }

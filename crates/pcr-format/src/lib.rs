@@ -50,7 +50,7 @@ mod wire;
 mod writer;
 
 pub use checksum::Digest;
-pub use dataset::{Dataset, RecordFiles, Sample};
+pub use dataset::{Dataset, Sample};
 pub use entry::Entry;
 pub use error::{Error, Result};
 pub use field::{Field, FieldType, LABELS_FIELD, List, MAX_FIELD_BYTES, MAX_FIELDS, Value};
