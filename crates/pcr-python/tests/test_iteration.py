@@ -94,9 +94,13 @@ def test_choosing_another_epoch_than_the_restored_one_warns(data, step, chosen):
         at(data, 2, step).sampler.set_epoch(chosen)
 
 
-def test_looking_at_a_restored_batch_without_peek_warns(data):
+@pytest.mark.parametrize("closes", [False, True])
+def test_looking_at_a_restored_batch_without_peek_warns(data, closes):
     loader = at(data, 2, 3)
-    next(iter(loader))
+    batches = iter(loader)
+    next(batches)
+    if closes:
+        batches.close()
     with pytest.warns(UserWarning, match="thrown away.*peek"):
         assert places(loader) == epoch(3)
 

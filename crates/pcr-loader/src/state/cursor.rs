@@ -66,7 +66,7 @@ impl Cursor {
         let kept = self.resumable().filter(|start| start.position.epoch == epoch);
         let mistake = match kept {
             Some(_) => self.interrupted(),
-            None => self.restored_before(epoch).or(self.sampled_restored()).or(self.interrupted()),
+            None => self.restored_before(epoch).or(self.interrupted()).or(self.sampled_restored()),
         };
         let start = kept.unwrap_or_else(|| Start::of(epoch));
         self.phase = Phase::Waiting(Start { is_chosen: true, ..start });
@@ -173,9 +173,11 @@ impl Cursor {
         is_lost.then_some(Mistake::DiscardsRestored((restored, step)))
     }
 
-    /// The restored place from which one batch was taken, by an iterator that was then dropped.
+    /// The restored place from which just one batch was taken, as by `next(iter(loader))`.
     fn sampled_restored(&self) -> Option<Mistake> {
-        let Phase::Following { iteration, status: Status::Left, queued: None } = &self.phase else {
+        let Phase::Following { iteration, status: Status::Running | Status::Left, queued: None } =
+            &self.phase
+        else {
             return None;
         };
         let Iteration { position: Position { epoch, step, .. }, origin, first_step, .. } =
