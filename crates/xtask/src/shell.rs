@@ -44,6 +44,8 @@ pub fn run(command: &mut Command) -> Result {
     let words = std::iter::once(program).chain(command.get_args());
     let line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
     eprintln!("$ {line}");
+    // Packages are installed uncompiled. Without a bytecode cache, each import of torch takes seconds more.
+    command.env_remove("PYTHONDONTWRITEBYTECODE");
     match command.status() {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => Err(format!("`{line}` failed ({status})").into()),
