@@ -104,7 +104,8 @@ def test_abandoned_iterators_leak_neither_threads_nor_memory(data):
 
 def test_closing_an_iterator_stops_its_threads(data):
     epoch = iter(Loader(data, 2, size=16, threads=3))
-    wait_until(lambda: loader_threads() == 3)
+    # Three decode, and one tells the system what to read next.
+    wait_until(lambda: loader_threads() == 4)
     epoch.close()
     wait_until(lambda: loader_threads() == 0)
     assert list(epoch) == []
