@@ -40,16 +40,13 @@ def epoch_speed(worker: subprocess.Popen[str]) -> float:
     return float(worker.stdout.readline())
 
 
-def compare(dataset: str, other: str, options: dict[str, object], rounds: int) -> str:
-    mapped = options | {"storage_options": {"mmap": True}}
-    contenders = [(options, other), (options, None), (mapped, None)]
+def speed_ratios(dataset: str, other: str, options: dict[str, object], rounds: int) -> list[float]:
+    """This build's speed over the other's in each round, with a new process for each build."""
     with ExitStack() as stack:
-        workers = [stack.enter_context(start(dataset, *contender)) for contender in contenders]
-        # The first round warms up.
-        speeds = [[epoch_speed(worker) for worker in workers] for _ in range(rounds + 1)][1:]
-    theirs = statistics.median(row[0] for row in speeds)
-    default, with_mmap = (statistics.median(row[n] / row[0] for row in speeds) for n in (1, 2))
-    return f"other {theirs:.0f} images/s; this {default:.3f}×; this with mmap {with_mmap:.3f}×"
+        workers = [stack.enter_context(start(dataset, options, build)) for build in (other, None)]
+        speeds = [[epoch_speed(worker) for worker in workers] for _ in range(rounds + 1)]
+    # The first round warms up.
+    return [ours / theirs for theirs, ours in speeds[1:]]
 
 
 def main() -> None:
@@ -57,12 +54,20 @@ def main() -> None:
     parser.add_argument("dataset")
     parser.add_argument("other")
     parser.add_argument("--size", type=int, default=224)
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=5, help="of each launch")
+    # A process keeps a speed of its own, a few percent from the mean, for as long as it runs.
+    parser.add_argument("--launches", type=int, default=5)
     args = parser.parse_args()
     for level in ("standard", "full"):
         for threads in (1, 2):
             options: dict[str, object] = {"level": level, "threads": threads, "size": args.size}
-            outcome = compare(args.dataset, args.other, options, args.rounds)
+            ratios = [
+                ratio
+                for _ in range(args.launches)
+                for ratio in speed_ratios(args.dataset, args.other, options, args.rounds)
+            ]
+            low, median, high = statistics.quantiles(ratios)
+            outcome = f"{median:.3f}× (quartiles {low:.3f} and {high:.3f})"
             print(f"{level}, threads={threads}: {outcome}", flush=True)
 
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use bytes::BytesMut;
+use bytes::{Bytes, BytesMut};
 
 /// Opening a file costs as much as a few reads, which shows only with tiny images. Those lie in
 /// few records, so a small number is enough.
@@ -17,10 +17,21 @@ const MAX_OPEN_FILES: usize = 16;
 #[doc(hidden)]
 #[derive(Default)]
 pub struct ReadScratch {
-    pub(crate) buffer: BytesMut,
+    pub(crate) buffer: Bytes,
     pub(crate) path: PathBuf,
     /// Without one, each read opens and closes its files.
     pub session: Option<Arc<ReadSession>>,
+}
+
+/// At least `len` bytes to write to: those of `buffer` if nothing else holds them.
+///
+/// They keep their old contents, since clearing them for every sample costs 1% of loading.
+pub(crate) fn reuse(buffer: &mut Bytes, len: usize) -> BytesMut {
+    match std::mem::take(buffer).try_into_mut() {
+        Ok(memory) if memory.len() >= len => memory,
+        // Splitting makes it reference-counted now, so that freezing it never allocates.
+        _ => BytesMut::zeroed(len.next_power_of_two()).split(),
+    }
 }
 
 /// What several threads share while they read one store, such as for an epoch.

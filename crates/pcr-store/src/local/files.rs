@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use pcr_format::{Dataset, Manifest};
 
 use super::page_cache;
@@ -13,7 +13,7 @@ use super::record_file::{read_exact_at, record_error};
 use crate::cancel::Cancel;
 use crate::error::Result;
 use crate::request::Request;
-use crate::scratch::{ReadScratch, ReadSession};
+use crate::scratch::{ReadScratch, ReadSession, reuse};
 use crate::store::{Stats, Store};
 
 const NETWORK_READS_AHEAD: usize = 8;
@@ -176,10 +176,14 @@ impl Store for FileStore {
         cancel: &Cancel,
     ) -> Result<()> {
         self.check(requests)?;
-        buffer.clear();
-        buffer.resize(requests.iter().map(Request::bytes).sum::<u64>() as usize, 0);
-        let deliver = |buffer: BytesMut| out.push(buffer.freeze());
-        self.fill(requests, (session.as_deref(), path), |len| buffer.split_to(len), deliver, cancel)
+        let mut memory = reuse(buffer, requests.iter().map(Request::bytes).sum::<u64>() as usize);
+        let mut free = &mut memory[..];
+        let buffer_of = |len| free.split_off_mut(..len).expect("there is room for every request");
+        self.fill(requests, (session.as_deref(), path), buffer_of, drop, cancel)?;
+        *buffer = memory.freeze();
+        let mut rest = buffer.clone();
+        out.extend(requests.iter().map(|request| rest.split_to(request.bytes() as usize)));
+        Ok(())
     }
 
     fn will_read(&self, requests: &[Request], session: &ReadSession) {
