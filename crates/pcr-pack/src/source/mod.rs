@@ -114,6 +114,10 @@ pub struct Source {
     chosen: Option<String>,
 }
 
+// Released programs may hold a source across `catch_unwind`. Reading does not change what was detected.
+impl std::panic::UnwindSafe for Source {}
+impl std::panic::RefUnwindSafe for Source {}
+
 /// The first items of a source, each with its split.
 pub(crate) type Preview = Vec<(Option<String>, Item)>;
 
