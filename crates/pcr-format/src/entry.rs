@@ -102,9 +102,14 @@ impl<'a> Entry<'a> {
         (self.row[5] & LABELLED != 0).then(|| LE::read_i64(&self.row[12..]))
     }
 
-    /// Whether the source had to be encoded again, so that even `full` is lossy.
+    /// Whether the source had to be encoded again, so that even the last level is lossy.
     pub fn is_reencoded(&self) -> bool {
         self.row[5] & REENCODED != 0
+    }
+
+    /// Whether the source file can be given back bit for bit.
+    pub fn has_original(&self) -> bool {
+        [Section::Original, Section::Rebuild].into_iter().any(|kept| !self.range(kept).is_empty())
     }
 
     /// Whether the source had data after its end-of-image marker, which was left out.
@@ -157,6 +162,20 @@ impl<'a> Entry<'a> {
         str::from_utf8(self.piece(Section::Key, bytes, offset)?).map_err(|_| {
             Error::damaged(self.record.name(), format!("key {} is not UTF-8", self.slot))
         })
+    }
+
+    /// As [`piece`](Self::piece), for the width and height in the source, before any EXIF orientation.
+    ///
+    /// It is `None` unless the image was shrunk. Version 0.1 shrank images without recording this.
+    pub fn source_size(&self, bytes: &[u8], offset: u64) -> Result<Option<(u32, u32)>> {
+        let piece = self.piece(Section::SourceSize, bytes, offset)?;
+        let size = (piece.len() == 8).then(|| (LE::read_u32(piece), LE::read_u32(&piece[4..])));
+        let size = size.filter(|&(width, height)| width > 0 && height > 0);
+        if size.is_some() || piece.is_empty() {
+            return Ok(size);
+        }
+        let cause = format!("the source size of its sample {} is not a size", self.slot);
+        Err(Error::damaged(self.record.name(), cause))
     }
 
     /// As [`piece`](Self::piece), for the value of a field. It is `None` if the sample has none.

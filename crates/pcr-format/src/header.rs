@@ -14,9 +14,12 @@ const MUST_UNDERSTAND: u8 = 1;
 // A kind also says where its section lies: below LEVEL in the head, above it in the tail.
 const KEY: u8 = 0x01;
 const SMALL_FIELD: u8 = 0x10;
+const SOURCE_SIZE: u8 = 0x20;
 const LEVEL: u8 = 0x40;
 const METADATA: u8 = 0x80;
 const LARGE_FIELD: u8 = 0x90;
+const ORIGINAL: u8 = 0xA0;
+const REBUILD: u8 = 0xB0;
 
 /// A stretch of a record that holds one piece for each sample, in the samples' order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,6 +34,12 @@ pub enum Section {
     /// The values of the field with this number. A record keeps them in its head if they are small,
     /// and otherwise after the last level.
     Field(u16),
+    /// The width and height that a shrunk image had in its source. It lies in the head.
+    SourceSize,
+    /// The source file of an image that was not a JPEG. At `full` it is the image, in place of the levels.
+    Original,
+    /// What it takes, beside the levels and the metadata, to give a source JPEG back bit for bit.
+    Rebuild,
 }
 
 /// A section's kind and number. Sections lie in the order of their tags.
@@ -45,6 +54,9 @@ impl From<Section> for Tag {
             Section::Level(level) => Self(LEVEL, level.into()),
             Section::Metadata => Self(METADATA, 0),
             Section::Field(number) => Self(SMALL_FIELD, number),
+            Section::SourceSize => Self(SOURCE_SIZE, 0),
+            Section::Original => Self(ORIGINAL, 0),
+            Section::Rebuild => Self(REBUILD, 0),
         }
     }
 }
@@ -60,6 +72,9 @@ impl Tag {
             Self(LEVEL, level @ 1..=255) => Some(Section::Level(level as u8)),
             Self(METADATA, 0) => Some(Section::Metadata),
             Self(SMALL_FIELD | LARGE_FIELD, number) => Some(Section::Field(number)),
+            Self(SOURCE_SIZE, 0) => Some(Section::SourceSize),
+            Self(ORIGINAL, 0) => Some(Section::Original),
+            Self(REBUILD, 0) => Some(Section::Rebuild),
             _ => None,
         }
     }
@@ -72,6 +87,9 @@ impl fmt::Display for Tag {
             Some(Section::Level(level)) => write!(f, "level {level}"),
             Some(Section::Metadata) => write!(f, "the metadata"),
             Some(Section::Field(number)) => write!(f, "field {number}"),
+            Some(Section::SourceSize) => write!(f, "the source size"),
+            Some(Section::Original) => write!(f, "the original"),
+            Some(Section::Rebuild) => write!(f, "the data that rebuilds the original"),
             None => write!(f, "section {:#04x}/{}", self.0, self.1),
         }
     }

@@ -28,6 +28,8 @@ pub struct Packing {
     pub max_side: Option<u32>,
     /// The red, green and blue that images with transparency were laid over.
     pub background: Option<[u8; 3]>,
+    /// The values of a 16-bit image that became 0 and 255. The first is the smaller.
+    pub window: Option<(u16, u16)>,
 }
 
 impl Packing {
@@ -42,6 +44,7 @@ impl Packing {
             seed: 0,
             max_side: None,
             background: None,
+            window: None,
         }
     }
 }
@@ -87,6 +90,9 @@ impl Manifest {
         if !(1..=levels).contains(&standard_level) {
             let cause = format!("standard level {standard_level} is not among the {levels} levels");
             return Err(Error::Misuse(cause));
+        }
+        if let Some((low, high)) = packing.window.filter(|(low, high)| low >= high) {
+            return Err(Error::Misuse(format!("the window from {low} to {high} is empty")));
         }
         let (mut first_ids, mut id) = (vec![0], Digest::ZERO);
         let (mut samples, mut bytes) = (0u64, 0u64);
@@ -283,7 +289,12 @@ impl Manifest {
         self.records.iter().map(Record::source_bytes).sum()
     }
 
-    /// How many samples were re-encoded, and so are lossy even at `full`.
+    /// The bytes that are spent on giving the source files back. It is 0 if the dataset holds no originals.
+    pub fn original_bytes(&self) -> u64 {
+        self.records.iter().map(Record::original_bytes).sum()
+    }
+
+    /// How many samples were re-encoded, so that even their last level is lossy.
     pub fn reencoded(&self) -> u64 {
         self.records.iter().map(|record| u64::from(record.reencoded)).sum()
     }

@@ -19,6 +19,7 @@ const PART: [u8; 4] = *b"PART";
 const FIELDS: [u8; 4] = *b"FLDS";
 const MAX_SIDE: [u8; 4] = *b"SIDE";
 const BACKGROUND: [u8; 4] = *b"BACK";
+const WINDOW: [u8; 4] = *b"WIND";
 
 impl Manifest {
     /// Checks and reads the bytes of a manifest file.
@@ -26,7 +27,7 @@ impl Manifest {
         let mut reader = open(bytes)?;
         let id = Digest(reader.array()?);
         let (mut packing, mut classes, mut records, mut part) = (None, None, None, None);
-        let (mut fields, mut max_side, mut background) = (None, None, None);
+        let (mut fields, mut max_side, mut background, mut window) = (None, None, None, None);
         let mut unknown = Vec::new();
         while !reader.rest.is_empty() {
             let (tag, flags, len) = (reader.array()?, reader.u32()?, reader.u64()?);
@@ -39,6 +40,7 @@ impl Manifest {
                 FIELDS => fields.replace(read_list(body, read_field)?).is_some(),
                 MAX_SIDE => max_side.replace(body.u32()?).is_some(),
                 BACKGROUND => background.replace(body.array()?).is_some(),
+                WINDOW => window.replace((body.u16()?, body.u16()?)).is_some(),
                 _ if flags & MUST_UNDERSTAND == 0 => {
                     unknown.push(UnknownSection { tag, flags, body: body.rest.into() });
                     continue;
@@ -56,7 +58,8 @@ impl Manifest {
         let (Some(packing), Some(classes), Some(records)) = (packing, classes, records) else {
             return Err(reader.damaged("a section is missing"));
         };
-        let mut manifest = Self::new(Packing { max_side, background, ..packing }, classes, records)
+        let packing = Packing { max_side, background, window, ..packing };
+        let mut manifest = Self::new(packing, classes, records)
             .and_then(|plain| plain.with_fields(fields.unwrap_or_default()))
             .and_then(|whole| part.into_iter().try_fold(whole, Self::with_part))
             .map_err(|error| reader.damaged(error.to_string()))?;
@@ -98,6 +101,11 @@ impl Manifest {
         }
         if let Some(colour) = self.packing().background {
             put_section(&mut out, BACKGROUND, 0, |out| out.extend(colour));
+        }
+        if let Some((low, high)) = self.packing().window {
+            put_section(&mut out, WINDOW, 0, |out| {
+                out.extend([low, high].map(u16::to_le_bytes).as_flattened());
+            });
         }
         for UnknownSection { tag, flags, body } in &self.unknown {
             put_section(&mut out, *tag, *flags, |out| out.extend(body));
@@ -157,6 +165,7 @@ fn read_packing(reader: &mut Reader<'_>) -> Result<Packing> {
         script: Some(reader.text()?).filter(|script| !script.is_empty()).map(String::from),
         max_side: None,
         background: None,
+        window: None,
     })
 }
 

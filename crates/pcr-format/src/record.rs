@@ -81,7 +81,7 @@ impl Record {
         self.header.file_len()
     }
 
-    /// Where the head (header, index, keys and small fields) ends and level 1 starts.
+    /// Where the head (header, index, keys, small fields and source sizes) ends and level 1 starts.
     pub fn head_end(&self) -> u64 {
         self.level_end(0)
     }
@@ -97,6 +97,12 @@ impl Record {
             Some(column) => self.header.sections[column].range.clone(),
             None => self.header.end_of(section.into())..self.header.end_of(section.into()),
         }
+    }
+
+    /// The bytes that are spent on giving the source files back. It is 0 if the record holds no originals.
+    pub fn original_bytes(&self) -> u64 {
+        let ranges = [Section::Original, Section::Rebuild].map(|kept| self.section_range(kept));
+        ranges.iter().map(|range| range.end - range.start).sum()
     }
 
     /// The bytes that [`entry`](Self::entry) needs for all of `slots`.
@@ -137,7 +143,7 @@ impl Record {
         Err(Error::damaged(&self.name, cause))
     }
 
-    /// Checks every byte of the head: the header, the index, the keys and the small fields.
+    /// Checks every byte of the head: the header, the index, and every piece before level 1.
     pub fn verify_head(&self, head: &[u8]) -> Result<()> {
         self.check_header(head)?;
         let in_head = self.header.sections.partition_point(|s| s.range.end <= self.head_end());
@@ -165,6 +171,7 @@ impl Record {
         for slot in 0..self.samples() {
             let entry = self.entry(slot, bytes, 0)?;
             entry.key(bytes, 0)?;
+            entry.source_size(bytes, 0)?;
             for column in 0..self.header.sections.len() {
                 entry.column_piece(column, bytes, 0)?;
             }

@@ -13,6 +13,10 @@ pub const MAX_KEY_BYTES: usize = 4096;
 /// A field whose pieces average more than this goes after the levels, where only asking reads it.
 const SMALL_FIELD_BYTES: usize = 64;
 
+/// The sections that have no number.
+const SINGLE_SECTIONS: [Section; 5] =
+    [Section::Key, Section::SourceSize, Section::Metadata, Section::Original, Section::Rebuild];
+
 /// A sample on its way into a [`RecordWriter`]. Start from [`NewSample::new`] and set the other fields.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -39,6 +43,18 @@ pub struct NewSample<'a> {
     pub source_position: u64,
     /// The size of the source file.
     pub source_bytes: u64,
+    /// The width and height in the source, before any orientation, if the image was shrunk.
+    pub source_size: Option<(u32, u32)>,
+    /// The piece of [`Section::Original`].
+    pub original: &'a [u8],
+    /// The piece of [`Section::Rebuild`].
+    pub rebuild: &'a [u8],
+}
+
+/// The pieces of a sample that are not given as bytes.
+struct Encoded {
+    fields: Vec<Vec<u8>>,
+    source_size: Vec<u8>,
 }
 
 impl<'a> NewSample<'a> {
@@ -56,16 +72,32 @@ impl<'a> NewSample<'a> {
             had_trailing_data: false,
             source_position: 0,
             source_bytes: 0,
+            source_size: None,
+            original: &[],
+            rebuild: &[],
         }
     }
 
-    /// `fields` are the pieces of this sample's values.
-    fn piece<'b>(&'b self, section: Section, fields: &'b [Vec<u8>]) -> &'b [u8] {
+    fn encode(&self) -> Encoded {
+        let to_piece = |value: &Option<Value>| value.as_ref().map_or(vec![], Value::to_piece);
+        let sides = self.source_size.into_iter().flat_map(|(width, height)| [width, height]);
+        Encoded {
+            fields: self.fields.iter().map(to_piece).collect(),
+            source_size: sides.flat_map(u32::to_le_bytes).collect(),
+        }
+    }
+
+    fn piece<'b>(&'b self, section: Section, encoded: &'b Encoded) -> &'b [u8] {
         match section {
             Section::Key => self.key.as_bytes(),
             Section::Level(level) => &self.pieces[usize::from(level) - 1],
             Section::Metadata => self.metadata,
-            Section::Field(number) => fields.get(usize::from(number)).map_or(&[], Vec::as_slice),
+            Section::Field(number) => {
+                encoded.fields.get(usize::from(number)).map_or(&[], Vec::as_slice)
+            }
+            Section::SourceSize => &encoded.source_size,
+            Section::Original => self.original,
+            Section::Rebuild => self.rebuild,
         }
     }
 
@@ -77,6 +109,8 @@ impl<'a> NewSample<'a> {
             format!("it has {} pieces for {levels} levels", self.pieces.len())
         } else if !sides.contains(&self.size.0) || !sides.contains(&self.size.1) {
             "its sides must be from 1 to 65,535 pixels".into()
+        } else if self.source_size.is_some_and(|(width, height)| width == 0 || height == 0) {
+            "its source size must not be empty".into()
         } else if !(1..=8).contains(&self.orientation) {
             "its orientation must be from 1 to 8".into()
         } else if self.source_position >> 48 != 0 {
@@ -115,7 +149,7 @@ impl Column {
 pub struct RecordWriter {
     levels: u8,
     facts: Vec<Facts>,
-    /// The key, the levels, the metadata, and then as many fields as any sample has had.
+    /// [`SINGLE_SECTIONS`], the levels, and then as many fields as any sample has had.
     columns: Vec<Column>,
     reencoded: u32,
     source_bytes: u64,
@@ -124,10 +158,7 @@ pub struct RecordWriter {
 impl RecordWriter {
     /// A writer for samples of `levels` pieces each.
     pub fn new(levels: u8) -> Self {
-        let sections = [Section::Key]
-            .into_iter()
-            .chain((1..=levels).map(Section::Level))
-            .chain([Section::Metadata]);
+        let sections = SINGLE_SECTIONS.into_iter().chain((1..=levels).map(Section::Level));
         let columns =
             sections.map(|section| Column { section, bytes: vec![], cells: vec![] }).collect();
         Self { levels, facts: vec![], columns, reencoded: 0, source_bytes: 0 }
@@ -139,19 +170,19 @@ impl RecordWriter {
         if let Some(cause) = sample.fault(self.levels) {
             return Err(refuse(cause));
         }
-        let to_piece = |value: &Option<Value>| value.as_ref().map_or(vec![], Value::to_piece);
-        let fields: Vec<_> = sample.fields.iter().map(to_piece).collect();
-        for number in self.columns.len() - usize::from(self.levels) - 2..fields.len() {
+        let encoded = sample.encode();
+        let known_fields = self.columns.len() - usize::from(self.levels) - SINGLE_SECTIONS.len();
+        for number in known_fields..encoded.fields.len() {
             let (section, cells) = (Section::Field(number as u16), vec![[0; 2]; self.samples()]);
             self.columns.push(Column { section, bytes: vec![], cells });
         }
         let end =
-            |column: &Column| column.bytes.len() + sample.piece(column.section, &fields).len();
+            |column: &Column| column.bytes.len() + sample.piece(column.section, &encoded).len();
         if self.columns.iter().any(|column| u32::try_from(end(column)).is_err()) {
             return Err(refuse("a section would pass 4 GiB; use smaller records".into()));
         }
         for column in &mut self.columns {
-            let piece = sample.piece(column.section, &fields);
+            let piece = sample.piece(column.section, &encoded);
             column.bytes.extend_from_slice(piece);
             column.cells.push([column.bytes.len() as u32, crc32c(piece)]);
         }

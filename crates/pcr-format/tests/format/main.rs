@@ -3,6 +3,7 @@
 mod damage;
 mod fields;
 mod growth;
+mod originals;
 mod reading;
 
 use std::fs;
