@@ -1,4 +1,4 @@
-//! The argument that names a dataset to read.
+//! The arguments that name a dataset, and say how to reach it.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,6 +12,30 @@ pub struct Location {
     /// How to reach it, such as endpoint=URL, anonymous=true or timeout=SECONDS (repeat for several)
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_option)]
     storage_option: Vec<(String, String)>,
+}
+
+/// For a command that reads in one place and writes in another.
+#[derive(clap::Args)]
+pub struct StorageArgs {
+    /// How to reach URLs, such as endpoint=URL, profile=NAME or timeout=SECONDS (repeat for several)
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_option)]
+    storage_option: Vec<(String, String)>,
+    /// How to reach the output, in place of every --storage-option (repeat for several)
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_option)]
+    output_storage_option: Vec<(String, String)>,
+}
+
+impl StorageArgs {
+    pub fn input(&self) -> Options {
+        Options::from_iter(self.storage_option.clone())
+    }
+
+    pub fn output(&self) -> Options {
+        match self.output_storage_option.is_empty() {
+            true => self.input(),
+            false => Options::from_iter(self.output_storage_option.clone()),
+        }
+    }
 }
 
 pub fn parse_option(text: &str) -> Result<(String, String), &'static str> {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use pcr_pack::source::Description;
 use pcr_pack::{Error, OnError, Packer, Rejection, Share, Summary};
 
+use crate::location::StorageArgs;
 use crate::progress::Bar;
 use crate::source::SourceArgs;
 use crate::summary::{PackFailure, PackSummary};
@@ -21,7 +22,7 @@ pub struct Args {
     /// '{000..123}.tar', are expanded
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<PathBuf>,
-    /// The folder to write
+    /// The folder or URL to write
     #[arg(short, long, value_name = "DATASET", required_unless_present = "dry_run")]
     output: Option<PathBuf>,
     /// Only show how the source is understood, from its first samples, and write nothing
@@ -71,6 +72,8 @@ pub struct Args {
     json: bool,
     #[command(flatten)]
     source: SourceArgs,
+    #[command(flatten)]
+    storage: StorageArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -171,6 +174,8 @@ fn packer(args: &Args) -> pcr_pack::Result<Packer> {
         .record_size(args.record_size)
         .threads(args.threads.map_or(0, usize::from))
         .reword_rejections(flags::reword)
+        .storage_options(args.storage.input())
+        .output_storage_options(args.storage.output())
         .append(args.append)
         .overwrite(args.overwrite)
         .allow_16_bit(args.allow_16_bit);

@@ -88,7 +88,7 @@ fn pack_watched(
         let jpeg = pcr_jpeg::encode_pixels(&[shade; 64], 8, 8, gray, None, None).unwrap();
         Ok(Input::new(shade.to_string(), Label::None, Data::Bytes(jpeg)).into())
     });
-    packer.options.opener = Folder::opener(disk);
+    packer.options.opener = Some(Folder::opener(disk));
     packer.record_size(1).threads(1).pack(source, watcher)
 }
 

@@ -57,6 +57,7 @@ pub use pack::summary::Summary;
 pub use pack::writer::Writer;
 pub use pcr_format::{List, Value};
 pub use pcr_jpeg::{Ladder, PixelFormat};
+pub use pcr_store::Options as StorageOptions;
 pub use progress::{Progress, Stage, Watcher};
 pub use sample::classes::read_classes;
 pub use sample::share::Share;

@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyDict, PyMapping, PyString};
 
 /// A missing option and `None` both mean the default.
 pub struct Options<'py> {
@@ -47,6 +47,14 @@ impl<'py> Options<'py> {
     /// A choice given by its name, or a level.
     pub fn parsed<T: FromStr<Err: Display>>(&self, name: &str) -> PyResult<Option<T>> {
         self.get(name)?.map(|value| parse(&value)).transpose()
+    }
+
+    /// A mapping of storage options, whose values may be numbers or booleans.
+    pub fn storage(&self, name: &str) -> PyResult<Option<pcr_store::Options>> {
+        let Some(value) = self.get::<Bound<'_, PyMapping>>(name)? else { return Ok(None) };
+        let pairs: Vec<(String, Bound<'_, PyAny>)> = convert(name, value.items()?.as_any())?;
+        let given = pairs.into_iter().filter(|(_, value)| !value.is_none());
+        Ok(Some(given.map(|(key, value)| (key, value.to_string())).collect()))
     }
 
     /// A number of bytes, or text such as `64MiB`, which may end in `suffix`.

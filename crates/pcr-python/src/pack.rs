@@ -1,17 +1,17 @@
 //! Packing, which Ctrl-C stops as cleanly as any other failure.
 
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::time::Instant;
+use std::sync::Arc;
 
 use pcr_pack::{OnError, Packer, Rejection, Summary, Watcher, source};
+use pcr_store::Cancel;
 use pyo3::prelude::*;
 
 use crate::error::OrRaise;
 use crate::options::{Options, With, invalid};
 use crate::rows::{PythonRows, Raised};
-use crate::signals::{SIGNAL_INTERVAL, attend};
+use crate::signals::watch;
 
 #[pyfunction]
 pub fn pack<'py>(
@@ -21,12 +21,13 @@ pub fn pack<'py>(
     output: PathBuf,
     options: Options<'py>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (packer, reading) = (packer(output, &options)?, reading(&options)?);
+    let cancel = Arc::<Cancel>::default();
+    let (packer, reading) = (packer(output, &options)?.cancel(cancel.clone()), reading(&options)?);
     let (is_dry_run, raised) = (options.required("dry_run")?, Raised::default());
     options.refuse_unknown()?;
     let datasets: Vec<_> =
         datasets.into_iter().map(|rows| rows.into_rows(raised.clone())).collect();
-    let summary = watch(py, |watcher| {
+    let summary = watch(py, &cancel, |watcher| {
         let source =
             if datasets.is_empty() { reading.open(&sources) } else { reading.open_rows(datasets) }?;
         let description = packer.describe(&source)?;
@@ -34,34 +35,20 @@ pub fn pack<'py>(
             if is_dry_run { Vec::new() } else { packer.pack_source(&source, watcher)? };
         Ok(pcr_cli::described_summary_json(&summaries, &description))
     });
-    raised.take().map_or(summary, Err)
+    from_json(py, raised.take().map_or(summary, Err)?)
 }
 
-/// Runs a packing job without the GIL, and gives what `pcr pack --json` prints.
+/// Runs a packing job as [`watch`] does, and gives what `pcr pack --json` prints.
 pub fn summarise<'py>(
     py: Python<'py>,
+    cancel: &Cancel,
     job: impl FnOnce(&mut dyn Watcher) -> pcr_pack::Result<Vec<Summary>> + Send,
 ) -> PyResult<Bound<'py, PyAny>> {
-    watch(py, |watcher| Ok(pcr_cli::summary_json(&job(watcher)?)))
+    from_json(py, watch(py, cancel, |watcher| Ok(pcr_cli::summary_json(&job(watcher)?)))?)
 }
 
-fn watch<'py, Json: ToString + Send>(
-    py: Python<'py>,
-    job: impl FnOnce(&mut dyn Watcher) -> pcr_pack::Result<Json> + Send,
-) -> PyResult<Bound<'py, PyAny>> {
-    let (mut interruption, mut checked) = (None, Instant::now());
-    let mut watch_signals = |_| {
-        if interruption.is_none() && checked.elapsed() >= SIGNAL_INTERVAL {
-            interruption = Python::attach(attend).err();
-            checked = Instant::now();
-        }
-        if interruption.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    };
-    let summary = py.detach(|| job(&mut watch_signals));
-    match interruption.or_else(|| attend(py).err()) {
-        Some(exception) => Err(exception),
-        None => py.import("json")?.call_method1("loads", (summary.or_raise()?.to_string(),)),
-    }
+fn from_json(py: Python<'_>, json: impl ToString) -> PyResult<Bound<'_, PyAny>> {
+    py.import("json")?.call_method1("loads", (json.to_string(),))
 }
 
 pub fn packer(output: PathBuf, options: &Options<'_>) -> PyResult<Packer> {
@@ -88,6 +75,8 @@ pub fn packer(output: PathBuf, options: &Options<'_>) -> PyResult<Packer> {
         .with(Packer::max_side, options.get("max_side")?)
         .with(Packer::background, options.parsed::<pcr_pack::Background>("background")?)
         .with(Packer::part, options.parsed("part")?)
+        .with(Packer::storage_options, options.storage("storage_options")?)
+        .with(Packer::output_storage_options, options.storage("output_storage_options")?)
         .with(Packer::append, options.get("append")?)
         .with(Packer::threads, threads)
         .with(Packer::record_size, options.bytes("record_size", "")?)

@@ -1,11 +1,15 @@
 //! Waiting without the GIL, in a way that Ctrl-C can end.
 
+use std::ops::ControlFlow;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
+use pcr_pack::Watcher;
+use pcr_store::Cancel;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
+use crate::error::OrRaise;
 use crate::warnings;
 
 /// How long a wait goes on before it looks for signals.
@@ -40,4 +44,34 @@ pub fn interruptible<T: Send + 'static>(
             }
         }
     }
+}
+
+/// Runs a job that writes, on a thread of its own. If a signal handler raises, it sets `cancel` and
+/// waits for the job to stop, so that the output is no longer claimed when the exception arrives.
+pub fn watch<T: Send>(
+    py: Python<'_>,
+    cancel: &Cancel,
+    job: impl FnOnce(&mut dyn Watcher) -> pcr_pack::Result<T> + Send,
+) -> PyResult<T> {
+    let mut interruption = None;
+    let result = py.detach(|| {
+        std::thread::scope(|scope| {
+            let (running, ended) = channel::<()>();
+            // A source may run Python code there, which expects a main thread's stack.
+            let thread = std::thread::Builder::new().name("pcr-call".into()).stack_size(8 << 20);
+            let thread = thread.spawn_scoped(scope, move || {
+                let _running = running;
+                job(&mut |_| cancel.check().map_or(ControlFlow::Break(()), ControlFlow::Continue))
+            })?;
+            while interruption.is_none()
+                && ended.recv_timeout(SIGNAL_INTERVAL) == Err(RecvTimeoutError::Timeout)
+            {
+                interruption = Python::attach(attend).err().inspect(|_| cancel.set());
+            }
+            std::io::Result::Ok(
+                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            )
+        })
+    })?;
+    interruption.or_else(|| attend(py).err()).map_or_else(|| result.or_raise(), Err)
 }

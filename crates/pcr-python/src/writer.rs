@@ -1,11 +1,12 @@
 //! Packing samples that Python hands over one at a time.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use numpy::{PyReadonlyArray3, PyUntypedArrayMethods};
 use pcr_pack::PixelFormat;
 use pcr_pack::source::{Data, Input, Label};
+use pcr_store::Cancel;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
@@ -13,19 +14,21 @@ use pyo3::types::PyString;
 use crate::error::OrRaise;
 use crate::options::{Options, convert};
 use crate::pack::{packer, summarise};
+use crate::signals::watch;
 use crate::values;
 
 /// The lock lets several Python threads add samples.
 #[pyclass(frozen, module = "pcrecords._native")]
-pub struct Writer(Mutex<Option<pcr_pack::Writer>>);
+pub struct Writer(Mutex<Option<pcr_pack::Writer>>, Arc<Cancel>);
 
 #[pymethods]
 impl Writer {
     #[new]
     fn new(py: Python<'_>, output: PathBuf, options: Options<'_>) -> PyResult<Self> {
-        let packer = packer(output, &options)?;
+        let cancel = Arc::<Cancel>::default();
+        let packer = packer(output, &options)?.cancel(cancel.clone());
         options.refuse_unknown()?;
-        Ok(Self(Some(py.detach(|| packer.writer()).or_raise()?).into()))
+        Ok(Self(Some(watch(py, &cancel, |_| packer.writer())?).into(), cancel))
     }
 
     fn add(
@@ -50,7 +53,7 @@ impl Writer {
 
     fn finish<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let writer = py.detach(|| self.with(Option::take)).ok_or_else(closed)?;
-        summarise(py, |watcher| writer.finish(watcher).map(|summary| vec![summary]))
+        summarise(py, &self.1, |watcher| writer.finish(watcher).map(|summary| vec![summary]))
     }
 
     fn abort(&self, py: Python<'_>) {

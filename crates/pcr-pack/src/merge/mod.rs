@@ -78,10 +78,11 @@ pub(crate) fn merge_on(
     let mut output = begin(if may_replace { Replace::Dataset } else { Replace::Parts })?;
     let mut meter = Meter::new(watcher, Stage::Merging, Some(manifest.records().len() as u64));
     for (_, dataset) in &parts {
-        for (position, record) in dataset.manifest().records().iter().enumerate() {
+        let store = crate::output::open_store(dataset.path(), &Default::default())?;
+        for position in 0..dataset.manifest().records().len() {
             // Reading one entry names a record that is missing, short or swapped.
             dataset.with_sample(dataset.manifest().ids(position).start, |_| Ok::<_, Error>(()))?;
-            output.adopt_record(record, dataset.path())?;
+            output.adopt_record(position, &*store, &Default::default())?;
             meter.step()?;
         }
     }

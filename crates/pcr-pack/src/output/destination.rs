@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pcr_format::{Record, RecordWriter};
-use pcr_store::Store;
+use pcr_store::{Bytes, Store};
 
 use crate::error::Result;
 use crate::output::claim::Claim;
@@ -34,8 +34,18 @@ pub(crate) trait Destination: Send + Sync {
     /// Stores the writer's samples as a record, and leaves the writer empty.
     fn put_record(&mut self, writer: &mut RecordWriter) -> Result<Record>;
 
-    /// Stores a record of the dataset in `from`, without moving its bytes if that can be done.
-    fn copy_record(&mut self, record: &Record, from: &Path) -> Result<()>;
+    /// Stores a finished record.
+    fn put_record_bytes(&mut self, record: &Record, bytes: Bytes) -> Result<()>;
+
+    /// Stores a record of the dataset in the folder `from` without moving its bytes, or returns false.
+    fn link_record(&mut self, record: &Record, from: &Path) -> Result<bool>;
+
+    /// Waits until the records given so far are stored. Only then are their failures known.
+    fn flush(&mut self) -> Result<()>;
+
+    /// Whether no other run can be about to commit here. Only then is it safe, before this run's own
+    /// commit, to remove records that it did not write.
+    fn excludes_others(&self) -> bool;
 
     /// Replaces the manifest, once every record stored so far would outlast a crash.
     ///

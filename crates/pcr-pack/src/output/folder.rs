@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pcr_format::{MANIFEST_NAME, Record, RecordWriter};
-use pcr_store::Store;
+use pcr_store::{Bytes, Store};
 
 use crate::error::{Context, Result};
 use crate::layout::{GROUP_NAME, JOURNAL_NAME, LOCK_NAME, TEMPORARY_NAME};
@@ -119,14 +119,24 @@ impl Destination for Folder {
         Ok(record)
     }
 
-    fn copy_record(&mut self, record: &Record, from: &Path) -> Result<()> {
-        let source = from.join(record.name());
-        if self.disk.link(&source, &self.temporary).is_err() {
-            let bytes = fs::read(&source).cannot("read", &source)?;
-            record.verify(&bytes).map_err(|error| error.within(from.display()))?;
-            self.write_temporary(|file| file.write_all(&bytes))?;
-        }
+    fn put_record_bytes(&mut self, record: &Record, bytes: Bytes) -> Result<()> {
+        self.write_temporary(|file| file.write_all(&bytes))?;
         self.rename_temporary(record.name())
+    }
+
+    fn link_record(&mut self, record: &Record, from: &Path) -> Result<bool> {
+        if self.disk.link(&from.join(record.name()), &self.temporary).is_err() {
+            return Ok(false);
+        }
+        self.rename_temporary(record.name()).map(|()| true)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn excludes_others(&self) -> bool {
+        true
     }
 
     fn put_manifest(&mut self, bytes: &[u8], expected: Option<&[u8]>) -> Result<bool> {

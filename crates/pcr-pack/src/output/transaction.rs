@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pcr_format::{MANIFEST_NAME, Manifest, Record, RecordWriter};
-use pcr_store::Store;
+use pcr_store::{Bytes, Cancel, Request, Store};
 
 use crate::error::{Error, Result};
 use crate::layout::{GROUP_NAME, JOURNAL_NAME, TEMPORARY_NAME, is_record_name};
@@ -21,16 +21,23 @@ pub(crate) struct Transaction {
     /// The manifest that was there when the run began.
     old_manifest: Option<Vec<u8>>,
     has_empty_journal: bool,
+    /// The names of the records that this run has stored.
+    stored: HashSet<String>,
 }
 
 impl Transaction {
     pub fn begin(destination: Box<dyn Destination>) -> Result<Self> {
         let old_manifest = destination.read(MANIFEST_NAME)?;
-        Ok(Self { destination, old_manifest, has_empty_journal: false })
+        Ok(Self { destination, old_manifest, has_empty_journal: false, stored: HashSet::new() })
     }
 
     pub fn location(&self) -> &Path {
         self.destination.location()
+    }
+
+    /// The bytes of the manifest that was there when the run began.
+    pub fn old_manifest(&self) -> Option<&[u8]> {
+        self.old_manifest.as_deref()
     }
 
     /// The dataset that is there, if there is one.
@@ -57,7 +64,7 @@ impl Transaction {
     pub fn start_journal(&mut self, len: u64, kept: &[Record]) -> Result<()> {
         self.destination.start_journal(len)?;
         self.has_empty_journal = len == 0;
-        self.sweep(kept);
+        self.sweep_before_commit(kept);
         Ok(())
     }
 
@@ -65,24 +72,46 @@ impl Transaction {
         let entry = Entry { mark, record: self.destination.put_record(writer)? };
         self.destination.extend_journal(&entry.to_bytes()?)?;
         self.has_empty_journal = false;
+        self.stored.insert(entry.record.name().into());
         Ok(entry.record)
     }
 
-    /// Adds a record of the dataset in `from`.
-    pub fn adopt_record(&mut self, record: &Record, from: &Path) -> Result<()> {
-        match self.intact_record(record) {
-            Some(_) => Ok(()),
-            None => self.destination.copy_record(record, from),
+    /// Adds a finished record.
+    pub fn store_record(&mut self, record: &Record, bytes: Bytes) -> Result<()> {
+        self.stored.insert(record.name().into());
+        self.destination.put_record_bytes(record, bytes)
+    }
+
+    /// Adds the record at this position of `from`, unless it is there. It is hard-linked if it can be.
+    pub fn adopt_record(
+        &mut self,
+        position: usize,
+        from: &dyn Store,
+        cancel: &Cancel,
+    ) -> Result<()> {
+        let record = &from.manifest().records()[position];
+        let folder = Some(Path::new(from.location())).filter(|folder| !pcr_store::is_url(folder));
+        if self.intact_record(record).is_some()
+            || folder.map_or(Ok(false), |folder| self.destination.link_record(record, folder))?
+        {
+            return Ok(());
         }
+        self.store_record(record, read_record(from, position, cancel)?)
+    }
+
+    /// Waits until the records added so far are stored.
+    pub fn flush(&mut self) -> Result<()> {
+        self.destination.flush()
     }
 
     /// Makes `manifest` the destination's dataset, and removes the records that it does not name.
     pub fn commit(&mut self, manifest: &Manifest) -> Result<()> {
+        self.flush()?;
         // Without locks, another run may have swept this one's records away, or have committed first.
         let present: HashSet<_> = self.destination.list()?.into_iter().collect();
         let is_whole = manifest.records().iter().all(|record| present.contains(record.name()));
-        let (bytes, expected) = (manifest.to_bytes(), self.old_manifest.as_deref());
-        if !(is_whole && self.destination.put_manifest(&bytes, expected)?) {
+        let (bytes, expected) = (manifest.to_bytes(), self.old_manifest().map(<[u8]>::to_vec));
+        if !(is_whole && self.destination.put_manifest(&bytes, expected.as_deref())?) {
             let cause = "something else changed this folder during the run; make sure that only one \
                          run writes there, and run again";
             return Err(Error::Occupied { path: self.location().into(), cause });
@@ -93,7 +122,8 @@ impl Transaction {
 
     /// Removes what is no longer needed once `manifest` has been committed.
     pub fn tidy(&mut self, manifest: &Manifest) {
-        self.sweep(manifest.records());
+        let leftovers = self.leftovers(manifest.records()).unwrap_or_default();
+        leftovers.iter().for_each(|name| self.discard(name));
         self.discard(GROUP_NAME);
         // A launcher that restarts runs every part again, and the journal makes a finished one quick.
         if manifest.part().is_none() {
@@ -104,22 +134,38 @@ impl Transaction {
     /// Removes all that this run and any interrupted one wrote.
     pub fn roll_back(&mut self) {
         self.discard(JOURNAL_NAME);
-        self.sweep(&[]);
+        self.sweep_before_commit(&[]);
     }
 
-    /// Removes temporary files, and the records that are neither in `kept` nor in the present manifest.
-    fn sweep(&mut self, kept: &[Record]) {
-        let Ok(bytes) = self.destination.read(MANIFEST_NAME) else { return };
-        let Ok(present) = bytes.as_deref().map(Manifest::parse).transpose() else { return };
-        let named = present.iter().flat_map(Manifest::records).chain(kept);
-        let named: HashSet<_> = named.map(Record::name).collect();
-        for name in self.destination.list().unwrap_or_default() {
-            if name.starts_with(TEMPORARY_NAME)
-                || (is_record_name(&name) && !named.contains(&*name))
-            {
+    /// Removes every temporary file, and every record that the present manifest does not name, or fails.
+    #[allow(dead_code)]
+    pub fn remove_unnamed(&mut self) -> Result<()> {
+        self.leftovers(&[])?.iter().try_for_each(|name| self.destination.remove(name))
+    }
+
+    /// Where another run may be about to commit, its records stay.
+    fn sweep_before_commit(&mut self, kept: &[Record]) {
+        // A failed upload leaves nothing to remove.
+        let _ = self.flush();
+        for name in self.leftovers(kept).unwrap_or_default() {
+            if self.destination.excludes_others() || self.stored.contains(&name) {
                 self.discard(&name);
             }
         }
+    }
+
+    /// Temporary files, and the records that are neither in `kept` nor in the present manifest.
+    fn leftovers(&self, kept: &[Record]) -> Result<Vec<String>> {
+        // Listed first, so that the records of a commit in between are known to be named.
+        let mut names = self.destination.list()?;
+        let bytes = self.destination.read(MANIFEST_NAME)?;
+        let present = bytes.as_deref().map(Manifest::parse).transpose()?;
+        let named = present.iter().flat_map(Manifest::records).chain(kept);
+        let named: HashSet<_> = named.map(Record::name).collect();
+        names.retain(|name| {
+            name.starts_with(TEMPORARY_NAME) || (is_record_name(name) && !named.contains(&**name))
+        });
+        Ok(names)
     }
 
     /// What cannot be removed only takes space, and the next run tries again.
@@ -136,4 +182,13 @@ impl Drop for Transaction {
             self.roll_back();
         }
     }
+}
+
+/// The whole record at this position of `store`, checked against its digest.
+pub(crate) fn read_record(store: &dyn Store, position: usize, cancel: &Cancel) -> Result<Bytes> {
+    let (record, mut read) = (&store.manifest().records()[position], Vec::new());
+    store.read(&[Request { record: position, range: 0..record.file_len() }], &mut read, cancel)?;
+    let bytes = read.pop().unwrap_or_default();
+    record.verify(&bytes).map_err(|error| error.within(store.location()))?;
+    Ok(bytes)
 }

@@ -11,8 +11,7 @@ use pcr_jpeg::Ladder;
 use crate::error::{Error, Result};
 use crate::layout::part_name;
 use crate::output::destination::Opener;
-use crate::output::disk::RealDisk;
-use crate::output::folder::Folder;
+use crate::output::opener;
 use crate::pack::rejections::{OnError, RejectionPolicy};
 use crate::sample::share::Share;
 
@@ -28,7 +27,11 @@ pub(crate) struct Options {
     pub output: PathBuf,
     /// The folder in `output` that holds the split being packed.
     pub split: Option<String>,
-    pub opener: Opener,
+    pub storage: pcr_store::Options,
+    pub output_storage: Option<pcr_store::Options>,
+    pub cancel: Arc<pcr_store::Cancel>,
+    /// Takes the place of the usual opener, so that tests can make the disk fail.
+    pub opener: Option<Opener>,
     pub ladder: Option<LadderChoice>,
     pub train_size: Option<u32>,
     pub max_side: Option<u32>,
@@ -69,7 +72,10 @@ impl Options {
         Self {
             output,
             split: None,
-            opener: Folder::opener(Arc::new(RealDisk)),
+            storage: Default::default(),
+            output_storage: None,
+            cancel: Arc::default(),
+            opener: None,
             ladder: None,
             train_size: None,
             max_side: None,
@@ -85,6 +91,11 @@ impl Options {
             threads: None,
             allow_16_bit: false,
         }
+    }
+
+    pub(super) fn opener(&self) -> Opener {
+        let storage = self.output_storage.as_ref().unwrap_or(&self.storage);
+        self.opener.clone().unwrap_or_else(|| opener(storage.clone(), self.cancel.clone()))
     }
 
     /// The folders from the output down to the dataset's own: its split, and then its part.

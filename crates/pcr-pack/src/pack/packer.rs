@@ -2,8 +2,10 @@
 
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use pcr_jpeg::Ladder;
+use pcr_store::{Cancel, Options as StorageOptions};
 
 use crate::error::Result;
 use crate::image::background::Background;
@@ -28,7 +30,7 @@ pub struct Packer {
 }
 
 impl Packer {
-    /// A packer that writes to the folder `output`, with the default options.
+    /// A packer that writes to the folder or URL `output`, with the default options.
     pub fn new(output: impl Into<PathBuf>) -> Self {
         Self { options: Options::new(output.into()) }
     }
@@ -122,6 +124,25 @@ impl Packer {
     /// [`merge`](crate::merge) to join.
     pub fn part(mut self, share: Share) -> Self {
         self.options.share = Some(share);
+        self
+    }
+
+    /// How to reach the run's URLs, such as with an `endpoint` or a `profile`.
+    pub fn storage_options(mut self, storage_options: StorageOptions) -> Self {
+        self.options.storage = storage_options;
+        self
+    }
+
+    /// How to reach the output, in place of [`storage_options`](Self::storage_options).
+    pub fn output_storage_options(mut self, storage_options: StorageOptions) -> Self {
+        self.options.output_storage = Some(storage_options);
+        self
+    }
+
+    /// Setting `cancel` ends any wait for a server.
+    #[doc(hidden)]
+    pub fn cancel(mut self, cancel: Arc<Cancel>) -> Self {
+        self.options.cancel = cancel;
         self
     }
 

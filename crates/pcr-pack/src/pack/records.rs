@@ -58,7 +58,7 @@ impl Records<'_> {
                     records.push(output.add_record(&mut writer, mark)?);
                     spare = writer;
                 }
-                Ok::<_, Error>(records)
+                output.flush().map(|()| records)
             });
             let swap = move |writer, mark| {
                 let sent = send_full.send((writer, mark)).ok();

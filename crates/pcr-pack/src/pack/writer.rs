@@ -66,7 +66,7 @@ impl Writer {
         };
         let (subfolders, overwrite) = (&options.subfolders(), options.overwrite);
         let claim = Claim { root: &options.output, subfolders, replace, overwrite };
-        let output = Transaction::begin((options.opener)(&claim)?)?;
+        let output = Transaction::begin(options.opener()(&claim)?)?;
         let old = if options.append { output.old_dataset()? } else { None };
         let manifest = old.as_deref().map(Store::manifest);
         if manifest.is_some_and(|manifest| manifest.part().is_some()) {

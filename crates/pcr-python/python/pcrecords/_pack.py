@@ -6,7 +6,7 @@ from typing import Any, Literal, TypedDict
 
 from . import _native, _sources
 from ._errors import warn
-from ._types import Bytes, Location, Rejection
+from ._types import Bytes, Location, Rejection, StorageOptions
 
 
 class PackedDataset(TypedDict):
@@ -108,6 +108,8 @@ def pack(
     classes_from: Location | None = None,
     part: str | None = None,
     append: bool = False,
+    storage_options: StorageOptions | None = None,
+    output_storage_options: StorageOptions | None = None,
     split: str | None = None,
     image_column: str | None = None,
     label_column: str | None = None,
@@ -141,7 +143,7 @@ def pack(
         source: A folder, a table, an archive, a TFRecord or a Parquet file; or several; or a brace
             pattern. Or a Hugging Face `datasets.Dataset`, a torchvision `ImageFolder`, or a
             dictionary of those by split. Their files are packed as they are, without transforms.
-        output: The folder to write.
+        output: The folder or URL to write.
         ladder: "adaptive" (the default), "spectral", "libjpeg", or a jpegtran scan script.
         train_size: The side of the crops that training will take. The default is 224.
         on_error: Always skip a bad file, or always fail. The default skips, but fails on losing
@@ -157,6 +159,8 @@ def pack(
         classes_from: A dataset, or a file of names, whose class numbers to use.
         part: Pack only one share for `pcr merge`: "I/N", or "auto" under torchrun or Slurm.
         append: Add to a dataset that is already there, keeping its ids and options.
+        storage_options: How to reach URLs, as for `Dataset`.
+        output_storage_options: How to reach the output, in place of `storage_options`.
         split: Pack only this split. Otherwise each gets a folder in `output`.
         image_column: The column that holds the images. The default finds it.
         label_column: The same, for the labels. Other columns become fields.

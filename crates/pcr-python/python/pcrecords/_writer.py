@@ -11,7 +11,7 @@ import numpy as np
 from . import _fields, _native
 from ._errors import warn
 from ._pack import PackSummary, colour_text, warn_of_losses
-from ._types import Bytes, Location
+from ._types import Bytes, Location, StorageOptions
 
 
 class Writer:
@@ -25,7 +25,7 @@ class Writer:
     transcodes them. After an exception in the block, the output is as it was.
 
     Args:
-        output: The folder to write.
+        output: The folder or URL to write.
         classes: The class names, in the order of their labels. The default is to sort the names.
 
     The other options are those of `pack`.
@@ -52,6 +52,7 @@ class Writer:
         classes_from: Location | None = None,
         part: str | None = None,
         append: bool = False,
+        storage_options: StorageOptions | None = None,
     ) -> None:
         options = dict(locals())
         del options["self"], options["output"]
