@@ -43,6 +43,11 @@ pub(crate) fn encode_facts(sample: &NewSample<'_>) -> Facts {
     facts
 }
 
+pub(crate) fn set_label(facts: &mut Facts, label: Option<i64>) {
+    facts[5] = (facts[5] & !LABELLED) | (u8::from(label.is_some()) * LABELLED);
+    LE::write_i64(&mut facts[12..], label.unwrap_or(0));
+}
+
 /// A sample's checked index entry: its facts, and where its pieces lie.
 ///
 /// Nothing here allocates, except to return a field's value or an error.
@@ -82,6 +87,10 @@ impl<'a> Entry<'a> {
             }
         }
         Ok(entry)
+    }
+
+    pub(crate) fn facts(&self) -> Facts {
+        std::array::from_fn(|at| self.row[at])
     }
 
     /// Width and height as stored, before any EXIF orientation.

@@ -36,10 +36,12 @@
 
 mod checksum;
 mod dataset;
+mod editor;
 mod entry;
 mod error;
 mod field;
 mod header;
+mod history;
 mod jpeg;
 mod level;
 mod manifest;
@@ -51,10 +53,12 @@ mod writer;
 
 pub use checksum::Digest;
 pub use dataset::{Dataset, Sample};
+pub use editor::RecordEditor;
 pub use entry::Entry;
 pub use error::{Error, Result};
 pub use field::{Field, FieldType, LABELS_FIELD, List, MAX_FIELD_BYTES, MAX_FIELDS, Value};
 pub use header::Section;
+pub use history::Earlier;
 pub use jpeg::assemble_jpeg;
 pub use level::Level;
 pub use manifest::{MANIFEST_NAME, Manifest, Packing, Part};

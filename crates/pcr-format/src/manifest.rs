@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use crate::history::Edit;
 use crate::{Digest, Error, Field, FieldType, Level, MAX_FIELDS, Record, Result, Section};
 
 /// The manifest's file name in a dataset's folder.
@@ -76,6 +77,8 @@ pub struct Manifest {
     classes: Vec<String>,
     fields: Vec<Field>,
     part: Option<Part>,
+    /// The edits that replaced records, from the oldest.
+    pub(crate) history: Vec<Edit>,
     pub(crate) unknown: Vec<UnknownSection>,
     records: Vec<Record>,
     /// The id of each record's first sample, then the number of samples.
@@ -114,8 +117,8 @@ impl Manifest {
             first_ids.push(samples);
             id = id.chain(record.digest);
         }
-        let (fields, unknown) = (Vec::new(), Vec::new());
-        Ok(Self { packing, classes, fields, part: None, unknown, records, first_ids, id })
+        let (fields, history, unknown) = Default::default();
+        Ok(Self { packing, classes, fields, part: None, history, unknown, records, first_ids, id })
     }
 
     /// The same dataset with these fields, which get their numbers in this order.
@@ -133,13 +136,13 @@ impl Manifest {
         Ok(Self { fields, ..self })
     }
 
-    /// The same dataset, with the sections of `earlier` that this version does not know.
+    /// The same dataset, with the history of `earlier`, and its sections that this version does not know.
     ///
     /// Whoever rewrites a manifest passes them on this way.
     #[must_use]
     #[doc(hidden)]
     pub fn with_unknown_sections_of(self, earlier: &Self) -> Self {
-        Self { unknown: earlier.unknown.clone(), ..self }
+        Self { history: earlier.history.clone(), unknown: earlier.unknown.clone(), ..self }
     }
 
     /// The same dataset, marked as one share of its source.
@@ -166,9 +169,14 @@ impl Manifest {
             chain = chain.chain(record.digest);
             chain == id
         })?;
-        let mut prefix = Self { id, ..self.clone() };
-        prefix.records.truncate(last + 1);
-        prefix.first_ids.truncate(last + 2);
+        self.first_records(last + 1)
+    }
+
+    pub(crate) fn first_records(&self, count: usize) -> Option<Self> {
+        let digests = self.records.get(..count)?.iter().map(Record::digest);
+        let mut prefix = Self { id: digests.fold(Digest::ZERO, Digest::chain), ..self.clone() };
+        prefix.records.truncate(count);
+        prefix.first_ids.truncate(count + 1);
         Some(prefix)
     }
 

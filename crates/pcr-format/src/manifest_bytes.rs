@@ -2,6 +2,7 @@
 
 use crate::checksum::{crc32c, matches};
 use crate::header::Header;
+use crate::history::Edit;
 use crate::manifest::UnknownSection;
 use crate::wire::{Reader, put_text};
 use crate::{
@@ -20,6 +21,7 @@ const FIELDS: [u8; 4] = *b"FLDS";
 const MAX_SIDE: [u8; 4] = *b"SIDE";
 const BACKGROUND: [u8; 4] = *b"BACK";
 const WINDOW: [u8; 4] = *b"WIND";
+const HISTORY: [u8; 4] = *b"HIST";
 
 impl Manifest {
     /// Checks and reads the bytes of a manifest file.
@@ -28,7 +30,7 @@ impl Manifest {
         let id = Digest(reader.array()?);
         let (mut packing, mut classes, mut records, mut part) = (None, None, None, None);
         let (mut fields, mut max_side, mut background, mut window) = (None, None, None, None);
-        let mut unknown = Vec::new();
+        let (mut history, mut unknown) = (None, Vec::new());
         while !reader.rest.is_empty() {
             let (tag, flags, len) = (reader.array()?, reader.u32()?, reader.u64()?);
             let body = &mut Reader { file: MANIFEST_NAME, rest: reader.take(len)? };
@@ -41,6 +43,7 @@ impl Manifest {
                 MAX_SIDE => max_side.replace(body.u32()?).is_some(),
                 BACKGROUND => background.replace(body.array()?).is_some(),
                 WINDOW => window.replace((body.u16()?, body.u16()?)).is_some(),
+                HISTORY => history.replace(read_list(body, Edit::parse)?).is_some(),
                 _ if flags & MUST_UNDERSTAND == 0 => {
                     unknown.push(UnknownSection { tag, flags, body: body.rest.into() });
                     continue;
@@ -66,7 +69,7 @@ impl Manifest {
         if !matches(manifest.id(), id) {
             return Err(reader.damaged("its id does not follow from its records"));
         }
-        manifest.unknown = unknown;
+        (manifest.history, manifest.unknown) = (history.unwrap_or_default(), unknown);
         Ok(manifest)
     }
 
@@ -105,6 +108,11 @@ impl Manifest {
         if let Some((low, high)) = self.packing().window {
             put_section(&mut out, WINDOW, 0, |out| {
                 out.extend([low, high].map(u16::to_le_bytes).as_flattened());
+            });
+        }
+        if !self.history.is_empty() {
+            put_section(&mut out, HISTORY, 0, |out| {
+                self.history.iter().for_each(|edit| edit.put(out))
             });
         }
         for UnknownSection { tag, flags, body } in &self.unknown {

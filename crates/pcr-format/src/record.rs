@@ -22,8 +22,15 @@ pub struct Record {
 
 impl Record {
     pub(crate) fn new(header: Header, digest: Digest, reencoded: u32, source_bytes: u64) -> Self {
-        // Naming by content lets parts merge, and a new dataset grow beside an old one, without a clash.
-        Self { name: format!("{digest:.32}.rec"), digest, run: 0, reencoded, source_bytes, header }
+        Self { name: Self::name_for(digest), digest, run: 0, reencoded, source_bytes, header }
+    }
+
+    /// The name that a new record with this digest gets.
+    ///
+    /// Naming by content lets parts merge, and a new dataset grow beside an old one, without a clash.
+    #[doc(hidden)]
+    pub fn name_for(digest: Digest) -> String {
+        format!("{digest:.32}.rec")
     }
 
     /// Describes and checks a whole record file without its manifest.

@@ -135,13 +135,31 @@ struct Column {
 
 impl Column {
     fn tag(&self) -> Tag {
-        match self.section {
-            Section::Field(number) if self.bytes.len() > SMALL_FIELD_BYTES * self.cells.len() => {
-                Tag::large_field(number)
-            }
-            section => section.into(),
-        }
+        tag_of(self.section, self.bytes.len(), self.cells.len())
     }
+}
+
+/// Where a section of `len` bytes belongs in a record of this many samples.
+pub(crate) fn tag_of(section: Section, len: usize, samples: usize) -> Tag {
+    match section {
+        Section::Field(number) if len > SMALL_FIELD_BYTES * samples => Tag::large_field(number),
+        section => section.into(),
+    }
+}
+
+/// The header, and its bytes with the index after them. `bodies` are the entries without their checks.
+pub(crate) fn encode_head(
+    bodies: &[u8],
+    samples: usize,
+    lengths: &[(Tag, u64)],
+) -> (Header, Vec<u8>) {
+    let header = Header::new(samples as u32, crc32c(bodies), lengths);
+    let mut head = header.to_bytes();
+    for (slot, body) in bodies.chunks_exact(bodies.len() / samples).enumerate() {
+        head.extend(body);
+        head.extend(entry_check(body, header.stamp, slot as u32).to_le_bytes());
+    }
+    (header, head)
 }
 
 /// Builds records, one at a time. It holds the current one in memory.
@@ -214,13 +232,7 @@ impl RecordWriter {
         let mut stored: Vec<_> = self.stored().collect();
         stored.sort_by_key(|column| column.tag());
         let lengths: Vec<_> = stored.iter().map(|c| (c.tag(), c.bytes.len() as u64)).collect();
-        let bodies = self.entry_bodies(&stored);
-        let header = Header::new(self.samples() as u32, crc32c(&bodies), &lengths);
-        let mut head = header.to_bytes();
-        for (slot, body) in bodies.chunks_exact(bodies.len() / self.samples()).enumerate() {
-            head.extend(body);
-            head.extend(entry_check(body, header.stamp, slot as u32).to_le_bytes());
-        }
+        let (header, head) = encode_head(&self.entry_bodies(&stored), self.samples(), &lengths);
 
         let mut hasher = blake3::Hasher::new();
         for bytes in [&head].into_iter().chain(stored.iter().map(|column| &column.bytes)) {

@@ -1,6 +1,7 @@
 //! The format, with made-up bytes in place of images.
 
 mod damage;
+mod editing;
 mod fields;
 mod growth;
 mod originals;
