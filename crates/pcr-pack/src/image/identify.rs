@@ -1,11 +1,12 @@
 //! Whether a file's first bytes and its size let it be packed.
 
+use pcr_image::{Content, Format};
+
 use crate::error::Verdict;
-use crate::image::decode::format::{self, Content, Format};
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
 /// How much of a file's start tells its format.
-pub(crate) const SIGNATURE_BYTES: u64 = format::SIGNATURE_BYTES as u64;
+pub(crate) const SIGNATURE_BYTES: u64 = pcr_image::SIGNATURE_BYTES as u64;
 
 pub(super) enum Kind {
     Jpeg,
@@ -15,7 +16,7 @@ pub(super) enum Kind {
 /// An image file's type, by its first bytes.
 pub(super) fn identify(start: &[u8], len: u64) -> Verdict<Kind> {
     const SUPPORTED: &str = "JPEG, PNG, WebP, BMP, GIF, TIFF or PNM";
-    let reason = match format::identify(start) {
+    let reason = match pcr_image::identify(start) {
         Content::Jpeg => return size_fault(len).map_or(Ok(Kind::Jpeg), Err),
         Content::Raster(format) => return size_fault(len).map_or(Ok(Kind::Raster(format)), Err),
         Content::OtherImage(name) => {
@@ -36,5 +37,8 @@ pub(crate) fn size_fault(len: u64) -> Option<String> {
 
 /// Also true of an image in an unsupported format, so that it is rejected and not passed over.
 pub(crate) fn starts_as_image(start: &[u8]) -> bool {
-    matches!(format::identify(start), Content::Jpeg | Content::Raster(_) | Content::OtherImage(_))
+    matches!(
+        pcr_image::identify(start),
+        Content::Jpeg | Content::Raster(_) | Content::OtherImage(_)
+    )
 }

@@ -3,7 +3,6 @@
 pub(crate) mod background;
 mod budget;
 pub(crate) mod convert;
-mod decode;
 pub(crate) mod identify;
 pub(crate) mod load;
 mod outline;

@@ -1,8 +1,6 @@
 //! An image's size, read from its header before it is decoded.
 
-use crate::image::decode;
-use crate::image::decode::format::{Content, identify};
-use crate::image::decode::guard::guarded;
+use pcr_image::{Content, guarded, identify};
 
 const START_OF_SCAN: u8 = 0xDA;
 
@@ -17,7 +15,7 @@ pub(crate) struct Outline {
 /// Nothing is checked here: the decoder names what is wrong with a file.
 pub(crate) fn outline(file: &[u8]) -> Outline {
     if let Content::Raster(format) = identify(file) {
-        let opened = guarded(|| decode::open(file, format)).flatten();
+        let opened = guarded(|| pcr_image::open(file, format)).flatten();
         return Outline {
             pixels: opened.map_or(0, |opened| opened.header.pixels()),
             components: 0,

@@ -1,11 +1,9 @@
 //! PNG, WebP, BMP, GIF, TIFF, PNM and arithmetic-coded JPEG → a high-quality JPEG.
 
+use pcr_image::{Error, Format, Rendering, guarded};
 use pcr_jpeg::encode_pixels;
 
 use crate::error::Verdict;
-use crate::image::decode::format::Format;
-use crate::image::decode::guard::guarded;
-use crate::image::decode::{self, error::Error};
 
 pub(super) struct Reencoded {
     pub jpeg: Vec<u8>,
@@ -19,7 +17,7 @@ pub(super) fn reencode(
     background: Option<[u8; 3]>,
 ) -> Verdict<Reencoded> {
     let unreadable = |error: Error| format!("this {format} file cannot be decoded: {error}");
-    let opened = guarded(|| decode::open(file, format)).flatten().map_err(unreadable)?;
+    let opened = guarded(|| pcr_image::open(file, format)).flatten().map_err(unreadable)?;
     let bits = opened.header.bits;
     if bits > 8 && !allow_16_bit {
         return Err(format!(
@@ -27,7 +25,8 @@ pub(super) fn reencode(
              the full range to 8 bits, or convert it yourself"
         ));
     }
-    let image = guarded(|| opened.read()).flatten().map_err(unreadable)?.flatten(background);
+    let rendering = Rendering { background, window: None };
+    let image = guarded(|| opened.read()).flatten().map_err(unreadable)?.flatten(rendering);
     let (exif, icc) = (image.exif.as_deref(), image.icc.as_deref());
     let jpeg = encode_pixels(&image.pixels, image.width, image.height, image.format, exif, icc)
         .map_err(|error| error.to_string())?;

@@ -10,13 +10,13 @@ fn without_signature(exif: &[u8]) -> &[u8] {
 }
 
 /// All of `exif` if it fits, or else just its orientation.
-pub(super) fn fit(exif: &[u8]) -> Option<Vec<u8>> {
+pub(crate) fn fit(exif: &[u8]) -> Option<Vec<u8>> {
     let whole = without_signature(exif);
     if (1..=MAX_BYTES).contains(&whole.len()) { Some(whole.into()) } else { orientation_only(exif) }
 }
 
 /// EXIF data with the orientation of `exif` and nothing else. `None` for an upright image.
-pub(super) fn orientation_only(exif: &[u8]) -> Option<Vec<u8>> {
+pub(crate) fn orientation_only(exif: &[u8]) -> Option<Vec<u8>> {
     let orientation = Orientation::from_exif_chunk(without_signature(exif))
         .filter(|&orientation| orientation != Orientation::NoTransforms)?;
     let one_tag: [&[u8]; 4] = [

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-use super::error::{Error, Result};
+use crate::error::{Error, Result};
 
 thread_local! {
     static IS_GUARDED: Cell<bool> = const { Cell::new(false) };
@@ -14,7 +14,7 @@ thread_local! {
 ///
 /// The panic hook prints before unwinding starts, so the first call wraps the process's hook in
 /// one that stays silent inside this function. Every other panic is reported as before.
-pub(crate) fn guarded<T>(decode: impl FnOnce() -> T) -> Result<T> {
+pub fn guarded<T>(decode: impl FnOnce() -> T) -> Result<T> {
     static WRAP_HOOK: Once = Once::new();
     // The hook cannot be changed while this thread unwinds.
     if !std::thread::panicking() {

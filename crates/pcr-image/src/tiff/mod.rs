@@ -12,16 +12,16 @@ mod tags;
 use image::DynamicImage;
 use page::Page;
 
-use super::error::Result;
-use super::raster::{Opened, Raster};
+use crate::error::Result;
+use crate::raster::{Opened, Raster, Rounding};
 
-pub(super) fn open(file: &[u8]) -> Result<Opened<'_>> {
+pub(crate) fn open(file: &[u8], rounding: Rounding) -> Result<Opened<'_>> {
     let page = Page::read(file)?;
     Opened::new(page.header, move || {
         let mut image = match page.header.bits {
-            8 => read::<u8>(file, &page)?,
-            16 => read::<u16>(file, &page)?,
-            _ => read::<f32>(file, &page)?,
+            8 => read::<u8>(file, &page, rounding)?,
+            16 => read::<u16>(file, &page, rounding)?,
+            _ => read::<f32>(file, &page, rounding)?,
         };
         // Pillow turns a TIFF as it loads it, unlike any other format, so every program that is
         // built on Pillow sees it upright.
@@ -30,6 +30,6 @@ pub(super) fn open(file: &[u8]) -> Result<Opened<'_>> {
     })
 }
 
-fn read<T: chunks::Stored>(file: &[u8], page: &Page) -> Result<DynamicImage> {
-    colour::interpret(page, chunks::read::<T>(file, page)?)
+fn read<T: chunks::Stored>(file: &[u8], page: &Page, rounding: Rounding) -> Result<DynamicImage> {
+    colour::interpret(page, chunks::read::<T>(file, page)?, rounding)
 }

@@ -5,8 +5,8 @@ use tiff::decoder::ifd::Value;
 use tiff::tags::{CompressionMethod as Compression, Tag};
 
 use super::tags::{Tags, decoder, first, has, numbers};
-use crate::image::decode::error::{Error, Result};
-use crate::image::decode::raster::Header;
+use crate::error::{Error, Result};
+use crate::raster::Header;
 
 const T4_OPTIONS: Tag = Tag::Unknown(292);
 const YCBCR_COEFFICIENTS: Tag = Tag::Unknown(529);

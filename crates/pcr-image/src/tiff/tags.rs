@@ -6,7 +6,7 @@ use tiff::decoder::{Decoder, Limits};
 use tiff::tags::Tag;
 use tiff::{TiffError, TiffUnsupportedError};
 
-use crate::image::decode::error::{Error, MAX_DECODED_BYTES, Result};
+use crate::error::{Error, MAX_DECODED_BYTES, Result};
 
 pub(super) type Tags<'a> = Decoder<Cursor<&'a [u8]>>;
 

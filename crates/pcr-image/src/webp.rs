@@ -5,15 +5,15 @@ use std::io::Cursor;
 
 use image::codecs::webp::WebPDecoder;
 
-use super::error::{Error, Result};
-use super::raster::Opened;
+use crate::error::{Error, Result};
+use crate::raster::Opened;
 
 const FIRST_CHUNK: usize = 12;
 /// Where an animation frame's flags are, from the start of its chunk.
 const FRAME_FLAGS: usize = 8 + 15;
 const DO_NOT_BLEND: u8 = 0b10;
 
-pub(super) fn open(file: &[u8]) -> Result<Opened<'_>> {
+pub(crate) fn open(file: &[u8]) -> Result<Opened<'_>> {
     let mut file = Cow::Borrowed(file);
     if let Some(frame) = first_frame(&file)?.filter(|at| at + FRAME_FLAGS < file.len()) {
         // libwebp copies the first frame to the canvas. The library would blend it with the empty

@@ -4,7 +4,7 @@ use hayro_ccitt::{DecodeSettings, Decoder, DecoderContext, EncodingMode};
 use tiff::tags::CompressionMethod as Compression;
 
 use super::page::Page;
-use crate::image::decode::error::{Error, MAX_DECODED_BYTES, Result};
+use crate::error::{Error, MAX_DECODED_BYTES, Result};
 
 /// The samples of a chunk's first `rows` rows, or fewer if its data ends early.
 pub(super) fn decode(data: &[u8], page: &Page, rows: usize) -> Result<Vec<u8>> {

@@ -3,11 +3,12 @@
 use std::fmt;
 
 /// How many bytes [`identify`] looks at.
-pub(crate) const SIGNATURE_BYTES: usize = 132;
+pub const SIGNATURE_BYTES: usize = 132;
 
 /// A format that is decoded to pixels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Format {
+#[expect(missing_docs, reason = "each variant is the name of its format")]
+pub enum Format {
     Bmp,
     Gif,
     Png,
@@ -29,17 +30,23 @@ impl fmt::Display for Format {
     }
 }
 
+/// What a file holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Content {
+pub enum Content {
+    /// A JPEG of any coding.
     Jpeg,
+    /// An image that this crate decodes.
     Raster(Format),
     /// An image in the named format, which has no decoder here.
     OtherImage(&'static str),
     /// Something that is often found under an image's name, and the remedy.
     NoImage {
+        /// What it is, such as "an HTML page".
         what: &'static str,
+        /// How to get an image from it.
         remedy: &'static str,
     },
+    /// None of these.
     Unknown,
 }
 
@@ -70,7 +77,7 @@ const OTHER_IMAGES: &[(usize, &[u8], &str)] = &[
 ];
 
 /// `start` is the first [`SIGNATURE_BYTES`] of a file or more, or all of a shorter one.
-pub(crate) fn identify(start: &[u8]) -> Content {
+pub fn identify(start: &[u8]) -> Content {
     use Content::{Jpeg, OtherImage, Raster};
     let start = &start[..start.len().min(SIGNATURE_BYTES)];
     let has = |at: usize, bytes: &[u8]| start.get(at..).is_some_and(|rest| rest.starts_with(bytes));

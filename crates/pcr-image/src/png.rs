@@ -5,9 +5,9 @@ use std::io::Cursor;
 
 use png::{Decoder, DecodingError, Info, Limits, Transformations};
 
-use super::error::{Error, MAX_DECODED_BYTES, Result};
-use super::exif;
-use super::raster::{self, Header, Opened, Raster};
+use crate::error::{Error, MAX_DECODED_BYTES, Result};
+use crate::exif;
+use crate::raster::{self, Header, Opened, Raster};
 
 const FIRST_CHUNK: usize = 8;
 const IEND: &[u8] = b"\0\0\0\0IEND\xAE\x42\x60\x82";
@@ -23,7 +23,7 @@ impl From<DecodingError> for Error {
     }
 }
 
-pub(super) fn open(file: &[u8]) -> Result<Opened<'_>> {
+pub(crate) fn open(file: &[u8]) -> Result<Opened<'_>> {
     let limits = Limits { bytes: MAX_DECODED_BYTES };
     let mut decoder = Decoder::new_with_limits(Cursor::new(with_iend(file)), limits);
     decoder.set_transformations(Transformations::EXPAND);
@@ -57,7 +57,7 @@ pub(super) fn open(file: &[u8]) -> Result<Opened<'_>> {
 /// The file, or a copy that ends in IEND if its chunks stop early. The library holds the last rows
 /// back until it sees a chunk after them. A file that is cut inside its pixels or their CRC
 /// stays as it is.
-fn with_iend(file: &[u8]) -> Cow<'_, [u8]> {
+pub(crate) fn with_iend(file: &[u8]) -> Cow<'_, [u8]> {
     let (mut at, mut has_pixels) = (FIRST_CHUNK, false);
     // A chunk is a length, a name of four letters, a body and a CRC.
     while let Some([len, name, ..]) = file.get(at..).map(|rest| rest.as_chunks::<4>().0) {

@@ -7,8 +7,8 @@ use tiff::tags::{CompressionMethod as Compression, Tag};
 use super::fax;
 use super::page::Page;
 use super::tags;
-use crate::image::decode::error::{Error, Result};
-use crate::image::decode::raster::Sample;
+use crate::error::{Error, Result};
+use crate::raster::Sample;
 
 const BLACK_IS_ZERO: u32 = 1;
 const NO_PREDICTOR: u32 = 1;

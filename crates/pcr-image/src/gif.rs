@@ -3,8 +3,8 @@
 use gif::{ColorOutput, DecodeOptions, DecodingError};
 use image::ColorType;
 
-use super::error::{Error, Result};
-use super::raster::{self, Header, Opened, Raster};
+use crate::error::{Error, Result};
+use crate::raster::{self, Header, Opened, Raster};
 
 impl From<DecodingError> for Error {
     fn from(error: DecodingError) -> Self {
@@ -18,7 +18,7 @@ impl From<DecodingError> for Error {
 
 /// As in Pillow, the canvas grows to hold a frame that overhangs it. What the frame leaves
 /// uncovered has the frame's transparent colour, or else the first colour of its palette.
-pub(super) fn open(file: &[u8]) -> Result<Opened<'_>> {
+pub(crate) fn open(file: &[u8]) -> Result<Opened<'_>> {
     let mut options = DecodeOptions::new();
     options.set_color_output(ColorOutput::Indexed);
     let mut decoder = options.read_info(file)?;

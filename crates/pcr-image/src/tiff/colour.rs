@@ -3,10 +3,14 @@
 use image::DynamicImage;
 
 use super::page::{Alpha, Colour, Page};
-use crate::image::decode::error::{Error, Result};
-use crate::image::decode::raster::{self, Sample};
+use crate::error::{Error, Result};
+use crate::raster::{self, Rounding, Sample};
 
-pub(super) fn interpret<T: Sample>(page: &Page, samples: Vec<T>) -> Result<DynamicImage> {
+pub(super) fn interpret<T: Sample>(
+    page: &Page,
+    samples: Vec<T>,
+    rounding: Rounding,
+) -> Result<DynamicImage> {
     if page.header.bits == 32 && mostly_past_white(&samples) {
         return Err(Error::NoRange("floating-point numbers that are mostly over 1".into()));
     }
@@ -43,7 +47,8 @@ pub(super) fn interpret<T: Sample>(page: &Page, samples: Vec<T>) -> Result<Dynam
                 [y + 1.402 * cr, y - 0.344_136 * cb - 0.714_136 * cr, y + 1.772 * cb]
             }
             Colour::Cmyk => {
-                [0, 1, 2].map(|ink| (T::MAX - sample(ink)) * (1.0 - sample(3) / T::MAX))
+                let half = if rounding == Rounding::Pillow { 0.5 } else { 0.0 };
+                [0, 1, 2].map(|ink| (T::MAX - sample(ink)) * (1.0 - sample(3) / T::MAX) + half)
             }
         };
         converted.extend(rgb[..colours].iter().map(|&value| T::from_f32(value)).chain(alpha));
