@@ -1,6 +1,7 @@
 //! Lossless JPEG transcoding into fidelity levels, and a fast decoder for crops.
 //!
 //! [`Transcoder`] rewrites a JPEG as the pieces of a [`Ladder`] without changing a coefficient.
+//! With a short description it also gives the source file back, bit for bit.
 //! [`Decoder`] turns any prefix of those pieces into resized crops. The crate does no I/O and
 //! starts no threads.
 //!
@@ -31,6 +32,7 @@ mod ladder;
 mod orientation;
 mod pixels;
 mod read;
+mod rebuild;
 mod reencode;
 mod syntax;
 mod transcoder;
@@ -42,6 +44,6 @@ pub use error::{Error, MAX_PIXELS, Result};
 pub use ladder::Ladder;
 pub use orientation::Orientation;
 pub use pcr_simd::Isa;
-pub use reencode::{PixelFormat, encode_pixels, reencode_arithmetic};
+pub use reencode::{PixelFormat, decode_arithmetic, encode_pixels, reencode_arithmetic};
 pub use transcoder::{Transcoded, Transcoder};
 pub use view::{Filter, Layout, Rect, View};

@@ -73,17 +73,34 @@ pub fn encode_pixels(
 /// [`encode_pixels`] does. Its metadata is kept.
 #[doc(hidden)]
 pub fn reencode_arithmetic(jpeg: &[u8]) -> Result<Vec<u8>> {
+    let (pixels, width, height, format) = decode_arithmetic(jpeg)?;
+    let mut encoded = encode_pixels(&pixels, width, height, format, None, None)?;
+
+    let mut header = Segments::after_soi(&encoded)?;
+    header.next()?;
+    let after_jfif = encoded.len() - header.rest().len();
+    encoded.splice(after_jfif..after_jfif, read_arithmetic_header(jpeg)?.1.others);
+    Ok(encoded)
+}
+
+fn read_arithmetic_header(jpeg: &[u8]) -> Result<(Frame, Metadata)> {
     let (mut frame, mut metadata) = (Frame::default(), Metadata::default());
     let mut segments = Segments::after_soi(jpeg)?;
     // An arithmetic decoder reads on happily past the end, so only EOI shows that a file is whole.
     loop {
         match segments.next()?.ok_or(Error::Truncated)? {
-            (EOI, _) => break,
+            (EOI, _) => return Ok((frame, metadata)),
             (code @ (SOF9 | SOF10), body) => frame.parse(body, code == SOF10)?,
             (code @ (APP0..=APP15 | COM), body) => metadata.add(code, body, true),
             _ => {}
         }
     }
+}
+
+/// The pixels, width, height and pixel format of an arithmetic-coded JPEG.
+#[doc(hidden)]
+pub fn decode_arithmetic(jpeg: &[u8]) -> Result<(Vec<u8>, u32, u32, PixelFormat)> {
+    let (frame, _) = read_arithmetic_header(jpeg)?;
     let (format, colours) = match frame.components.len() {
         0 => return Err(Error::Misuse("the JPEG is not arithmetic-coded; transcode it".into())),
         1 => (PixelFormat::Gray, ColorSpace::Luma),
@@ -98,11 +115,5 @@ pub fn reencode_arithmetic(jpeg: &[u8]) -> Result<Vec<u8>> {
     let pixels = JpegDecoder::new_with_options(ZCursor::new(jpeg), options)
         .decode()
         .or(Err(Error::Unsupported("its arithmetic coding is damaged or has a rare layout")))?;
-    let mut encoded = encode_pixels(&pixels, width as u32, height as u32, format, None, None)?;
-
-    let mut header = Segments::after_soi(&encoded)?;
-    header.next()?;
-    let after_jfif = encoded.len() - header.rest().len();
-    encoded.splice(after_jfif..after_jfif, metadata.others);
-    Ok(encoded)
+    Ok((pixels, width as u32, height as u32, format))
 }

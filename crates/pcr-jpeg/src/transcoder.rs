@@ -2,6 +2,7 @@
 
 use crate::ladder::Step;
 use crate::read::EntropyDecoder;
+use crate::rebuild::{Rebuilder, describe};
 use crate::syntax::Stream;
 use crate::write::{EntropyEncoder, write_header};
 use crate::{Error, Isa, Ladder, Orientation, Result};
@@ -35,6 +36,9 @@ pub struct Transcoder {
     reader: EntropyDecoder,
     writer: EntropyEncoder,
     steps: Vec<Step>,
+    /// The file that is being described, while `stream` holds its levels.
+    source: Stream,
+    unstuffed: Vec<u8>,
     isa: Isa,
 }
 
@@ -87,6 +91,50 @@ impl Transcoder {
             orientation: stream.metadata.orientation.unwrap_or_default(),
             had_trailing_data: stream.has_trailing_data,
         })
+    }
+
+    /// What [`rebuild`](Self::rebuild) needs to give `jpeg` back bit for bit, beside the pieces and
+    /// metadata that it was transcoded to. That is usually 100 to 400 bytes.
+    ///
+    /// The description is proved by rebuilding the file from `image`. If that fails, it holds the
+    /// whole file instead.
+    ///
+    /// ```
+    /// use pcr_jpeg::{Ladder, PixelFormat, Transcoder};
+    ///
+    /// let jpeg = pcr_jpeg::encode_pixels(&[90; 64 * 48], 64, 48, PixelFormat::Gray, None, None)?;
+    /// let mut transcoder = Transcoder::default();
+    /// let image = transcoder.transcode(&jpeg, &Ladder::spectral())?;
+    /// let description = transcoder.describe(&jpeg, &image)?;
+    ///
+    /// let pieces: Vec<&[u8]> = image.pieces.iter().map(Vec::as_slice).collect();
+    /// assert_eq!(transcoder.rebuild(&pieces, &image.metadata, &description)?, jpeg);
+    /// # Ok::<(), pcr_jpeg::Error>(())
+    /// ```
+    pub fn describe(&mut self, jpeg: &[u8], image: &Transcoded) -> Result<Vec<u8>> {
+        let pieces: Vec<_> = image.pieces.iter().map(Vec::as_slice).collect();
+        let mut source = std::mem::take(&mut self.source);
+        let description = source
+            .parse(&[jpeg])
+            .map(|()| describe(jpeg, &source, &mut self.rebuilder(&pieces, &image.metadata)));
+        self.source = source;
+        description
+    }
+
+    /// The source file of an image, from the pieces of all its levels, its metadata, and what
+    /// [`describe`](Self::describe) gave for those. It is checked against the digest in there.
+    pub fn rebuild(
+        &mut self,
+        pieces: &[&[u8]],
+        metadata: &[u8],
+        description: &[u8],
+    ) -> Result<Vec<u8>> {
+        self.rebuilder(pieces, metadata).rebuild(description)
+    }
+
+    fn rebuilder<'a>(&'a mut self, pieces: &'a [&'a [u8]], metadata: &'a [u8]) -> Rebuilder<'a> {
+        let Self { stream, reader, unstuffed, isa, .. } = self;
+        Rebuilder { pieces, metadata, stream, reader, unstuffed, isa: *isa, is_decoded: false }
     }
 
     /// Whether two JPEGs have the same size, colours, sampling, quantisers and coefficients.

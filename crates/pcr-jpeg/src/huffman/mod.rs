@@ -15,7 +15,7 @@ pub(crate) enum Class {
 }
 
 /// The contents of a DHT segment for one table.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Table {
     /// How many codes have 1, 2, ... 16 bits.
     counts: [u8; 16],
@@ -42,6 +42,33 @@ impl Table {
         table.counts.copy_from_slice(counts);
         table.symbols[..symbols.len()].copy_from_slice(symbols);
         Ok(table)
+    }
+
+    /// The length of the table that `bytes` start with, by its sixteen counts.
+    pub fn stored_len(bytes: &[u8]) -> Option<usize> {
+        Some(16 + bytes.get(..16)?.iter().map(|&count| usize::from(count)).sum::<usize>())
+    }
+
+    /// Whether [`parse`](Self::parse) makes this table of `bytes`.
+    pub fn is_stored_as(&self, bytes: &[u8]) -> bool {
+        bytes.strip_prefix(&self.counts).is_some_and(|symbols| self.symbols.starts_with(symbols))
+    }
+
+    /// The code at the top of `window`. This needs no lookup table, and is slow.
+    pub fn code_at(&self, window: u64) -> Option<Code> {
+        let (mut first, mut index) = (0, 0);
+        for (len, &count) in (1..).zip(&self.counts) {
+            let bits = (window >> (64 - len)) as u32;
+            if bits - first < count.into() {
+                return Some(Code {
+                    symbol: self.symbols[(index + bits - first) as usize],
+                    len,
+                    bits,
+                });
+            }
+            (first, index) = ((first + u32::from(count)) << 1, index + u32::from(count));
+        }
+        None
     }
 
     pub fn write(&self, class: Class, slot: usize, out: &mut Vec<u8>) {

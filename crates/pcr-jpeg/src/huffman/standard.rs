@@ -22,7 +22,7 @@ impl Table {
             (Class::Ac, false) => [0, 2, 1, 3, 3, 2, 4, 3, 5, 5, 4, 4, 0, 0, 1, 125],
             (Class::Ac, true) => [0, 2, 1, 2, 4, 4, 3, 4, 7, 5, 4, 4, 0, 1, 2, 119],
         };
-        let mut symbols = std::array::from_fn(|symbol| symbol as u8);
+        let mut symbols = std::array::from_fn(|size| if size < 12 { size as u8 } else { 0 });
         if class == Class::Ac {
             let short: &[u8] = if chroma { &CHROMA_AC } else { &LUMA_AC };
             let long = (0..=255).filter(|s| matches!(s & 15, 1..=10) && !short.contains(s));

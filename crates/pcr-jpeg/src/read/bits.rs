@@ -4,7 +4,7 @@ use crate::huffman::Entry;
 
 /// Reads zeros past the end of the data. Callers compare [`Self::position`] with the end of their
 /// restart interval once, when they are done.
-pub(super) struct Bits<'a> {
+pub(crate) struct Bits<'a> {
     data: &'a [u8],
     next_byte: usize,
     /// The next bits, from the top down.

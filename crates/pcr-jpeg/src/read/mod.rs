@@ -11,6 +11,7 @@ mod refine;
 
 use std::ops::Range;
 
+pub(crate) use bits::Bits;
 use interval::{Interval, intervals};
 pub(crate) use plan::Request;
 

@@ -16,6 +16,8 @@ pub(crate) struct Scan {
     pub mcus: usize,
     /// MCUs in each restart interval.
     pub interval: usize,
+    /// The bytes that its data takes in the file, with stuffing and restart markers.
+    pub stuffed_len: usize,
     first_interval: usize,
 }
 
@@ -166,6 +168,7 @@ impl Stream {
         let interval =
             if settings.restart_interval == 0 { mcus } else { settings.restart_interval };
         let (first_interval, before) = (self.bounds.len() - 1, self.data.len());
+        let rest = data.rest().len();
         data.unstuff(mcus.div_ceil(interval), &mut self.data, &mut self.bounds)?;
         // Every DC coefficient takes a bit. A header that claims more is refused before any
         // memory is set aside for it.
@@ -173,7 +176,8 @@ impl Stream {
         if spec.ss == 0 && 8 * (self.data.len() - before) < blocks {
             return Err(Error::Truncated);
         }
-        self.scans.push(Scan { spec, tables, mcus, interval, first_interval });
+        let stuffed_len = rest - data.rest().len();
+        self.scans.push(Scan { spec, tables, mcus, interval, stuffed_len, first_interval });
         Ok(())
     }
 
@@ -223,9 +227,8 @@ impl<'a> Settings<'a> {
     fn define_huffman(&mut self, mut body: &'a [u8]) -> Result<()> {
         let malformed = || Error::Corrupt("a Huffman table is malformed");
         while let Some((&kind, rest)) = body.split_first() {
-            let counts = rest.get(..16).ok_or_else(malformed)?;
-            let symbols: usize = counts.iter().map(|&count| usize::from(count)).sum();
-            let (table, rest) = rest.split_at_checked(16 + symbols).ok_or_else(malformed)?;
+            let len = Table::stored_len(rest).ok_or_else(malformed)?;
+            let (table, rest) = rest.split_at_checked(len).ok_or_else(malformed)?;
             let class = self.huffman.get_mut(usize::from(kind >> 4)).ok_or_else(malformed)?;
             *class.get_mut(usize::from(kind & 15)).ok_or_else(malformed)? = Some(table);
             body = rest;

@@ -39,13 +39,19 @@ pub(super) fn emit(
             bytes[len] |= 0xFF >> pending;
             len += 1;
         }
-        let mut copied = 0;
-        for at in memchr::memchr_iter(0xFF, &bytes[..len]) {
-            out.extend_from_slice(&bytes[copied..=at]);
-            out.push(0);
-            copied = at + 1;
-        }
-        out.extend_from_slice(&bytes[copied..len]);
+        stuff(&bytes[..len], out);
         start = end;
     }
+}
+
+/// Appends entropy-coded bytes, with a zero after each 0xFF so that none looks like a marker.
+#[inline]
+pub(crate) fn stuff(bytes: &[u8], out: &mut Vec<u8>) {
+    let mut copied = 0;
+    for at in memchr::memchr_iter(0xFF, bytes) {
+        out.extend_from_slice(&bytes[copied..=at]);
+        out.push(0);
+        copied = at + 1;
+    }
+    out.extend_from_slice(&bytes[copied..]);
 }

@@ -6,6 +6,7 @@ mod restarts;
 mod symbols;
 mod tokens;
 
+pub(crate) use emit::stuff;
 pub(crate) use header::write_header;
 
 use crate::coefficients::Coefficients;

@@ -4,5 +4,7 @@ mod allocation;
 mod bad_input;
 mod ladders;
 mod libjpeg;
+mod odd_encoder;
+mod rebuilding;
 mod support;
 mod views;
