@@ -29,6 +29,7 @@ pub(crate) struct PlainOptions {
     pub apply_orientation: bool,
     pub dtype: Dtype,
     pub layout: Layout,
+    pub channels: usize,
     /// Its default depends on the size of the images, and so is left to the `Recipe`.
     pub prefetch: Option<usize>,
     /// How long a step waits for other ranks, if they send the samples that move.
@@ -47,6 +48,7 @@ impl Default for PlainOptions {
             apply_orientation: true,
             dtype: Dtype::Uint8,
             layout: Layout::ChannelsLast,
+            channels: 3,
             prefetch: None,
             peer_timeout: None,
             read_across_epochs: None,

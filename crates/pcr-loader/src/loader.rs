@@ -14,6 +14,7 @@ use crate::pipeline::Context;
 use crate::plan::Sampling;
 use crate::state::{Fingerprint, Position, Tracker};
 use crate::stats::Stats;
+use crate::transform::Transform;
 
 /// Turns a dataset into batches. Each [`Epoch`](crate::Epoch) has the threads that do the work.
 pub struct Loader {
@@ -128,14 +129,19 @@ impl Loader {
         })
     }
 
-    /// The output size of each transform.
+    /// The longest side of each transform's output.
     pub fn sizes(&self) -> Vec<u32> {
         self.context.control.recipe().sizes()
     }
 
-    /// Changes each transform's output size from the next batch delivered.
+    /// The width and height of each transform's output, bucket by bucket.
+    pub fn output_sizes(&self) -> Vec<Vec<(u32, u32)>> {
+        self.context.control.recipe().transforms.iter().map(Transform::output_sizes).collect()
+    }
+
+    /// Changes each transform's longest side from the next batch delivered.
     ///
-    /// A centre crop keeps the ratio between its size and its resize.
+    /// Its other sides, and a centre crop's resize, change in proportion.
     pub fn set_sizes(&mut self, sizes: &[u32]) -> Result<()> {
         self.change(|setting| {
             setting.changes.sizes = Some(sizes.to_vec());

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::batch::Images;
 use crate::batch::buffer::{Buffer, Pool};
 use crate::batch::writer::BatchWriter;
+use crate::batch::{Batch, Images};
 use crate::config::{Config, PlainOptions};
 use crate::error::{Error, Result};
 use crate::level::Mixture;
@@ -26,8 +26,8 @@ pub(crate) struct Recipe {
     pub level: u8,
     pub mixture: Option<Mixture>,
     pub transforms: Vec<Transform>,
-    /// The checked form of each transform.
-    pub views: Vec<ViewRecipe>,
+    /// The checked form of each transform: one for each bucket, or a single one for all.
+    views: Vec<Vec<ViewRecipe>>,
     pub config: Arc<Config>,
     /// How many batches are decoded ahead.
     pub prefetch: usize,
@@ -40,17 +40,22 @@ impl Recipe {
         if transforms.is_empty() {
             return Err(Error::option("transforms", "give at least one"));
         }
-        let views = transforms.iter().map(Transform::build).collect::<Result<_>>()?;
+        let views: Vec<_> = transforms.iter().map(Transform::build).collect::<Result<_>>()?;
+        check_buckets(&transforms)?;
         if !config.options.decode && !transforms.iter().all(Transform::only_crops) {
             let problem =
                 "without decoding, batches hold boxes and flips, so no other step can run";
             return Err(Error::option("transform", problem));
         }
-        let decoded = if config.options.decode { &transforms[..] } else { &[] };
-        let bytes = decoded.iter().map(|transform| sample_bytes(&config, transform)).sum();
+        let decoded = if config.options.decode { &views[..] } else { &[] };
+        // One pool serves all buckets, so its buffers fit the largest.
+        let largest = |buckets: &Vec<ViewRecipe>| {
+            buckets.iter().map(|view| sample_bytes(&config, view)).max().unwrap_or_default()
+        };
+        let bytes = decoded.iter().map(largest).sum();
         let prefetch = config.options.prefetch.unwrap_or_else(|| default_prefetch(&config, bytes));
-        let pool = |transform| {
-            let bytes = sample_bytes(&config, transform).saturating_mul(config.batch_size);
+        let pool = |buckets| {
+            let bytes = largest(buckets).saturating_mul(config.batch_size);
             if bytes as u64 > MAX_BATCH_BYTES {
                 let problem = format!("a batch would take {bytes} bytes, and the limit is 64 GiB");
                 return Err(Error::option("batch size", problem));
@@ -63,6 +68,17 @@ impl Recipe {
 
     pub fn sizes(&self) -> Vec<u32> {
         self.transforms.iter().map(Transform::size).collect()
+    }
+
+    /// The widths and heights that sort samples into buckets, if a transform has any.
+    #[allow(dead_code)]
+    pub fn buckets(&self) -> Option<Vec<(u32, u32)>> {
+        self.transforms.iter().find_map(Transform::bucket_sizes)
+    }
+
+    /// Each transform's checked form for a batch of this bucket.
+    pub fn views(&self, bucket: usize) -> impl ExactSizeIterator<Item = &ViewRecipe> {
+        self.views.iter().map(move |buckets| &buckets[if buckets.len() > 1 { bucket } else { 0 }])
     }
 
     pub fn gives_the_same_as(&self, other: &Self) -> bool {
@@ -91,26 +107,43 @@ impl Recipe {
         Self::new(self.level, transforms.collect(), self.config.clone())
     }
 
-    pub fn writer(&self, samples: usize) -> Result<BatchWriter> {
-        let view = |(pool, t): (&Arc<Pool>, _)| Ok((pool.take()?, sample_bytes(&self.config, t)));
-        let views = self.pools.iter().zip(&self.transforms).map(view).collect::<Result<_>>()?;
-        Ok(BatchWriter::new(samples, self.transforms.len(), views))
+    /// The memory for a batch of this bucket, which is 0 if there are no buckets.
+    pub fn writer(&self, samples: usize, bucket: usize) -> Result<BatchWriter> {
+        let view = |(pool, v): (&Arc<Pool>, _)| Ok((pool.take()?, sample_bytes(&self.config, v)));
+        let views = self.pools.iter().zip(self.views(bucket)).map(view).collect::<Result<_>>()?;
+        Ok(BatchWriter::new((samples, bucket), self.transforms.len(), views))
     }
 
-    pub fn images(&self, count: usize, buffers: Vec<Buffer>) -> Vec<Images> {
-        let PlainOptions { dtype, layout, .. } = self.config.options;
-        let images = |(buffer, size)| Images { buffer, count, size: size as usize, dtype, layout };
-        buffers.into_iter().zip(self.sizes()).map(images).collect()
+    /// Puts together the batch at this epoch and step, from a writer that gave up its `buffers`.
+    pub fn batch(&self, place: (u64, u64), writer: &BatchWriter, buffers: Vec<Buffer>) -> Batch {
+        let PlainOptions { dtype, layout, channels, .. } = self.config.options;
+        let (samples, crops) = writer.take_facts();
+        let count = samples.len();
+        let images = |(buffer, size)| Images { buffer, count, size, channels, dtype, layout };
+        let sizes = self.views(writer.bucket()).map(ViewRecipe::size);
+        let views = buffers.into_iter().zip(sizes).map(images).collect();
+        Batch::new(place, self.config.fields.clone(), samples, crops, views)
     }
 }
 
-fn sample_bytes(config: &Config, transform: &Transform) -> usize {
-    (transform.size() as usize).pow(2) * 3 * config.options.dtype.bytes()
+/// A batch has one bucket, so all views that have buckets need the same number.
+fn check_buckets(transforms: &[Transform]) -> Result<()> {
+    let mut counts = transforms.iter().filter_map(Transform::bucket_sizes).map(|sizes| sizes.len());
+    let Some(first) = counts.next() else { return Ok(()) };
+    counts.find(|&count| count != first).map_or(Ok(()), |other| {
+        let remedy = "give them the same aspect ratios, in the same order";
+        Err(Error::option("buckets", format!("one view has {first} and another {other}; {remedy}")))
+    })
+}
+
+fn sample_bytes(config: &Config, view: &ViewRecipe) -> usize {
+    let ((width, height), options) = (view.size(), &config.options);
+    width as usize * height as usize * options.channels * options.dtype.bytes()
 }
 
 /// One batch, and enough more to keep the threads busy, where all views of a sample take `bytes`.
 fn default_prefetch(&Config { threads, batch_size, .. }: &Config, bytes: usize) -> usize {
     let by_bytes = (threads * QUEUED_BYTES_PER_THREAD).div_ceil(bytes.max(1));
     let samples = by_bytes.min(threads * QUEUED_SAMPLES_PER_THREAD);
-    (1 + samples.div_ceil(batch_size)).min(MAX_PREFETCH)
+    (1 + samples.div_ceil(batch_size.max(1))).min(MAX_PREFETCH)
 }

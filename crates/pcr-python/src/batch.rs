@@ -35,6 +35,8 @@ pub fn into_attributes(py: Python<'_>, mut batch: Batch) -> PyResult<Bound<'_, P
     attributes.set_item("views", views)?;
     attributes.set_item("labels", PyArray1::from_slice(py, batch.labels()))?;
     attributes.set_item("ids", PyArray1::from_iter(py, ids))?;
+    let sources = batch.sources().iter().map(|&source| i64::from(source));
+    attributes.set_item("sources", PyArray1::from_iter(py, sources))?;
     attributes.set_item("level", batch.level())?;
     attributes.set_item("levels", PyArray1::from_slice(py, batch.levels()))?;
     attributes.set_item("padding", PyArray1::from_slice(py, batch.padding()))?;

@@ -8,21 +8,24 @@ use pcr_jpeg::Layout;
 use super::buffer::Buffer;
 use crate::options::Dtype;
 
-/// A contiguous, page-aligned array of RGB images.
+/// A contiguous, page-aligned array of RGB or gray images.
 pub struct Images {
     pub(crate) buffer: Buffer,
     pub(crate) count: usize,
-    pub(crate) size: usize,
+    /// Width and height.
+    pub(crate) size: (u32, u32),
+    pub(crate) channels: usize,
     pub(crate) dtype: Dtype,
     pub(crate) layout: Layout,
 }
 
 impl Images {
-    /// N×H×W×3 or N×3×H×W, by the layout.
+    /// N×H×W×C or N×C×H×W, by the layout. C is 3, unless the loader was asked for one channel.
     pub fn shape(&self) -> [usize; 4] {
+        let (width, height) = (self.size.0 as usize, self.size.1 as usize);
         match self.layout {
-            Layout::ChannelsLast => [self.count, self.size, self.size, 3],
-            Layout::ChannelsFirst => [self.count, 3, self.size, self.size],
+            Layout::ChannelsLast => [self.count, height, width, self.channels],
+            Layout::ChannelsFirst => [self.count, self.channels, height, width],
         }
     }
 

@@ -9,6 +9,8 @@ use pcr_jpeg::Orientation;
 #[derive(Default)]
 pub(crate) struct SampleInfo {
     pub id: u64,
+    /// Its dataset's place in a blend.
+    pub source: u32,
     pub label: i64,
     pub level: u8,
     pub padding: bool,

@@ -21,6 +21,7 @@ pub struct Batch {
     epoch: u64,
     step: u64,
     ids: Vec<u64>,
+    sources: Vec<u32>,
     labels: Vec<i64>,
     levels: Vec<u8>,
     padding: Vec<bool>,
@@ -48,6 +49,7 @@ impl Batch {
         Self {
             values: (0..fields.len()).map(values).collect(),
             ids: samples.iter().map(|s| s.id).collect(),
+            sources: samples.iter().map(|s| s.source).collect(),
             labels: samples.iter().map(|s| s.label).collect(),
             levels: samples.iter().map(|s| s.level).collect(),
             padding: samples.iter().map(|s| s.padding).collect(),
@@ -123,6 +125,11 @@ impl Batch {
     /// Each sample's index in the dataset.
     pub fn ids(&self) -> &[u64] {
         &self.ids
+    }
+
+    /// Each sample's dataset, by its place in a blend. With one dataset they are all 0.
+    pub fn sources(&self) -> &[u32] {
+        &self.sources
     }
 
     /// The highest level in the batch.

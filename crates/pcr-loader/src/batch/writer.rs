@@ -19,6 +19,7 @@ pub(crate) struct BatchWriter {
     /// View by view, each sample's crop.
     crops: Vec<Vec<Mutex<Option<Crop>>>>,
     samples: usize,
+    bucket: usize,
     claimed: AtomicUsize,
     finished: AtomicUsize,
 }
@@ -43,7 +44,11 @@ impl BatchWriter {
     /// Takes each view's buffer, with the number of bytes that one sample has in it.
     ///
     /// A batch of JPEG files has no buffers, but still a crop for each of its `transforms`.
-    pub fn new(samples: usize, transforms: usize, views: Vec<(Buffer, usize)>) -> Self {
+    pub fn new(
+        (samples, bucket): (usize, usize),
+        transforms: usize,
+        views: Vec<(Buffer, usize)>,
+    ) -> Self {
         let split = |(mut buffer, bytes_per_sample): (Buffer, usize)| {
             let bytes = buffer.bytes_mut();
             assert!(samples.checked_mul(bytes_per_sample).is_some_and(|len| len <= bytes.len()));
@@ -52,7 +57,21 @@ impl BatchWriter {
         let (views, buffers) = views.into_iter().map(split).unzip();
         let buffers = Mutex::new(buffers);
         let (infos, crops) = (blanks(samples), (0..transforms).map(|_| blanks(samples)).collect());
-        Self { views, buffers, infos, crops, samples, claimed: 0.into(), finished: 0.into() }
+        Self {
+            views,
+            buffers,
+            infos,
+            crops,
+            samples,
+            bucket,
+            claimed: 0.into(),
+            finished: 0.into(),
+        }
+    }
+
+    /// Which of a transform's shapes the batch has.
+    pub fn bucket(&self) -> usize {
+        self.bucket
     }
 
     /// The next sample that nobody has claimed.
@@ -72,6 +91,10 @@ impl BatchWriter {
 impl Slot<'_> {
     pub fn index(&self) -> usize {
         self.index
+    }
+
+    pub fn bucket(&self) -> usize {
+        self.writer.bucket
     }
 
     pub fn set_info(&mut self, info: SampleInfo) {

@@ -56,9 +56,7 @@ impl Job {
     /// Puts together the batch of a job that finished without an error.
     pub fn batch(&self, buffers: Vec<Buffer>) -> Batch {
         let Step { epoch, number, recipe, .. } = &*self.step;
-        let (samples, crops) = self.writer.get().expect("it gave the buffers").take_facts();
-        let views = recipe.images(samples.len(), buffers);
-        Batch::new((*epoch, *number), recipe.config.fields.clone(), samples, crops, views)
+        recipe.batch((*epoch, *number), self.writer.get().expect("it gave the buffers"), buffers)
     }
 }
 

@@ -141,7 +141,7 @@ impl Pipeline {
         }
         let near = self.pending.iter().take(recipe.prefetch).map(|pending| &pending.job);
         for job in near.filter(|job| job.writer.get().is_none()) {
-            match recipe.writer(job.step.draws.len()) {
+            match recipe.writer(job.step.draws.len(), 0) {
                 Ok(writer) => {
                     job.writer.get_or_init(|| writer);
                     self.workers.queue.push_if_ready(job);

@@ -52,6 +52,7 @@ impl SampleDecoder {
         };
         let info = SampleInfo {
             id: draw.id,
+            source: 0,
             label: sample.label().unwrap_or(NO_LABEL),
             level: draw.level,
             padding: draw.padding,
@@ -65,8 +66,9 @@ impl SampleDecoder {
         let random =
             Random::new(Purpose::Crop, seed).with(epoch).with(draw.id).with(draw.occurrence);
         self.views.clear();
-        self.plans.resize_with(recipe.views.len(), ViewPlan::default);
-        for (number, (view, plan)) in recipe.views.iter().zip(&mut self.plans).enumerate() {
+        let views = recipe.views(slot.bucket());
+        self.plans.resize_with(views.len(), ViewPlan::default);
+        for (number, (view, plan)) in views.zip(&mut self.plans).enumerate() {
             let drawn = view.draw(info.source_size, random.with(number as u64).key(), plan);
             let (view, crop) = drawn.map_err(|error| sample.blame(error))?;
             self.views.push(view.orientation(orientation));
@@ -91,13 +93,13 @@ impl SampleDecoder {
         let mut decoded = self.decoder.decode(pieces, &self.views).map_err(&damaged)?;
         for (number, (view, plan)) in self.views.iter().zip(&self.plans).enumerate() {
             let out = slot.view(number);
-            if dtype == Dtype::Uint8 && plan.ops().is_empty() && plan.erases().is_empty() {
+            if dtype == Dtype::Uint8 && plan.is_only_decoded() {
                 decoded.render(number, layout, out).map_err(&damaged)?;
                 continue;
             }
             let planes = self.augmenter.input(view.output_size())?;
             decoded.render(number, Layout::ChannelsFirst, planes).map_err(&damaged)?;
-            self.augmenter.apply(plan.ops())?;
+            plan.ops_left().into_iter().try_for_each(|ops| self.augmenter.apply(ops))?;
             self.augmenter.write(&config.output, plan.erases(), out)?;
         }
         Ok(())

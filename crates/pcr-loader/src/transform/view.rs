@@ -4,9 +4,10 @@
 //! it takes as many of the first operations as it can, and the augmenter runs the rest.
 
 use pcr_augment::steps::{Compose, Recipe};
-use pcr_augment::{Draw, Erase, Interpolation, Op};
-use pcr_jpeg::{Filter, Rect, View};
+use pcr_augment::{Draw, Erase, Op};
+use pcr_jpeg::{Rect, View};
 
+use super::decoding::Decoding;
 use crate::error::{Error, Result};
 
 /// The most pixels that a thread holds between two steps. It is the largest output's.
@@ -18,8 +19,8 @@ const MAX_PIXELS: u64 = 1 << 28;
 pub struct Crop {
     /// The box in the oriented image. For a centre crop it is rounded outwards to whole pixels.
     ///
-    /// It follows a transform's first crops and resize. Padding, warps and any crops that come
-    /// after other steps act on what is inside it.
+    /// It follows a transform's first crops and resize, and leaves out their padding. Warps, and
+    /// any crops that come after other steps, act on what is inside it.
     pub region: Rect,
     /// Whether the output is mirrored left to right.
     pub flipped: bool,
@@ -38,32 +39,30 @@ pub(crate) struct ViewPlan {
     draw: Draw,
     /// How many of the operations the decoder does.
     decoded: usize,
-}
-
-/// The operations that the decoder has taken so far.
-struct Decoding {
-    crop: Rect,
-    /// The crop's new size, and the part of the resized crop that is kept.
-    resized: Option<((u32, u32), Rect)>,
-    filter: Filter,
-    flip: bool,
+    /// What puts the padding of those operations around the decoder's result.
+    padding: Option<Op>,
 }
 
 impl ViewRecipe {
-    pub fn new(compose: &Compose, side: u32) -> Result<Self> {
-        let built = Self { recipe: compose.build()?, size: (side, side) };
+    pub fn new(compose: &Compose, size: (u32, u32)) -> Result<Self> {
+        let built = Self { recipe: compose.build()?, size };
         compose.output_size(None).map_or(Ok(()), |size| built.check_size(size))?;
         Ok(built)
+    }
+
+    /// The output's width and height.
+    pub fn size(&self) -> (u32, u32) {
+        self.size
     }
 
     /// Draws the view of an oriented image of this width and height into `plan`.
     pub fn draw(&self, source: (u32, u32), key: u64, plan: &mut ViewPlan) -> Result<(View, Crop)> {
         self.recipe.draw(source, key, &mut plan.draw)?;
         self.check_size(plan.draw.size())?;
-        let (crop, filter) = (whole(source), Filter::default());
-        let mut decoding = Decoding { crop, resized: None, filter, flip: false };
+        let mut decoding = Decoding::new(source);
         let ops = plan.draw.ops();
         plan.decoded = ops.iter().take_while(|op| decoding.take(op)).count();
+        plan.padding = decoding.padding();
         let view = decoding.view();
         if plan.decoded < ops.len() {
             check_pixels(view.output_size())?;
@@ -76,84 +75,26 @@ impl ViewRecipe {
         if (width, height) == self.size {
             return Ok(());
         }
-        let (side, remedy) = (self.size.0, "add a resize or a crop to that size");
-        let problem = format!("its steps give {width}×{height}, not {side}×{side}; {remedy}");
+        let ((across, down), remedy) = (self.size, "add a resize or a crop to that size");
+        let problem = format!("its steps give {width}×{height}, not {across}×{down}; {remedy}");
         Err(Error::option("transform", problem))
     }
 }
 
 impl ViewPlan {
-    /// The operations that are left after decoding.
-    pub fn ops(&self) -> &[Op] {
-        &self.draw.ops()[self.decoded..]
+    /// Whether the decoder's result is the output.
+    pub fn is_only_decoded(&self) -> bool {
+        self.ops_left().iter().all(|ops| ops.is_empty()) && self.erases().is_empty()
+    }
+
+    /// The operations that are left after decoding, in two parts.
+    pub fn ops_left(&self) -> [&[Op]; 2] {
+        [self.padding.as_slice(), &self.draw.ops()[self.decoded..]]
     }
 
     pub fn erases(&self) -> &[Erase] {
         self.draw.erases()
     }
-}
-
-impl Decoding {
-    /// Takes on the next operation, if the decoder can do it.
-    fn take(&mut self, op: &Op) -> bool {
-        match *op {
-            Op::FlipHorizontal => self.flip = !self.flip,
-            Op::Crop { origin, size: (width, height), .. } => {
-                let kept = self.resized.as_mut().map_or(&mut self.crop, |(_, window)| window);
-                let spare = |start: i32, len: u32, outer: u32| {
-                    let before = u32::try_from(start).ok()?;
-                    Some((before, outer.checked_sub(len)?.checked_sub(before)?))
-                };
-                let across = spare(origin.0, width, kept.width);
-                let Some(((left, right), (top, _))) =
-                    across.zip(spare(origin.1, height, kept.height))
-                else {
-                    return false;
-                };
-                // The decoder flips last, so a crop of a flipped image counts from the right.
-                let x = kept.x + if self.flip { right } else { left };
-                *kept = Rect { x, y: kept.y + top, width, height };
-            }
-            Op::Resize { size, interpolation } if self.resized.is_none() => {
-                self.filter = match interpolation {
-                    Interpolation::Bilinear => Filter::Bilinear,
-                    Interpolation::Bicubic => Filter::Bicubic,
-                    _ => return false,
-                };
-                self.resized = Some((size, whole(size)));
-            }
-            _ => return false,
-        }
-        true
-    }
-
-    fn size_and_window(&self) -> ((u32, u32), Rect) {
-        let size = (self.crop.width, self.crop.height);
-        self.resized.unwrap_or((size, whole(size)))
-    }
-
-    fn view(&self) -> View {
-        let (size, window) = self.size_and_window();
-        View::new(self.crop, size).window(window).flip(self.flip).filter(self.filter)
-    }
-
-    fn region(&self) -> Rect {
-        let (size, window) = self.size_and_window();
-        let (x, width) = map_back(window.x, window.width, size.0, self.crop.width);
-        let (y, height) = map_back(window.y, window.height, size.1, self.crop.height);
-        Rect { x: self.crop.x + x, y: self.crop.y + y, width, height }
-    }
-}
-
-fn whole((width, height): (u32, u32)) -> Rect {
-    Rect { x: 0, y: 0, width, height }
-}
-
-/// The start and length of the source pixels under a span of resized ones.
-fn map_back(start: u32, len: u32, resized: u32, source: u32) -> (u32, u32) {
-    let first = u64::from(start) * u64::from(source) / u64::from(resized);
-    let end = (u64::from(start + len) * u64::from(source)).div_ceil(resized.into());
-    (first as u32, (end - first) as u32)
 }
 
 fn check_pixels((width, height): (u32, u32)) -> Result<()> {

@@ -39,6 +39,7 @@ class Batch:
         fields: Each field that was asked for. Integers and floats are an array, which is masked if
             some samples have no value. Other types are a list, with None for no value.
         ids: Each sample's index in the dataset.
+        sources: Each sample's dataset, by its place in a `Blend`. With one dataset they are all 0.
         level: The highest level in the batch, as a number.
         levels: The level at which each sample was read.
         padding: Which samples are repeats that only fill the last batch, or a damaged one's place.
@@ -54,6 +55,7 @@ class Batch:
     labels: NDArray[Any]
     fields: dict[str, Any]
     ids: NDArray[np.int64]
+    sources: NDArray[np.int64]
     level: int
     levels: NDArray[np.uint8]
     padding: NDArray[np.bool_]

@@ -9,7 +9,7 @@ from ._types import Level
 from .policies import Policy
 
 if TYPE_CHECKING:
-    from ._loader import BaseLoader
+    from ._base_loader import BaseLoader
 
 Item = TypeVar("Item")
 

@@ -8,10 +8,10 @@ from typing import Any, Literal, TypeVar
 import torch
 
 from .. import _native
+from .._base_loader import BaseLoader, arguments
 from .._batch import Batch
 from .._dataset import Dataset
 from .._epoch import Epoch, Hook
-from .._loader import BaseLoader, arguments
 from .._mapped import MappedLoader
 from .._mistakes import explains_data_loader_options
 from .._ranks import distributed, job_ranks
