@@ -101,11 +101,13 @@ impl Decoder {
         if views.is_empty() {
             return Ok(Decoded { decoder: self, views });
         }
-        let requests = self.plan(views)?;
+        let (requests, needed) = self.plan(views)?;
         let (frame, isa) = (&self.stream.frame, self.options.isa);
-        self.reader.read(&self.stream, &requests[..frame.components.len()], isa)?;
+        let is_interleaved = self.stream.scans.iter().any(|scan| scan.spec.components().len() > 1);
+        let read = if is_interleaved { frame.components.len() } else { needed };
+        self.reader.read(&self.stream, &requests[..read], isa)?;
         for (c, (component, Request { columns, rows, .. })) in
-            frame.components.iter().zip(requests).enumerate()
+            frame.components[..needed].iter().zip(requests).enumerate()
         {
             let (size, out) = (self.sizes[c], &mut self.planes[c]);
             out.reshape(
@@ -127,13 +129,16 @@ impl Decoder {
         Ok(Decoded { decoder: self, views })
     }
 
-    /// Settles each component's IDCT size, and gives the blocks that cover every view.
-    fn plan(&mut self, views: &[View]) -> Result<[Request; 4]> {
+    /// Settles each component's IDCT size, and gives the blocks that cover every view, and the
+    /// number of components that the views need.
+    fn plan(&mut self, views: &[View]) -> Result<([Request; 4], usize)> {
         let frame = &self.stream.frame;
         let components = frame.components.len();
         self.sizes = [if self.options.reduced_idct { 1 } else { 8 }; 4];
+        let mut needed = 0;
         for view in views {
             let plan = ViewPlan::new(frame, view)?;
+            needed = needed.max(plan.components());
             for c in 0..components {
                 self.sizes[c] = self.sizes[c].max(plan.smallest_idct(c));
             }
@@ -153,12 +158,17 @@ impl Decoder {
                     (last_coefficient(size), if size == 1 { 1 } else { 8 });
             }
         }
-        Ok(requests)
+        // Of chroma that no view needs, only what shares a scan with the luma is read.
+        for request in &mut requests[needed..components] {
+            *request = Request { last: 0, min_stride: 1, ..request.clone() };
+        }
+        Ok((requests, needed))
     }
 }
 
 impl Decoded<'_> {
-    /// Writes the view at that index to `out` as RGB, three bytes for each of its pixels.
+    /// Writes the view at that index to `out` as RGB, three bytes for each of its pixels, or as
+    /// one byte for each if it is a [luma](View::luma) view.
     pub fn render(&mut self, view: usize, layout: Layout, out: &mut [u8]) -> Result<()> {
         let Some(view) = self.views.get(view) else {
             return Err(Error::Misuse(format!(
@@ -167,10 +177,11 @@ impl Decoded<'_> {
             )));
         };
         let (width, height) = view.output_size();
-        if out.len() != 3 * width as usize * height as usize {
+        let (channels, kind) = if view.luma { (1, "gray") } else { (3, "RGB") };
+        if out.len() != channels * width as usize * height as usize {
             let found = out.len();
             return Err(Error::Misuse(format!(
-                "{found} bytes are not a {width}x{height} RGB picture"
+                "{found} bytes are not a {width}x{height} {kind} picture"
             )));
         }
         let Decoder { options, stream, planes, sizes, renderer, .. } = &mut *self.decoder;

@@ -64,6 +64,7 @@ pub struct View {
     flip: bool,
     orientation: Orientation,
     filter: Filter,
+    pub(crate) luma: bool,
 }
 
 /// What a view does along one axis of the stored image.
@@ -104,7 +105,7 @@ impl View {
     pub fn new(crop: Rect, resized: (u32, u32)) -> Self {
         let window = Rect { x: 0, y: 0, width: resized.0, height: resized.1 };
         let (orientation, filter) = Default::default();
-        Self { crop, resized, window, flip: false, orientation, filter }
+        Self { crop, resized, window, flip: false, orientation, filter, luma: false }
     }
 
     /// Keeps only this part of the resized picture, as a centre crop does.
@@ -125,6 +126,12 @@ impl View {
     /// The resampling filter.
     pub fn filter(self, filter: Filter) -> Self {
         Self { filter, ..self }
+    }
+
+    /// Makes the result one gray channel, close to Pillow's `convert("L")`. Where all views of a
+    /// YCbCr image do, its chroma is not decoded.
+    pub fn luma(self, luma: bool) -> Self {
+        Self { luma, ..self }
     }
 
     /// The result's width and height.

@@ -23,6 +23,13 @@ pub(super) fn gamut_excess(pixel: [u8; 3]) -> u32 {
     unclipped(pixel).iter().map(|&value| u32::from(value.abs_diff(value.clamp(0, 255)))).sum()
 }
 
+/// ITU-R 601 luma, with Pillow's rounding.
+#[inline(always)]
+pub(super) fn luma(rgb: [u8; 3]) -> u8 {
+    let [red, green, blue] = rgb.map(u32::from);
+    ((19595 * red + 38470 * green + 7471 * blue + (1 << 15)) >> 16) as u8
+}
+
 /// The planes have the same length, a multiple of 64.
 pub(super) struct YCbCrToRgb<'a>(pub [&'a mut [u8]; 3]);
 

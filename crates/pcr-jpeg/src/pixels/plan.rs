@@ -14,6 +14,7 @@ pub(crate) struct ViewPlan<'a> {
     pub(super) frame: &'a Frame,
     pub(super) axes: [Axis; 2],
     pub(super) transposes: bool,
+    pub(super) luma: bool,
     may_resize_first: bool,
 }
 
@@ -27,7 +28,13 @@ impl<'a> ViewPlan<'a> {
         });
         let averages = axes[0].filter != Filter::Nearest;
         let may_resize_first = shrinks && averages && whole_ratios && frame.components.len() <= 3;
-        Ok(Self { frame, axes, transposes: view.transposes(), may_resize_first })
+        Ok(Self { frame, axes, transposes: view.transposes(), luma: view.luma, may_resize_first })
+    }
+
+    /// How many of the frame's components the view is made from.
+    pub fn components(&self) -> usize {
+        let is_luma_alone = self.luma && self.frame.colour == ColourSpace::YCbCr;
+        if is_luma_alone { 1 } else { self.frame.components.len() }
     }
 
     /// The smallest IDCT after which a component's crop is still as large as the output.
@@ -62,8 +69,8 @@ impl<'a> ViewPlan<'a> {
         /// The mean, over channels and pixels, of what may be clipped.
         const TOLERANCE: f32 = 0.35;
         const PROBES: usize = 256;
-        if !self.may_resize_first || self.frame.colour != ColourSpace::YCbCr || sizes[..3] != [8; 3]
-        {
+        let converts = self.frame.colour == ColourSpace::YCbCr && !self.luma;
+        if !self.may_resize_first || !converts || sizes[..3] != [8; 3] {
             return self.may_resize_first;
         }
         let spans = [0, 1].map(|axis| self.pixel_span(axis));

@@ -1,6 +1,6 @@
-//! From a frame's planes to one view's RGB pixels.
+//! From a frame's planes to one view's pixels.
 
-use super::colour::{YCbCrToRgb, apply_black};
+use super::colour::{YCbCrToRgb, apply_black, luma};
 use super::interleave::Interleave;
 use super::resample::Resample;
 use super::taps::{Placement, Taps};
@@ -36,7 +36,8 @@ impl Renderer {
         out: &mut [u8],
     ) {
         let frame = plan.frame;
-        let channels = frame.components.len().min(3);
+        let channels = plan.components().min(3);
+        let layout = (!plan.luma).then_some(layout);
         let resizes_first = isa.compile(
             #[inline(always)]
             || plan.resizes_first(planes, sizes),
@@ -52,10 +53,10 @@ impl Renderer {
                     &mut self.resized[c],
                 );
             }
-            convert(frame.colour, &mut self.resized, isa);
+            convert(plan, &mut self.resized, isa);
         } else {
             let spans = [0, 1].map(|axis| plan.pixel_span(axis));
-            for c in 0..frame.components.len() {
+            for c in 0..plan.components() {
                 isa.compile(
                     #[inline(always)]
                     || {
@@ -70,7 +71,7 @@ impl Renderer {
                     },
                 );
             }
-            convert(frame.colour, &mut self.full_size, isa);
+            convert(plan, &mut self.full_size, isa);
             if plan.only_crops() {
                 let origin = plan.axes.each_ref().map(|axis| axis.crop.start + axis.window.start);
                 return deliver(
@@ -126,7 +127,11 @@ impl Resizer {
 }
 
 /// Converts planes of one shape to red, green and blue.
-fn convert(colour: ColourSpace, planes: &mut [Plane; 4], isa: Isa) {
+fn convert(plan: &ViewPlan, planes: &mut [Plane; 4], isa: Isa) {
+    if plan.components() == 1 {
+        return;
+    }
+    let colour = plan.frame.colour;
     let [first, second, third, black] = planes;
     let (stride, [width, height]) = (first.stride, first.size);
     if matches!(colour, ColourSpace::YCbCr | ColourSpace::Ycck) {
@@ -149,24 +154,38 @@ fn convert(colour: ColourSpace, planes: &mut [Plane; 4], isa: Isa) {
 }
 
 /// Copies rows of `width` pixels from one gray plane or three colour planes until `out` is full.
+/// Without a layout, `out` gets their luma.
 fn deliver(
     planes: &[Plane],
     [x, y]: [usize; 2],
     width: usize,
     isa: Isa,
-    layout: Layout,
+    layout: Option<Layout>,
     out: &mut [u8],
 ) {
     let channels = [0, 1, 2].map(|c| planes[c % planes.len()].at(x, y));
     let stride = planes[0].stride;
     match layout {
-        Layout::ChannelsLast => isa.run(Interleave { channels, stride, width, out }),
-        Layout::ChannelsFirst => {
-            for (out, channel) in out.chunks_exact_mut(out.len() / 3).zip(channels) {
-                for (out, row) in out.chunks_exact_mut(width).zip(channel.chunks(stride)) {
-                    out.copy_from_slice(&row[..width]);
+        None if planes.len() == 1 => copy_rows(channels[0], stride, width, out),
+        None => {
+            for (y, out) in out.chunks_exact_mut(width).enumerate() {
+                let [red, green, blue] = channels.map(|plane| &plane[y * stride..][..width]);
+                for x in 0..width {
+                    out[x] = luma([red[x], green[x], blue[x]]);
                 }
             }
         }
+        Some(Layout::ChannelsLast) => isa.run(Interleave { channels, stride, width, out }),
+        Some(Layout::ChannelsFirst) => {
+            for (out, channel) in out.chunks_exact_mut(out.len() / 3).zip(channels) {
+                copy_rows(channel, stride, width, out);
+            }
+        }
+    }
+}
+
+fn copy_rows(from: &[u8], stride: usize, width: usize, out: &mut [u8]) {
+    for (out, row) in out.chunks_exact_mut(width).zip(from.chunks(stride)) {
+        out.copy_from_slice(&row[..width]);
     }
 }

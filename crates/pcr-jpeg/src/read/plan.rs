@@ -28,6 +28,7 @@ pub(super) struct Extent {
 }
 
 /// Fills `mcus` with the MCUs to decode in each scan, from the start of a restart interval.
+/// Components that have no request are skipped, and must share no scan with those that have one.
 pub(super) fn plan(
     stream: &Stream,
     requests: &[Request],
@@ -53,7 +54,9 @@ pub(super) fn plan(
     // Backwards, since a refining scan widens what the scans before it must give.
     for (scan, mcus) in stream.scans.iter().zip(mcus).rev() {
         let (spec, c) = (&scan.spec, scan.spec.component());
-        if spec.ss == 0 && !spec.is_first_band() {
+        if c >= requests.len() {
+            continue;
+        } else if spec.ss == 0 && !spec.is_first_band() {
             *mcus = interleaved_mcus(stream, scan, requests);
         } else if spec.ss <= lasts[c] {
             let extent = &mut extents[c];

@@ -6,5 +6,6 @@ mod ladders;
 mod libjpeg;
 mod odd_encoder;
 mod rebuilding;
+mod luma;
 mod support;
 mod views;
