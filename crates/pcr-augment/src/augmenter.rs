@@ -10,6 +10,7 @@ use crate::pixels::blur::Blurrer;
 use crate::pixels::colour::{Blend, Luma, MapPixels, Saturation};
 use crate::pixels::hue::{FloatHue, FromHsv, ToHsv};
 use crate::pixels::image::Image;
+use crate::pixels::load::Pixels;
 use crate::pixels::lookup::Lookup;
 use crate::pixels::resize::Resizer;
 use crate::pixels::sharpen::Sharpen;
@@ -41,6 +42,8 @@ pub struct Augmenter {
     isa: Isa,
     convention: Convention,
     image: Image,
+    /// Whether the image has one channel, as opposed to three that happen to be equal.
+    is_luma: bool,
     /// A table for each channel that has yet to be applied to `image`. Neighbouring table
     /// operations are combined here, and the last ones are applied while writing.
     pending: Option<[Table; 3]>,
@@ -60,8 +63,31 @@ impl Augmenter {
     /// bytes that this returns.
     pub fn input(&mut self, size: (u32, u32)) -> Result<&mut [u8]> {
         self.image.reshape(check::size("image size", size)?, 3);
-        (self.pending, self.convention) = (None, Convention::default());
+        self.restart(false);
         Ok(&mut self.image.samples)
+    }
+
+    /// Starts a new image of one channel. The caller fills the height × width bytes that this
+    /// returns. Fills become their luma, and saturation and hue change nothing.
+    pub fn input_luma(&mut self, size: (u32, u32)) -> Result<&mut [u8]> {
+        self.image.reshape(check::size("image size", size)?, 1);
+        self.restart(true);
+        let pixels = self.image.pixels();
+        Ok(&mut self.image.samples[..pixels])
+    }
+
+    /// Starts a new image from decoded pixels, and applies operations to it. If the first one is
+    /// a crop, no pixel outside it is read.
+    pub fn apply_to(&mut self, pixels: Pixels<'_>, mut ops: &[Op]) -> Result<()> {
+        let (window, padding) = crop::take_window(&mut ops, pixels.upright_size()?);
+        pixels.load(&window, [&mut self.image, &mut self.spare], self.isa);
+        self.restart(pixels.luma);
+        self.apply(padding.as_slice())?;
+        self.apply(ops)
+    }
+
+    fn restart(&mut self, is_luma: bool) {
+        (self.pending, self.convention, self.is_luma) = (None, Convention::default(), is_luma);
     }
 
     /// The image's width and height after the operations so far.
@@ -70,29 +96,36 @@ impl Augmenter {
     }
 
     /// Applies operations in order.
-    pub fn apply(&mut self, ops: &[Op]) -> Result<()> {
+    pub fn apply(&mut self, mut ops: &[Op]) -> Result<()> {
         check::size("image size", self.size())?;
-        for op in ops {
+        while let Some(op) = ops.split_off_first() {
             check::op(op, self.size(), self.convention)?;
-            self.apply_one(*op)?;
+            self.apply_one(*op, &mut ops)?;
         }
         Ok(())
     }
 
     /// Writes the image to `out`, which has exactly its size, and then erases rectangles of it.
+    /// Writing one channel leaves the image gray.
     pub fn write(&mut self, output: &Output, erase: &[Erase], out: &mut [u8]) -> Result<()> {
         let (width, height) = check::size("image size", self.size())?;
         let plane_bytes = width * height * output.dtype.bytes();
-        if out.len() != 3 * plane_bytes {
+        let (channels, kind) = if output.luma { (1, "gray") } else { (3, "RGB") };
+        if out.len() != channels * plane_bytes {
             let (found, dtype) = (out.len(), output.dtype);
             let problem =
-                format!("{found} bytes are not a {width}x{height} RGB image of {dtype:?}");
+                format!("{found} bytes are not a {width}x{height} {kind} image of {dtype:?}");
             return Err(Error::parameter("output", problem));
         }
         erase.iter().try_for_each(|rectangle| check::erase(rectangle, self.size()))?;
 
+        if output.luma && !self.image.is_gray() {
+            self.apply_pending();
+            self.isa.run(MapPixels(Luma::new(Convention::Pillow), self.image.rgb_mut()));
+            self.image.channels = 1;
+        }
         let (planes, tables) = (self.image.rgb(), self.pending.as_ref().map(<[_; 3]>::each_ref));
-        if output.channels_last {
+        if output.channels_last && !output.luma {
             self.isa.run(Write { planes, tables, first_channel: 0, output, out });
         } else {
             for (channel, out) in out.chunks_exact_mut(plane_bytes).enumerate() {
@@ -106,8 +139,11 @@ impl Augmenter {
         Ok(())
     }
 
-    fn apply_one(&mut self, op: Op) -> Result<()> {
-        let (isa, convention) = (self.isa, self.convention);
+    /// A resize takes a crop that comes next off `following`, and makes only what that keeps.
+    fn apply_one(&mut self, op: Op, following: &mut &[Op]) -> Result<()> {
+        let (isa, convention, is_luma) = (self.isa, self.convention, self.is_luma);
+        let paint =
+            |colour| if is_luma { [Luma::new(Convention::Pillow).of(colour); 3] } else { colour };
         let is_pillow = convention == Convention::Pillow;
         if needs_pixels(&op) {
             self.apply_pending();
@@ -123,8 +159,14 @@ impl Augmenter {
                 #[inline(always)]
                 || crop::flip_vertical(image),
             ),
-            Op::Crop { origin, size, padding } => {
-                let adds_colour = matches!(padding, Padding::Constant(_));
+            Op::Crop { origin: (0, 0), size, .. } if check::size("crop", size)? == image.size() => {
+            }
+            Op::Crop { origin, size, mut padding } => {
+                let mut adds_colour = false;
+                if let Padding::Constant(colour) = &mut padding {
+                    *colour = paint(*colour);
+                    adds_colour = *colour != [colour[0]; 3];
+                }
                 spare.reshape(
                     check::size("crop", size)?,
                     if adds_colour { 3 } else { image.channels },
@@ -133,18 +175,25 @@ impl Augmenter {
                 std::mem::swap(image, spare);
             }
             Op::Resize { size, interpolation } => {
-                let size = check::size("resize", size)?;
-                self.resizer.resize([image, spare], size, (interpolation, convention), isa);
+                let (window, padding) = crop::take_window(following, size);
+                let target = (check::size("resize", size)?, window);
+                self.resizer.resize([image, spare], target, (interpolation, convention), isa);
+                self.apply(padding.as_slice())?;
             }
             Op::Warp { map, size, interpolation, fill } => {
                 let size = size.map_or(Ok(image.size()), |size| check::size("warp", size))?;
-                let warp = Warp { map, size, interpolation, fill, convention };
+                let warp = Warp { map, size, interpolation, fill: fill.map(paint), convention };
                 self.warper.warp([image, spare], warp, isa);
+                if is_luma {
+                    image.channels = 1;
+                }
             }
 
             Op::Brightness(factor) => self.then_all(table::blend(factor, 0.0, convention)),
             Op::Contrast(factor) => {
-                let sum = isa.run(LumaSum { luma: Luma::new(convention), rgb: image.rgb() });
+                // Only Pillow's weights give a gray pixel its own value.
+                let luma = Luma::new(if is_luma { Convention::Pillow } else { convention });
+                let sum = isa.run(LumaSum { luma, rgb: image.rgb() });
                 let mean = sum as f64 / image.pixels() as f64;
                 let gray = if is_pillow { mean.round() } else { mean };
                 self.then_all(table::blend(factor, gray as f32, convention));
@@ -176,8 +225,15 @@ impl Augmenter {
                 self.then(ranges.map(|range| table::stretch(range, convention)));
             }
 
-            Op::Saturation(_) | Op::Grayscale if image.is_gray() && is_pillow => {}
-            Op::Hue(_) if image.is_gray() => {}
+            Op::Saturation(_) | Op::Grayscale if image.is_gray() && (is_pillow || is_luma) => {}
+            Op::Hue(_) | Op::PermuteChannels(_) if image.is_gray() => {}
+            Op::PermuteChannels(order) => {
+                spare.reshape(image.size(), 3);
+                for (to, from) in spare.planes_mut().zip(order) {
+                    to.copy_from_slice(image.plane(from.into()));
+                }
+                std::mem::swap(image, spare);
+            }
             Op::Saturation(factor) => {
                 let saturation = Saturation(Luma::new(convention), Blend::new(factor, convention));
                 isa.run(MapPixels(saturation, image.rgb_mut()));

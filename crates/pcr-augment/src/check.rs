@@ -1,5 +1,6 @@
 //! The limits on an operation's parameters.
 
+use crate::affine::Affine;
 use crate::error::{Error, Result};
 use crate::op::{Convention, Interpolation, Op};
 use crate::output::{Erase, EraseFill};
@@ -30,13 +31,19 @@ pub(crate) fn size(name: &'static str, (width, height): (u32, u32)) -> Result<(u
     Ok((width as usize, height as usize))
 }
 
+fn within(name: &'static str, value: f64, low: f64, high: f64) -> Result<()> {
+    require((low..=high).contains(&value), name, || format!("{value} is not from {low} to {high}"))
+}
+
+pub(crate) fn map(map: &Affine) -> Result<()> {
+    map.0.into_iter().enumerate().try_for_each(|(i, value)| {
+        let limit = if i % 3 == 2 { MAX_OFFSET } else { MAX_SCALE };
+        within("affine coefficient", value, -limit, limit)
+    })
+}
+
 /// Whether `op` can be applied to an image of this size.
 pub(crate) fn op(op: &Op, image: (u32, u32), convention: Convention) -> Result<()> {
-    let within = |name, value: f64, low: f64, high: f64| {
-        require((low..=high).contains(&value), name, || {
-            format!("{value} is not from {low} to {high}")
-        })
-    };
     match *op {
         Op::Brightness(factor) => within("brightness", factor, -MAX_FACTOR, MAX_FACTOR),
         Op::Contrast(factor) => within("contrast", factor, -MAX_FACTOR, MAX_FACTOR),
@@ -54,12 +61,13 @@ pub(crate) fn op(op: &Op, image: (u32, u32), convention: Convention) -> Result<(
                 format!("{sigma:?} must be above 0")
             })
         }
+        Op::PermuteChannels(order) => {
+            let is_order = (0..3).all(|channel| order.contains(&channel));
+            require(is_order, "channel order", || format!("{order:?} must hold 0, 1 and 2"))
+        }
         Op::Resize { size: to, .. } => size("resize", (to.0, image.1)).map(drop),
         Op::Warp { map, size, interpolation, .. } => {
-            for (i, value) in map.0.into_iter().enumerate() {
-                let limit = if i % 3 == 2 { MAX_OFFSET } else { MAX_SCALE };
-                within("affine coefficient", value, -limit, limit)?;
-            }
+            self::map(&map)?;
             let to = size.unwrap_or(image);
             let side = image.0.max(image.1).max(to.0).max(to.1);
             require(side as usize <= MAX_WARP_SIDE, "warp", || {

@@ -92,6 +92,8 @@ pub enum Op {
     Hue(f64),
     /// Puts the luma in all three channels.
     Grayscale,
+    /// Makes red, green and blue from the channels at these indices.
+    PermuteChannels([u8; 3]),
     /// Takes each value from 255.
     Invert,
     /// Inverts the values at or above this threshold.
@@ -118,4 +120,17 @@ pub enum Op {
     },
     /// Pillow's `ImageFilter.GaussianBlur` with this radius: three box blurs along each axis.
     PillowBlur(f64),
+}
+
+impl Op {
+    pub(crate) fn moves_pixels(&self) -> bool {
+        matches!(
+            self,
+            Self::FlipHorizontal
+                | Self::FlipVertical
+                | Self::Crop { .. }
+                | Self::Resize { .. }
+                | Self::Warp { .. }
+        )
+    }
 }

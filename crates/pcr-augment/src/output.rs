@@ -32,6 +32,7 @@ impl Dtype {
 pub struct Output {
     pub(crate) dtype: Dtype,
     pub(crate) channels_last: bool,
+    pub(crate) luma: bool,
     pub(crate) scale: [f32; 3],
     pub(crate) bias: [f32; 3],
 }
@@ -39,12 +40,18 @@ pub struct Output {
 impl Output {
     /// Output of this type.
     pub fn new(dtype: Dtype) -> Self {
-        Self { dtype, channels_last: false, scale: [1.0 / 255.0; 3], bias: [0.0; 3] }
+        Self { dtype, channels_last: false, luma: false, scale: [1.0 / 255.0; 3], bias: [0.0; 3] }
     }
 
     /// Writes height × width × 3.
     pub fn channels_last(self, channels_last: bool) -> Self {
         Self { channels_last, ..self }
+    }
+
+    /// Writes one channel, with the first mean and standard deviation. An image in colour is
+    /// converted as Pillow's `convert("L")` does.
+    pub fn luma(self, luma: bool) -> Self {
+        Self { luma, ..self }
     }
 
     /// Makes each float `(value / 255 - mean) / std`.
@@ -56,6 +63,15 @@ impl Output {
             return Err(Error::parameter("normalisation", problem));
         }
         Ok(Self { scale, bias, ..self })
+    }
+
+    /// The number of planes, and of channels in each.
+    pub(crate) fn planes(&self) -> (usize, usize) {
+        match (self.luma, self.channels_last) {
+            (true, _) => (1, 1),
+            (false, true) => (1, 3),
+            (false, false) => (3, 1),
+        }
     }
 }
 

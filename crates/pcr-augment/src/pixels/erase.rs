@@ -23,7 +23,7 @@ pub(crate) fn erase(
         EraseFill::Constant(value) => (None, value, [0.0; 3]),
         EraseFill::Noise { seed, mean, std } => (Some(seed), mean, std),
     };
-    let (planes, per_pixel) = if output.channels_last { (1, 3) } else { (3, 1) };
+    let (planes, per_pixel) = output.planes();
     let (dtype, pixel_bytes) = (output.dtype, per_pixel * output.dtype.bytes());
     for plane in 0..planes {
         let repeated = |values: [f32; 3]| std::array::from_fn(|i| values[plane + i % per_pixel]);
@@ -32,7 +32,7 @@ pub(crate) fn erase(
             let row = &mut out[((plane * size.1 + y) * size.0 + x) * pixel_bytes..];
             let to = &mut row[..erase.size.0 as usize * pixel_bytes];
             let first = (3 * (y * size.0 + x) + plane) as u32;
-            isa.run(Row { seed, first, step: planes as u32, mean, std, dtype, to });
+            isa.run(Row { seed, first, step: (3 / per_pixel) as u32, mean, std, dtype, to });
         }
     }
 }

@@ -1,112 +1,118 @@
-//! Resizing pixels as Pillow does: one axis and then the other, with bytes in between.
+//! Resizing pixels to the same bytes as Pillow: one axis and then the other, with bytes between.
 
-use pcr_simd::Isa;
+use pcr_simd::{Isa, Kernel, Simd};
 
 use crate::op::{Convention, Interpolation};
+use crate::pixels::colour::{from_quarters, zip_words};
+use crate::pixels::crop::Window;
 use crate::pixels::image::Image;
-use crate::pixels::rows::{HALF, TapPair, WEIGHT_BITS, WeightedSum, transpose};
+use crate::pixels::rows::transpose;
+use crate::pixels::taps::{Axis, LOW_BITS, Taps, WEIGHT_BITS};
 
-/// Scratch memory for resizing.
+const HALF: i32 = 1 << (WEIGHT_BITS - 1);
+
+/// The weights across and down, which are kept while images of one size follow each other.
 #[derive(Debug, Default)]
-pub(crate) struct Resizer {
-    weights: Vec<f64>,
-    taps: Vec<TapPair>,
-}
+pub(crate) struct Resizer([Taps; 2]);
 
 impl Resizer {
-    /// Resizes `image` in place. `spare` is left holding anything.
+    /// Resizes `image` in place, and keeps `window` of it. `spare` is left holding anything.
     pub fn resize(
         &mut self,
         [image, spare]: [&mut Image; 2],
-        (width, height): (usize, usize),
+        ((width, height), [columns, rows]): ((usize, usize), Window),
         filter: (Interpolation, Convention),
         isa: Isa,
     ) {
-        // The order shows where a cubic's overshoot is clipped. Pillow 13 goes down first if the
-        // image loses over twice as many rows as columns; torch never does.
+        let across = Axis { from: image.width, to: width, window: columns, filter };
+        let down = Axis { from: image.height, to: height, window: rows, filter };
+        // The order shows in the rounding. Pillow 13 goes down first if the image loses over
+        // twice as many rows as columns; torch never does.
         let down_first = filter.1 == Convention::Pillow
             && image.height.saturating_sub(height) > 2 * image.width.saturating_sub(width);
-        if down_first {
-            self.resize_down(image, height, filter, isa, spare);
-            std::mem::swap(image, spare);
-        }
-        if width != image.width {
-            transpose(image, isa, spare);
-            self.resize_down(spare, width, filter, isa, image);
-            transpose(image, isa, spare);
-            std::mem::swap(image, spare);
-        }
-        if height != image.height {
-            self.resize_down(image, height, filter, isa, spare);
-            std::mem::swap(image, spare);
+        for is_down in [down_first, !down_first] {
+            if is_down && !down.changes_nothing() {
+                resize_down(image, self.0[1].place(&down), isa, spare);
+                std::mem::swap(image, spare);
+            } else if !is_down && !across.changes_nothing() {
+                transpose(image, isa, spare);
+                resize_down(spare, self.0[0].place(&across), isa, image);
+                transpose(image, isa, spare);
+                std::mem::swap(image, spare);
+            }
         }
     }
+}
 
-    fn resize_down(
-        &mut self,
-        from: &Image,
-        height: usize,
-        filter: (Interpolation, Convention),
-        isa: Isa,
-        to: &mut Image,
-    ) {
-        to.reshape((from.width, height), from.channels);
-        let scale = from.height as f64 / height as f64;
-        // Pillow adds the step up, and the rounding of that sum decides the nearest pixel's ties.
-        let mut summed_centre = 0.5 * scale;
-        for y in 0..height {
-            self.weights.clear();
-            let first = match filter {
-                (Interpolation::Nearest, Convention::Pillow) => summed_centre as usize,
-                // torch takes the pixel under the output's corner, not under its centre.
-                (Interpolation::Nearest, _) => {
-                    (y as f32 * (from.height as f32 / height as f32)) as usize
+fn resize_down(from: &Image, taps: &Taps, isa: Isa, to: &mut Image) {
+    to.reshape((from.width, taps.outputs()), from.channels);
+    for (channel, to) in to.planes_mut().enumerate() {
+        isa.run(Resample { from: from.plane(channel), width: from.width, taps, to });
+    }
+}
+
+/// Makes each row of a plane as a weighted sum of the rows of another.
+struct Resample<'a> {
+    from: &'a [u8],
+    width: usize,
+    taps: &'a Taps,
+    to: &'a mut [u8],
+}
+
+impl Kernel for Resample<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn plain(self) {
+        const CHUNK: usize = 32;
+        for (y, to) in self.to.chunks_exact_mut(self.width).enumerate() {
+            for (chunk, to) in to.chunks_mut(CHUNK).enumerate() {
+                let mut sums = [HALF; CHUNK];
+                for pair in self.taps.of(y) {
+                    for i in 0..2 {
+                        let weight = (i32::from(pair.high[i]) << LOW_BITS) + i32::from(pair.low[i]);
+                        let start = pair.rows[i] as usize * self.width + chunk * CHUNK;
+                        for (sum, &value) in sums.iter_mut().zip(&self.from[start..][..to.len()]) {
+                            *sum += weight * i32::from(value);
+                        }
+                    }
                 }
-                (smooth, _) => self.weigh(smooth, (y as f64 + 0.5) * scale, scale, from.height),
-            };
-            summed_centre += scale;
-            self.quantise(first, from);
-            for (channel, plane) in to.planes_mut().enumerate() {
-                let to = &mut plane[y * from.width..][..from.width];
-                let from = from.plane(channel);
-                isa.run(WeightedSum { from, taps: &self.taps, rounding: HALF, to });
+                for (to, sum) in to.iter_mut().zip(sums) {
+                    *to = (sum >> WEIGHT_BITS).clamp(0, 255) as u8;
+                }
             }
         }
     }
 
-    /// Fills `weights` for one output row, and gives the first row that they apply to.
-    fn weigh(&mut self, filter: Interpolation, centre: f64, scale: f64, rows: usize) -> usize {
-        let (cubic, stretch) = (filter == Interpolation::Bicubic, scale.max(1.0));
-        let reach = if cubic { 2.0 * stretch } else { stretch };
-        let rows = (centre - reach + 0.5) as usize..rows.min((centre + reach + 0.5) as usize);
-        self.weights.extend(rows.clone().map(|row| {
-            let x = (row as f64 + 0.5 - centre).abs() / stretch;
-            match cubic {
-                false => (1.0 - x).max(0.0),
-                true if x < 1.0 => 1.0 - x * x * (2.5 - 1.5 * x),
-                true => -0.5 * (x - 1.0) * (2.0 - x).max(0.0).powi(2),
-            }
-        }));
-        rows.start
-    }
-
-    /// Makes `taps` from `weights`, or takes the first row alone if there are none. Running sums
-    /// are rounded, and not single weights, so that they add up exactly.
-    fn quantise(&mut self, first: usize, from: &Image) {
-        if self.weights.is_empty() {
-            self.weights.push(1.0);
+    #[inline(always)]
+    fn vector<S: Simd>(self, s: S) {
+        let width = self.width;
+        if width < S::BYTES {
+            return self.plain();
         }
-        let unit = f64::from(1 << WEIGHT_BITS) / self.weights.iter().sum::<f64>();
-        let (mut sum, mut given) = (0.0, 0);
-        let mut next = |weight: Option<&f64>| {
-            sum += weight.unwrap_or(&0.0) * unit;
-            let before = std::mem::replace(&mut given, sum.round() as i32);
-            (given - before) as i16
-        };
-        self.taps.clear();
-        for (row, pair) in (first..).step_by(2).zip(self.weights.chunks(2)) {
-            let starts = [row, row + 1].map(|row| row.min(from.height - 1) * from.width);
-            self.taps.push(TapPair { starts, weights: [next(pair.first()), next(pair.get(1))] });
+        for (y, to) in self.to.chunks_exact_mut(width).enumerate() {
+            let pairs = self.taps.of(y);
+            for x in (0..width).step_by(S::BYTES) {
+                // The last vector overlaps the one before, and so ends with the row.
+                let x = x.min(width - S::BYTES);
+                let (mut highs, mut sums) = ([s.splat32(0); 4], [s.splat32(HALF); 4]);
+                for pair in pairs {
+                    let upper = s.load(&self.from[pair.rows[0] as usize * width + x..]);
+                    let lower = s.load(&self.from[pair.rows[1] as usize * width + x..]);
+                    let values = zip_words(s, upper, lower);
+                    let high = s.splat_pair(pair.high[0], pair.high[1]);
+                    let low = s.splat_pair(pair.low[0], pair.low[1]);
+                    for i in 0..4 {
+                        highs[i] = s.add32(highs[i], s.dot16(values[i], high));
+                        sums[i] = s.add32(sums[i], s.dot16(values[i], low));
+                    }
+                }
+                for i in 0..4 {
+                    let sum = s.add32(sums[i], s.shl32(highs[i], s.splat32(LOW_BITS)));
+                    sums[i] = s.sar32(sum, s.splat32(WEIGHT_BITS));
+                }
+                s.store(&mut to[x..], from_quarters(s, sums));
+            }
         }
     }
 }

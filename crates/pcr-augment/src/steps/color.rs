@@ -11,7 +11,7 @@ use crate::steps::step::{Leaf, into_step};
 
 const JITTERS: [fn(f64) -> Op; 4] = [Op::Brightness, Op::Contrast, Op::Saturation, Op::Hue];
 
-into_step!(ColorJitter, GaussianBlur, PillowBlur);
+into_step!(ColorJitter, GaussianBlur, PillowBlur, RandomPhotometricDistort);
 
 /// Changes brightness, contrast, saturation and hue by random amounts, in a random order.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -61,14 +61,51 @@ impl Leaf for ColorJitter {
     }
 
     fn draw(&self, draw: &mut Draw, random: &mut Random) -> Result<()> {
-        let mut order = [0, 1, 2, 3];
-        for last in (1..order.len()).rev() {
-            order.swap(last, random.index(last + 1));
-        }
-        for index in order {
+        for index in shuffled([0, 1, 2, 3], random) {
             if let Some(range) = &self.0[index] {
                 draw.push(JITTERS[index](random.within(range)));
             }
+        }
+        Ok(())
+    }
+}
+
+fn shuffled<T, const N: usize>(mut items: [T; N], random: &mut Random) -> [T; N] {
+    for last in (1..N).rev() {
+        items.swap(last, random.index(last + 1));
+    }
+    items
+}
+
+/// SSD's colour changes: each part of a jitter, and then a shuffle of the channels, happens with
+/// one probability. Contrast comes before saturation and hue or after them, equally often.
+#[derive(Debug, Clone, PartialEq)]
+#[must_use]
+pub struct RandomPhotometricDistort {
+    jitter: ColorJitter,
+    probability: f64,
+}
+
+impl RandomPhotometricDistort {
+    /// Takes the ranges from `jitter`.
+    pub fn new(jitter: ColorJitter, probability: f64) -> Self {
+        Self { jitter, probability }
+    }
+}
+
+impl Leaf for RandomPhotometricDistort {
+    fn check(&self) -> Result<()> {
+        self.jitter.check().and(check::value("probability", self.probability, check::UNIT))
+    }
+
+    fn draw(&self, draw: &mut Draw, random: &mut Random) -> Result<()> {
+        for index in if random.happens(0.5) { [0, 1, 2, 3] } else { [0, 2, 3, 1] } {
+            if let (Some(range), true) = (&self.jitter.0[index], random.happens(self.probability)) {
+                draw.push(JITTERS[index](random.within(range)));
+            }
+        }
+        if random.happens(self.probability) {
+            draw.push(Op::PermuteChannels(shuffled([0, 1, 2], random)));
         }
         Ok(())
     }

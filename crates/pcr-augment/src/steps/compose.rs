@@ -2,13 +2,15 @@
 
 use std::any::Any;
 
+use crate::affine::Affine;
 use crate::draw::Draw;
 use crate::error::Result;
+use crate::geometry::Geometry;
 use crate::op::{Interpolation, Op};
 use crate::random::Random;
 use crate::steps::resize::Resize;
 use crate::steps::resized_crop::RandomResizedCrop;
-use crate::steps::step::{Node, Rule, Step, Zoom};
+use crate::steps::step::{Node, Role, Rule, Step, Zoom};
 
 /// A list of steps, as torchvision's `Compose`.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -48,7 +50,7 @@ impl Compose {
         if !zoom.has_resized {
             zoom.has_resized = true;
             let size = zoom.size(self.output_size(None).unwrap_or((from, from)));
-            let end = steps.iter().position(|step| step.has(true)).unwrap_or(steps.len());
+            let end = steps.iter().position(|step| step.has(Role::Erases)).unwrap_or(steps.len());
             steps.insert(end, Resize::exact(size).interpolation(Interpolation::Bilinear).into());
         }
         Self(steps)
@@ -95,7 +97,29 @@ impl Recipe {
     /// The same `key` gives the same draw on every platform. It fails if the image is too small
     /// for a step.
     pub fn draw(&self, size: (u32, u32), key: u64, draw: &mut Draw) -> Result<()> {
+        self.draw_with_boxes(size, key, [], Affine::IDENTITY, draw)
+    }
+
+    /// Whether a step chooses its crop by the image's boxes.
+    pub fn needs_boxes(&self) -> bool {
+        self.steps.iter().any(|step| step.has(Role::ReadsBoxes))
+    }
+
+    /// The same as [`Self::draw`], for a recipe that [needs boxes](Self::needs_boxes). Each is a
+    /// left, top, right and bottom, which `to_image` takes to the image's pixels.
+    pub fn draw_with_boxes(
+        &self,
+        size: (u32, u32),
+        key: u64,
+        boxes: impl IntoIterator<Item = [f32; 4]>,
+        to_image: Affine,
+        draw: &mut Draw,
+    ) -> Result<()> {
         draw.restart(size);
+        for edges in boxes {
+            let mapped = Geometry::new(draw, to_image).map_box(edges, 0.0);
+            draw.boxes.extend(mapped);
+        }
         for (index, step) in self.steps.iter().enumerate() {
             // The first flip takes the key's first number, and the first crop the next ones. Every
             // other step has its own stream, so adding steps never changes those crops and flips.

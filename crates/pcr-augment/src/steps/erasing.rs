@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::output::{Erase, EraseFill};
 use crate::random::{Random, Uniform};
 use crate::steps::check;
-use crate::steps::step::{Leaf, into_step};
+use crate::steps::step::{Leaf, Role, into_step};
 
 const ATTEMPTS: usize = 10;
 const MAX_RECTANGLES: f64 = 1024.0;
@@ -129,7 +129,7 @@ impl Leaf for RandomErasing {
         Ok(())
     }
 
-    fn erases(&self) -> bool {
-        true
+    fn role(&self) -> Role {
+        Role::Erases
     }
 }

@@ -3,7 +3,7 @@
 use crate::draw::{Size, size_set_by};
 use crate::error::Result;
 use crate::steps::check;
-use crate::steps::step::{Node, Rule, Step, Zoom};
+use crate::steps::step::{Node, Role, Rule, Step, Zoom};
 
 impl Step {
     pub(crate) fn check(&self) -> Result<()> {
@@ -18,8 +18,9 @@ impl Step {
             Rule::Any => false,
             Rule::Weighted { count, .. } => *count > 1 && first != second,
         };
-        for first in (0..steps.len()).filter(|&index| steps[index].has(true)) {
-            let is_last = !(0..steps.len()).any(|i| may_precede(first, i) && steps[i].has(false));
+        for first in (0..steps.len()).filter(|&index| steps[index].has(Role::Erases)) {
+            let changes = |step: &Self| step.has(Role::ChangesPixels) || step.has(Role::ReadsBoxes);
+            let is_last = !(0..steps.len()).any(|i| may_precede(first, i) && changes(&steps[i]));
             let problem = || "it acts on the normalised output, so no other step may follow".into();
             check::require(is_last, "erasing", problem)?;
         }
@@ -36,12 +37,12 @@ impl Step {
         }
     }
 
-    /// Whether it holds a step that erases or, with false, one that does anything else.
-    pub(super) fn has(&self, erasing: bool) -> bool {
+    /// Whether it holds a step with this role.
+    pub(super) fn has(&self, role: Role) -> bool {
         match &self.0 {
-            Node::Fixed(_) => !erasing,
-            Node::Drawn(leaf) => leaf.erases() == erasing,
-            Node::Group(_, steps) => steps.iter().any(|step| step.has(erasing)),
+            Node::Fixed(_) => role == Role::ChangesPixels,
+            Node::Drawn(leaf) => leaf.role() == role,
+            Node::Group(_, steps) => steps.iter().any(|step| step.has(role)),
         }
     }
 

@@ -24,6 +24,7 @@ enum Target {
     Exact(Size),
     Short { side: u32, max_long: Option<u32> },
     Long(u32),
+    Cover(Size),
 }
 
 impl Resize {
@@ -40,6 +41,11 @@ impl Resize {
     /// Gives the long side this length.
     pub fn long_side(side: u32) -> Self {
         Self::to(Target::Long(side))
+    }
+
+    /// Keeps the aspect, and makes the image just cover this width and height.
+    pub fn cover(size: (u32, u32)) -> Self {
+        Self::to(Target::Cover(size))
     }
 
     /// The filter. The default is bilinear.
@@ -59,6 +65,9 @@ impl Resize {
         let (short, long) = (width.min(height), width.max(height));
         let (short, long) = match self.target {
             Target::Exact(size) => return size,
+            Target::Cover((w, h)) => {
+                return (scaled(width, h, height).max(w), scaled(height, w, width).max(h));
+            }
             Target::Long(side) => (scaled(short, side, long), side),
             Target::Short { side, max_long } => match (scaled(long, side, short), max_long) {
                 (long, Some(max)) if long > max => (scaled(side, max, long), max),
@@ -72,7 +81,7 @@ impl Resize {
 impl Leaf for Resize {
     fn check(&self) -> Result<()> {
         let sides = match self.target {
-            Target::Exact(size) => size,
+            Target::Exact(size) | Target::Cover(size) => size,
             Target::Short { side, max_long } => (side, max_long.unwrap_or(side)),
             Target::Long(side) => (side, side),
         };
@@ -97,6 +106,7 @@ impl Leaf for Resize {
         let length = |length| zoom.length(length);
         let target = match self.target {
             Target::Exact(size) => Target::Exact(zoom.size(size)),
+            Target::Cover(size) => Target::Cover(zoom.size(size)),
             Target::Long(side) => Target::Long(length(side)),
             Target::Short { side, max_long } => {
                 Target::Short { side: length(side), max_long: max_long.map(length) }

@@ -51,9 +51,21 @@ pub(crate) trait Leaf: Equal + Debug + Send + Sync + RefUnwindSafe {
         None
     }
 
-    fn erases(&self) -> bool {
-        false
+    fn role(&self) -> Role {
+        Role::ChangesPixels
     }
+}
+
+/// What a leaf does, as far as the steps around it must know.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    ChangesPixels,
+    /// Changes pixels in a way that depends on the image's boxes.
+    ReadsBoxes,
+    /// Changes no pixel.
+    DropsBoxes,
+    /// Acts on the normalised output.
+    Erases,
 }
 
 /// `PartialEq` for a trait object.

@@ -92,7 +92,7 @@ impl Leaf for RandomRotation {
         if self.expand {
             let (width, height) = (f64::from(draw.size().0), f64::from(draw.size().1));
             let corners = [(0.0, 0.0), (width, 0.0), (width, height), (0.0, height)];
-            let corners = corners.map(|corner| map.source_of(corner));
+            let corners = corners.map(|corner| map.apply(corner));
             let extent = |values: [f64; 4]| {
                 let highest = values.into_iter().fold(f64::MIN, f64::max);
                 highest.ceil() - values.into_iter().fold(f64::MAX, f64::min).floor()
@@ -102,7 +102,7 @@ impl Leaf for RandomRotation {
                 true => (height, width),
                 false => (extent(corners.map(|c| c.0)), extent(corners.map(|c| c.1))),
             };
-            (map.0[2], map.0[5]) = map.source_of(((width - w) / 2.0, (height - h) / 2.0));
+            (map.0[2], map.0[5]) = map.apply(((width - w) / 2.0, (height - h) / 2.0));
             size = Some((w as u32, h as u32));
         }
         draw.push(self.sampling.warp(map, size));

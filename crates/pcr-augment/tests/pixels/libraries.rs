@@ -44,6 +44,10 @@ fn colour_cases() -> Vec<Case> {
         exact("timm.contrast(x, 1.81)", Op::Contrast(1.81)),
         exact("timm.color(x, 0.19)", Op::Saturation(0.19)),
         exact("timm.sharpness(x, 1.81)", Op::Sharpness(1.81)),
+        exact(
+            "Image.merge('RGB', [x.split()[c] for c in (2, 0, 1)])",
+            Op::PermuteChannels([2, 0, 1]),
+        ),
         exact("x.convert('L')", Op::Grayscale),
         close("F.rgb_to_grayscale(x, 3)", Op::Grayscale),
         Case(
@@ -111,6 +115,10 @@ fn geometry_cases((width, height): (u32, u32)) -> Vec<Case> {
             // v1 keeps floats between the two passes on a tensor, where v2 and Pillow keep bytes.
             let expression = format!("F.resize(x, [{}, {}], {mode})", size.1, size.0);
             cases.push(close(expression, Op::Resize { size, interpolation }));
+        }
+        for size in [(30, 48), (100, 21), (301, 7), (3, 260), (224, 224)] {
+            let expression = format!("x.resize({size:?}, Image.Resampling.{mode})");
+            cases.push(exact(expression, Op::Resize { size, interpolation }));
         }
         let warp = |map, fill| Op::Warp { map, size: None, interpolation, fill };
         let (fill, colour) = (Some([124, 116, 104]), "(124, 116, 104)");

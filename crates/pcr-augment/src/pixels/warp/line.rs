@@ -9,15 +9,15 @@ pub(super) const ONE: i64 = 1 << 32;
 
 /// One coordinate of the source, along a row of the result.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Line {
+pub(crate) struct Line {
     pub start: i64,
     pub step: i64,
 }
 
 /// The source's x and y at the centres of the pixels in row `y`.
-pub(super) fn exact(map: &Affine, y: usize) -> [Line; 2] {
+pub(crate) fn exact(map: &Affine, y: usize) -> [Line; 2] {
     let fixed = |value: f64| (value * ONE as f64).round() as i64;
-    let (x, y) = map.source_of((0.5, y as f64 + 0.5));
+    let (x, y) = map.apply((0.5, y as f64 + 0.5));
     [(x, map.0[0]), (y, map.0[3])].map(|(at, step)| Line { start: fixed(at), step: fixed(step) })
 }
 
@@ -33,7 +33,7 @@ pub(super) fn coarse(map: &Affine, y: usize) -> [Line; 2] {
 }
 
 /// The columns, of `width`, whose source is inside the image when that is grown by `margin`.
-pub(super) fn inside(
+pub(crate) fn inside(
     lines: [Line; 2],
     size: (usize, usize),
     margin: i64,

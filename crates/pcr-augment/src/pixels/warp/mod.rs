@@ -5,7 +5,7 @@
 //! shears and translations of the policies, whole rows are shifted, which is much faster.
 
 mod fade;
-mod line;
+pub(crate) mod line;
 mod sample;
 mod scale;
 mod ties;

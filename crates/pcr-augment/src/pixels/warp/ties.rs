@@ -55,7 +55,7 @@ impl Ties<'_> {
             let at = ((x * across + y * down + offset + 1.0) * half - 0.5).round_ties_even();
             (0.0..side as f32).contains(&at).then_some(at as usize)
         };
-        let (middle, (width, height)) = (self.map.source_of(centre), self.from.size());
+        let (middle, (width, height)) = (self.map.apply(centre), self.from.size());
         match (nearest(0, middle.0, width), nearest(1, middle.1, height)) {
             (Some(x), Some(y)) => self.from.rgb().map(|plane| plane[y * width + x]),
             _ => self.fill,
