@@ -19,10 +19,14 @@ pub(crate) const IGNORES_RANGE: &str = "the server ignores Range requests";
 pub(crate) const NO_REMOTE_FEATURE: &str = "this build reads no URLs";
 pub(crate) const CHANGED: &str = "its length is not the manifest's";
 pub(crate) const BAD_URL: &str = "this is not a usable URL";
+pub(crate) const NO_CREDENTIALS: &str = "cannot get credentials";
+pub(crate) const READ_ONLY: &str = "URLs of this kind cannot be written";
+pub(crate) const NO_LISTING: &str = "a web server's folders cannot be listed";
+pub(crate) const TOO_SHORT: &str = "the file is too short";
 pub(crate) const FAILED: &str = "the request failed";
 
 /// The first match counts.
-const KINDS: [(&str, ErrorKind); 15] = [
+const KINDS: [(&str, ErrorKind); 19] = [
     (REFUSED, ErrorKind::PermissionDenied),
     (NOT_FOUND, ErrorKind::NotFound),
     (NOT_A_DATASET, ErrorKind::NotFound),
@@ -37,6 +41,10 @@ const KINDS: [(&str, ErrorKind); 15] = [
     (NO_REMOTE_FEATURE, ErrorKind::Unsupported),
     (CHANGED, ErrorKind::InvalidData),
     (BAD_URL, ErrorKind::InvalidInput),
+    (NO_CREDENTIALS, ErrorKind::PermissionDenied),
+    (READ_ONLY, ErrorKind::Unsupported),
+    (NO_LISTING, ErrorKind::Unsupported),
+    (TOO_SHORT, ErrorKind::InvalidData),
     (FAILED, ErrorKind::Other),
 ];
 

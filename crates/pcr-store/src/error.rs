@@ -53,12 +53,12 @@ impl Error {
     ///
     /// | kind | meaning |
     /// |---|---|
-    /// | `PermissionDenied` | access was refused (401, 403) |
+    /// | `PermissionDenied` | access was refused (401, 403), or there are no credentials |
     /// | `NotFound` | there is no dataset there, or the server lacks a record (404) |
     /// | `TimedOut` | the server stayed silent, or answered 408 or 504 |
     /// | `NotConnected` | no connection could be made |
     /// | `ConnectionAborted` | the connection kept being lost |
-    /// | `ResourceBusy` | the server kept answering 429, 500, 502 or 503 |
+    /// | `ResourceBusy` | the server kept answering 429 or another status from 500 up |
     /// | `InvalidData` | a file is damaged, or was changed |
     /// | `InvalidInput` | a URL, an option or a range cannot be used |
     /// | `Unsupported` | the server, or this version or build of PCR, lacks a feature |
@@ -79,6 +79,15 @@ impl Error {
             Self::Cache { cause, .. } => cause.kind(),
             Self::Cancelled => ErrorKind::Interrupted,
         }
+    }
+}
+
+/// The error of a build without the feature `remote`.
+#[cfg(not(feature = "remote"))]
+pub(crate) fn no_remote_feature(url: &str) -> Error {
+    Error::Remote {
+        url: format!("{}://", url.split(':').next().unwrap_or_default()),
+        cause: format!("{}; turn on the cargo feature `remote`", crate::cause::NO_REMOTE_FEATURE),
     }
 }
 

@@ -11,6 +11,9 @@ mod error;
 mod local;
 #[doc(hidden)]
 pub mod lock;
+#[doc(hidden)]
+pub mod objects;
+mod option_names;
 mod options;
 mod piece;
 mod rate_limit;
@@ -49,11 +52,9 @@ pub fn open_with(location: impl AsRef<Path>, options: &Options) -> Result<Arc<dy
         #[cfg(feature = "remote")]
         return Ok(Arc::new(remote::RemoteStore::open(url, settings)?));
         #[cfg(not(feature = "remote"))]
-        return Err(Error::Remote {
-            url: format!("{}://", url.split(':').next().unwrap_or_default()),
-            cause: format!("{}; turn on the cargo feature `remote`", cause::NO_REMOTE_FEATURE),
-        });
+        return Err(error::no_remote_feature(url));
     }
+    option_names::check(&settings.provider)?;
     local::open(location, settings.mmap.unwrap_or(false))
 }
 

@@ -5,6 +5,7 @@
 
 #[cfg(feature = "scratch")]
 mod drawing;
+pub mod http;
 mod locks;
 mod needs;
 pub mod proxy;

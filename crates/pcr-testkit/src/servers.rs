@@ -3,7 +3,7 @@
 //! A test whose server is not installed is skipped.
 
 use std::fs;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -11,20 +11,11 @@ use std::process::{Child, Command, Stdio};
 use tempfile::TempDir;
 
 use crate::needs::{python, skip};
-use crate::site::Site;
-use crate::support::{output, wait_until};
+use crate::site::{PATH, Site};
+use crate::support::wait_until;
 
 /// The access key and secret that the S3 servers expect.
 pub const KEYS: (&str, &str) = ("dummy-id", "dummy-secret");
-
-const UPLOAD: &str = r#"
-import boto3, pathlib, sys
-endpoint, root, id, secret = sys.argv[1:]
-s3 = boto3.client("s3", "us-east-1", endpoint_url=endpoint, aws_access_key_id=id, aws_secret_access_key=secret)
-s3.create_bucket(Bucket="bucket")
-for path in pathlib.Path(root).glob("set.pcr/*"):
-    s3.put_object(Bucket="bucket", Key=f"set.pcr/{path.name}", Body=path.read_bytes(), ACL="public-read")
-"#;
 
 /// A server's process, which is killed when this is dropped.
 pub struct Server {
@@ -58,10 +49,42 @@ impl Server {
 
     /// An S3 server that checks signatures.
     pub fn rclone(site: &Site) -> Option<Self> {
+        Self::rclone_with(site.root(), &["--read-only"])
+    }
+
+    /// As [`rclone`](Self::rclone), but writable. Its bucket `bucket` is that folder in `root`.
+    pub fn rclone_writable(root: &Path) -> Option<Self> {
+        fs::create_dir_all(root.join("bucket")).unwrap();
+        Self::rclone_with(root, &[])
+    }
+
+    /// An imitation of S3, in which the dataset is also public.
+    pub fn moto(site: &Site) -> Option<Self> {
+        let server = Self::moto_empty()?;
+        for file in fs::read_dir(site.dataset()).unwrap().flatten() {
+            let name = file.file_name().into_string().unwrap();
+            server.put(&format!("{PATH}/{name}"), &fs::read(file.path()).unwrap());
+        }
+        Some(server)
+    }
+
+    /// An imitation of S3 with one empty bucket, `bucket`. It has conditional writes.
+    pub fn moto_empty() -> Option<Self> {
+        let mut command = python(&["moto", "flask"])?;
+        let server = Self::start(|port, work| {
+            command.env("AWS_EC2_METADATA_DISABLED", "true").env("HOME", work);
+            command.args(["-m", "moto.server", "-H", "127.0.0.1", "-p", &port.to_string()]);
+            command
+        });
+        server.put("bucket", &[]);
+        Some(server)
+    }
+
+    fn rclone_with(root: &Path, flags: &[&str]) -> Option<Self> {
         is_installed("rclone", Command::new("rclone").arg("version"))?;
         Some(Self::start(|port, work| {
             let mut command = Command::new("rclone");
-            command.args(["serve", "s3", "--read-only"]).arg(site.root());
+            command.args(["serve", "s3"]).args(flags).arg(root);
             command.arg(format!("--addr=127.0.0.1:{port}"));
             command.arg(format!("--auth-key={},{}", KEYS.0, KEYS.1));
             command.arg("--config").arg(work.join("config")).arg("--cache-dir").arg(work);
@@ -69,23 +92,20 @@ impl Server {
         }))
     }
 
-    /// An imitation of S3, in which the dataset is also public.
-    pub fn moto(site: &Site) -> Option<Self> {
-        let program = python(&["moto", "flask"])?.get_program().to_owned();
-        let python = || {
-            let mut command = Command::new(&program);
-            command.env("AWS_EC2_METADATA_DISABLED", "true");
-            command
-        };
-        let server = Self::start(|port, _| {
-            let mut command = python();
-            command.args(["-m", "moto.server", "-H", "127.0.0.1", "-p", &port.to_string()]);
-            command
-        });
-        let (endpoint, root) =
-            (format!("http://127.0.0.1:{}", server.port), site.root().join("bucket"));
-        output(python().args(["-c", UPLOAD, &endpoint]).arg(root).args([KEYS.0, KEYS.1]));
-        Some(server)
+    /// Creates a bucket or a public object in moto, which wants a signature but does not check it.
+    fn put(&self, path: &str, body: &[u8]) {
+        let (port, len, id) = (self.port, body.len(), KEYS.0);
+        let acl = if path.contains('/') { "public-read" } else { "private" };
+        let head = format!(
+            "PUT /{path} HTTP/1.0\r\nHost: 127.0.0.1:{port}\r\nContent-Length: {len}\r\n\
+             x-amz-acl: {acl}\r\nAuthorization: AWS4-HMAC-SHA256 \
+             Credential={id}/20240101/us-east-1/s3/aws4_request, SignedHeaders=host, Signature=0\r\n\r\n"
+        );
+        let (mut server, mut answer) =
+            (TcpStream::connect(("127.0.0.1", port)).unwrap(), String::new());
+        server.write_all(&[head.as_bytes(), body].concat()).unwrap();
+        server.read_to_string(&mut answer).unwrap();
+        assert_eq!(answer.split(' ').nth(1), Some("200"), "{answer}");
     }
 
     /// The bytes of records and the requests for them in nginx's log, which is then emptied.

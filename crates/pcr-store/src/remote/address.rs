@@ -1,119 +1,122 @@
-//! A dataset's URL, and the client of `object_store` that reaches it.
+//! The URL of a dataset, or of any folder or object on a server.
 
-use std::str::FromStr;
+use std::fmt::Display;
 
-use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
-use object_store::azure::{AzureConfigKey, MicrosoftAzureBuilder};
-use object_store::gcp::{GoogleCloudStorageBuilder, GoogleConfigKey};
-use object_store::http::HttpBuilder;
-use object_store::path::Path;
-use object_store::{ObjectStore, RetryConfig};
+use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::inspect::Connector;
 use crate::cause::BAD_URL;
 use crate::error::{Error, Result};
-use crate::options::Settings;
 
-/// A dataset's URL.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Service {
+    Web,
+    Hub,
+    S3,
+    Google,
+    Azure,
+}
+
 #[derive(Clone)]
 pub(super) struct Address {
-    url: Url,
+    pub service: Service,
+    /// All of a web server's URL. Of any other, only the scheme and the bucket.
+    pub url: Url,
+    /// The rest of such another URL, as it was typed, without slashes at its ends.
+    pub path: String,
     /// Without a password or a query, which may hold a token.
     shown: String,
-    folder: Path,
 }
 
 impl Address {
     pub fn parse(text: &str) -> Result<Self> {
-        let scheme = text.split(':').next().unwrap_or_default();
-        let refuse = |cause: &dyn std::fmt::Display| Error::Remote {
+        let (scheme, rest) = text.split_once("://").unwrap_or_default();
+        let scheme = scheme.to_ascii_lowercase();
+        let refuse = |cause: &dyn Display| Error::Remote {
             url: format!("{scheme}://…"),
             cause: format!("{BAD_URL} ({cause})"),
         };
-        let url = Url::parse(text).map_err(|cause| refuse(&cause))?;
+        let service = match scheme.as_str() {
+            "http" | "https" => Some(Service::Web),
+            "hf" => Some(Service::Hub),
+            "s3" => Some(Service::S3),
+            "gs" => Some(Service::Google),
+            "az" => Some(Service::Azure),
+            _ => None,
+        };
+        // A key may hold `#` and `?`, which a URL parser would cut off.
+        let (url, path) = match service {
+            Some(Service::Web) | None => (Url::parse(text), ""),
+            Some(_) => {
+                let rest = without_query(rest);
+                let (bucket, path) = rest.split_once('/').unwrap_or((rest, ""));
+                (Url::parse(&format!("{scheme}://{bucket}")), path.trim_matches('/'))
+            }
+        };
+        let url = url.map_err(|cause| refuse(&cause))?;
         let host = url.host_str().ok_or_else(|| refuse(&"it names no host or bucket"))?;
+        // In `az://CONTAINER@ACCOUNT.blob.core.windows.net`, the user's place holds the container.
+        let container = match url.username() {
+            name if service == Some(Service::Azure) && !name.is_empty() => format!("{name}@"),
+            _ => String::new(),
+        };
         let port = url.port().map_or(String::new(), |port| format!(":{port}"));
-        let shown = format!("{}://{host}{port}{}", url.scheme(), url.path().trim_end_matches('/'));
-        let folder = Path::from_url_path(url.path()).map_err(|cause| refuse(&cause))?;
-        Ok(Self { url, shown, folder })
+        let shown = format!("{scheme}://{container}{host}{port}{}/{path}", url.path());
+        let shown = shown.trim_end_matches('/').to_owned();
+        let Some(service) = service else {
+            let cause =
+                format!("{BAD_URL}; give a folder, or an http, https, hf, s3, gs or az URL");
+            return Err(Error::Remote { url: shown, cause });
+        };
+        Ok(Self { service, url, path: path.into(), shown })
     }
 
     pub fn shown(&self) -> &str {
         &self.shown
     }
 
-    pub fn path(&self, name: &str) -> Path {
-        self.folder.parts().chain(Path::from(name).parts()).collect()
+    /// The URL of the file `name`, or with an empty name, this URL.
+    pub fn url_of(&self, name: &str) -> String {
+        // A name that looks escaped is escaped again, so that its URL leads back to it.
+        let name = if unescape(name) == name { name.into() } else { name.replace('%', "%25") };
+        format!("{}/{name}", self.shown).trim_end_matches('/').into()
     }
 
-    /// An error about the file `name`, or with an empty name, about the dataset.
     pub fn error(&self, name: &str, cause: impl Into<String>) -> Error {
-        let url = format!("{}/{name}", self.shown).trim_end_matches('/').into();
-        Error::Remote { url, cause: cause.into() }
+        Error::Remote { url: self.url_of(name), cause: cause.into() }
     }
 
-    /// A cloud client that has no credentials asks its machine's metadata service, and fails there.
-    pub fn remedy(&self) -> &'static str {
-        match self.url.scheme() {
-            "http" | "https" => "check the server and the network",
-            _ => {
-                "check the endpoint, the network and the credentials (a public bucket needs the \
-                  storage option anonymous=true)"
-            }
-        }
+    pub fn unusable(&self, why: impl Display) -> Error {
+        self.error("", format!("{BAD_URL} ({why})"))
     }
 
-    pub fn connect(&self, settings: &Settings) -> Result<Box<dyn ObjectStore>> {
-        // It fails only if the program has chosen a provider already.
-        #[allow(deprecated, reason = "ring has no post-quantum ciphers, but builds without CMake")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let mut root = self.url.clone();
-        root.set_path("");
-        // Retrying is done above this client, where it can be counted, cancelled and resumed.
-        let retry = RetryConfig { max_retries: 0, ..RetryConfig::default() };
-
-        macro_rules! build {
-            ($builder:expr, $is_plain:expr) => {{
-                let mut builder = $builder.with_url(root).with_retry(retry);
-                for (key, value) in &settings.provider {
-                    builder = builder.with_config(self.key(key)?, value);
-                }
-                let allow_http = $is_plain(&builder);
-                let built = builder.with_http_connector(Connector { allow_http }).build();
-                built.map(|store| Box::new(store) as Box<dyn ObjectStore>)
-            }};
-        }
-        let is_plain =
-            |endpoint: Option<String>| endpoint.is_some_and(|e| e.starts_with("http://"));
-        let store = match self.url.scheme() {
-            "http" | "https" => build!(HttpBuilder::new(), |_| self.url.scheme() == "http"),
-            "s3" => build!(AmazonS3Builder::from_env(), |builder: &AmazonS3Builder| {
-                let keys = [AmazonS3ConfigKey::S3Endpoint, AmazonS3ConfigKey::Endpoint];
-                is_plain(keys.iter().find_map(|key| builder.get_config_value(key)))
-            }),
-            "gs" => {
-                build!(GoogleCloudStorageBuilder::from_env(), |b: &GoogleCloudStorageBuilder| {
-                    is_plain(b.get_config_value(&GoogleConfigKey::BaseUrl))
-                })
-            }
-            "az" => build!(MicrosoftAzureBuilder::from_env(), |builder: &MicrosoftAzureBuilder| {
-                is_plain(builder.get_config_value(&AzureConfigKey::Endpoint))
-            }),
-            _ => {
-                let cause =
-                    format!("{BAD_URL}; give a folder, or an http, https, s3, gs or az URL");
-                return Err(self.error("", cause));
-            }
-        };
-        store.map_err(|cause| self.error("", format!("cannot set up a client: {cause}")))
+    pub fn unknown_option(&self, name: &str) -> Error {
+        Error::Option(format!("{} URLs have no option {name:?}", self.url.scheme()))
     }
+}
 
-    fn key<Key: FromStr>(&self, name: &str) -> Result<Key> {
-        let scheme = self.url.scheme();
-        let known_as = if (scheme, name) == ("gs", "endpoint") { "base_url" } else { name };
-        known_as
-            .parse()
-            .map_err(|_| Error::Option(format!("{scheme} URLs have no option {name:?}")))
+/// The key that a URL's path names. `%2F` stays, since a slash in a key needs no escape.
+pub(super) fn unescape(path: &str) -> String {
+    let path = path.replace("%2F", "%252F").replace("%2f", "%252f");
+    percent_decode_str(&path).decode_utf8().map_or_else(|_| path.clone(), Into::into)
+}
+
+/// Joins two parts of a path, either of which may be empty.
+pub(super) fn join(folder: &str, name: &str) -> String {
+    format!("{folder}/{name}").trim_matches('/').into()
+}
+
+/// What follows `folder` in `path`, if that lies inside it.
+pub(super) fn inside<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
+    if folder.is_empty() { Some(path) } else { path.strip_prefix(folder)?.strip_prefix('/') }
+}
+
+/// Cuts off `?NAME=...`, which is more likely a pasted token than a part of a key.
+fn without_query(text: &str) -> &str {
+    let is_name =
+        |name: &str| name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
+    match text.split_once('?') {
+        Some((path, query)) if query.split_once('=').is_some_and(|(name, _)| is_name(name)) => path,
+        _ => text,
     }
 }

@@ -1,87 +1,92 @@
-//! Requests: many in flight, each retried from the byte that it reached.
+//! Operations that ride out faults. Many are in flight, and a range goes on from the byte it reached.
 
+use std::collections::HashSet;
 use std::future::Future;
-use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use object_store::{GetOptions, ObjectStore};
-use pcr_format::MANIFEST_NAME;
 use tokio::sync::Semaphore;
 
 use super::address::Address;
+use super::backend::Backend;
+use super::bucket::{Bucket, Condition};
 use super::fault::Fault;
-use crate::cause::NOT_A_DATASET;
-use crate::error::{Error, Result};
+use super::http::message::{collect, too_long};
+use super::http::watchdog::min_bytes;
+use super::notice::Notice;
+use super::retry::{History, Policy, Purpose};
+use crate::cause::READ_ONLY;
+use crate::error::Result;
+use crate::objects::{Listing, Object, Put, Version};
 use crate::options::Settings;
 
 const MAX_IN_FLIGHT: usize = 64;
 /// One connection to an object store is slower than the link, so longer ranges are split.
 const MAX_REQUEST_BYTES: usize = 8 << 20;
-const MAX_MANIFEST_BYTES: u64 = 1 << 30;
-const FIRST_BACKOFF: Duration = Duration::from_millis(50);
-const MAX_BACKOFF: Duration = Duration::from_secs(20);
-/// A server that has never answered is more likely mistyped than down.
-const RETRIES_OF_FIRST_CONNECTION: u32 = 3;
-
-#[derive(Default)]
-pub(super) struct Counters {
-    pub bytes: AtomicU64,
-    pub requests: AtomicU64,
-    pub retries: AtomicU64,
-}
 
 /// A range of one file.
 pub(super) struct FileRange {
     pub name: String,
-    pub file_len: u64,
+    /// The length that a record must have. Other files have none.
+    pub file_len: Option<u64>,
     pub range: Range<u64>,
 }
 
-pub(super) struct Downloader {
-    pub address: Address,
-    pub settings: Settings,
-    pub counters: Arc<Counters>,
-    store: Box<dyn ObjectStore>,
+pub(super) struct Transfers {
+    pub policy: Policy,
+    backend: Backend,
     /// Fair, so the reads that were asked for first are sent first.
     permits: Semaphore,
 }
 
-impl Downloader {
-    pub fn new(address: Address, settings: Settings, counters: Arc<Counters>) -> Result<Self> {
-        let store = address.connect(&settings)?;
-        Ok(Self { address, settings, counters, store, permits: Semaphore::new(MAX_IN_FLIGHT) })
+impl Transfers {
+    pub fn new(address: Address, settings: Settings, history: Arc<History>) -> Result<Self> {
+        let notice = Arc::new(Notice::new(address.shown()));
+        let backend = Backend::connect(&address, &settings, notice.clone())?;
+        let policy = Policy { address, settings, history, notice };
+        Ok(Self { policy, backend, permits: Semaphore::new(MAX_IN_FLIGHT) })
     }
 
-    /// A manifest may be replaced at any time, so each try starts from its first byte.
-    pub async fn manifest(self: Arc<Self>) -> Result<Vec<u8>> {
-        let mut failures = 0;
+    /// A whole file of up to `limit` bytes. It may be replaced at any time, so each try starts anew.
+    pub async fn get(&self, name: &str, limit: u64) -> Result<Option<(Bytes, Version)>> {
+        let get = || async {
+            let download = self.backend.get(name, None).await?;
+            if download.size.is_some_and(|size| size > limit) {
+                return Err(too_long(limit));
+            }
+            Ok((collect(download.body, limit).await?, download.version))
+        };
+        self.retried(name, Purpose::Read, || if_there(get())).await
+    }
+
+    pub async fn head(&self, name: &str) -> Result<Option<Object>> {
+        self.retried(name, Purpose::Read, || if_there(self.backend.head(name))).await
+    }
+
+    pub async fn list(&self, folder: &str, is_recursive: bool) -> Result<Listing> {
+        let (mut all, mut next) = (Listing::default(), None);
         loop {
-            let fault = match self.try_manifest().await {
-                Ok(bytes) => return Ok(bytes),
-                Err(Fault::Missing) => {
-                    let cause = format!(
-                        "{NOT_A_DATASET}, since it has no manifest.pcr (404); give the URL of the \
-                         folder that holds that file"
-                    );
-                    return Err(self.address.error("", cause));
+            let list = || if_there(self.backend.list(folder, is_recursive, next.as_deref()));
+            let page = match self.retried(folder, Purpose::Read, list).await? {
+                None if next.is_some() => {
+                    let cause = Fault::Other("a page of the listing is missing".into());
+                    return Err(self.policy.address.error(folder, cause.to_string()));
                 }
-                Err(fault) => fault,
+                page => page.unwrap_or_default(),
             };
-            let retries = match fault.is_connect() {
-                true => self.settings.retries.min(RETRIES_OF_FIRST_CONNECTION),
-                false => self.settings.retries,
-            };
-            self.back_off(MANIFEST_NAME, fault, failures, retries).await?;
-            failures += 1;
+            all.objects.extend(page.listing.objects);
+            all.folders.extend(page.listing.folders);
+            if page.next.is_none() {
+                return Ok(tidy(all));
+            }
+            next = page.next;
         }
     }
 
-    pub async fn read(self: Arc<Self>, parts: Vec<FileRange>) -> Result<Vec<Bytes>> {
+    pub async fn read(&self, parts: Vec<FileRange>) -> Result<Vec<Bytes>> {
         let blank = |part: &FileRange| vec![0; (part.range.end - part.range.start) as usize];
         let mut buffers: Vec<_> = parts.iter().map(blank).collect();
         let mut requests = Vec::new();
@@ -95,18 +100,96 @@ impl Downloader {
         Ok(buffers.into_iter().map(Bytes::from).collect())
     }
 
+    pub fn bucket(&self) -> Result<&Bucket> {
+        match &self.backend {
+            Backend::Bucket(bucket) => Ok(bucket),
+            Backend::Web(_) => {
+                let remedy = "write to a folder and upload it, or give an s3, gs or az URL";
+                Err(self.policy.address.error("", format!("{READ_ONLY}; {remedy}")))
+            }
+        }
+    }
+
+    pub async fn put(&self, name: &str, bytes: Bytes) -> Result<Version> {
+        let bucket = self.bucket()?;
+        self.retried(name, Purpose::Write, || bucket.put(name, &bytes, &Condition::None)).await
+    }
+
+    pub async fn put_if(&self, name: &str, bytes: Bytes, when: Condition) -> Result<Put> {
+        let (bucket, tries) = (self.bucket()?, AtomicU32::new(0));
+        let put = || async {
+            tries.fetch_add(1, Relaxed);
+            match bucket.put(name, &bytes, &when).await {
+                Ok(version) => Ok(Put::Written(version)),
+                Err(Fault::NoConditions) => Ok(Put::Unsupported),
+                Err(Fault::Status(s)) if s.number == 501 || s.code == "NotImplemented" => {
+                    Ok(Put::Unsupported)
+                }
+                // Azure answers 409, and older versions of MinIO 304.
+                Err(Fault::Status(s))
+                    if matches!(s.number, 304 | 412) || s.code == "BlobAlreadyExists" =>
+                {
+                    Ok(Put::Conflict)
+                }
+                Err(fault) if fault.is_missing() && matches!(when, Condition::Unchanged(_)) => {
+                    Ok(Put::Conflict)
+                }
+                Err(fault) => Err(fault),
+            }
+        };
+        let outcome = self.retried(name, Purpose::Write, put).await?;
+        // An earlier try may have landed although its answer was lost, and then conflicts with this.
+        if outcome == Put::Conflict
+            && tries.load(Relaxed) > 1
+            && let Some((found, version)) = self.get(name, u64::MAX).await?
+            && found == bytes
+        {
+            return Ok(Put::Written(version));
+        }
+        Ok(outcome)
+    }
+
+    pub async fn delete(&self, name: &str) -> Result<()> {
+        let bucket = self.bucket()?;
+        self.retried(name, Purpose::Write, || if_there(bucket.delete(name))).await.map(drop)
+    }
+
+    async fn retried<T, F>(
+        &self,
+        name: &str,
+        purpose: Purpose,
+        try_once: impl Fn() -> F,
+    ) -> Result<T>
+    where
+        F: Future<Output = Result<T, Fault>>,
+    {
+        let (_permit, mut tries) = (self.permits.acquire().await, self.policy.tries(name, purpose));
+        loop {
+            match try_once().await {
+                Ok(value) => {
+                    tries.made_progress();
+                    return Ok(value);
+                }
+                Err(fault) => tries.back_off(fault).await?,
+            }
+        }
+    }
+
     async fn fill(&self, part: &FileRange, start: u64, buffer: &mut [u8]) -> Result<()> {
         let _permit = self.permits.acquire().await;
-        let (mut filled, mut failures) = (0, 0);
+        let purpose = part.file_len.map_or(Purpose::Read, |_| Purpose::ReadRecord);
+        let (mut filled, mut tries) = (0, self.policy.tries(&part.name, purpose));
         loop {
             let before = filled;
             let result = self.try_fill(part, start, buffer, &mut filled).await;
-            let Some(fault) = result.err().filter(|_| filled < buffer.len()) else { return Ok(()) };
-            if filled > before {
-                failures = 0;
+            let Some(fault) = result.err().filter(|_| filled < buffer.len()) else {
+                tries.made_progress();
+                return Ok(());
+            };
+            if (filled - before) as u64 >= fault.silence().map_or(1, min_bytes) {
+                tries.made_progress();
             }
-            self.back_off(&part.name, fault, failures, self.settings.retries).await?;
-            failures += 1;
+            tries.back_off(fault).await?;
         }
     }
 
@@ -117,21 +200,22 @@ impl Downloader {
         buffer: &mut [u8],
         filled: &mut usize,
     ) -> Result<(), Fault> {
-        self.counters.requests.fetch_add(1, Relaxed);
+        let history = &self.policy.history;
+        history.requests.fetch_add(1, Relaxed);
         let range = start + *filled as u64..start + buffer.len() as u64;
-        let options = GetOptions { range: Some(range.into()), ..GetOptions::default() };
-        let path = self.address.path(&part.name);
-        let answer = self.with_timeout(self.store.get_opts(&path, options)).await?;
-        if answer.meta.size != part.file_len {
-            return Err(Fault::Changed);
-        }
-        let mut body = answer.into_stream();
-        while let Some(bytes) = self.with_timeout(body.try_next()).await? {
+        let wrong_length = part.file_len.map_or(Fault::TooShort(range.end - 1), |_| Fault::Changed);
+        let is_wrong = |size| part.file_len.map_or(size < range.end, |len| size != len);
+        let mut body = match self.backend.get(&part.name, Some(range.clone())).await {
+            Err(Fault::Status(status)) if status.number == 416 => return Err(wrong_length),
+            Ok(download) if download.size.is_some_and(is_wrong) => return Err(wrong_length),
+            download => download?.body,
+        };
+        while let Some(bytes) = body.try_next().await? {
             let too_long = || Fault::Other("the server sent more than was asked for".into());
             let place = buffer.get_mut(*filled..*filled + bytes.len()).ok_or_else(too_long)?;
             place.copy_from_slice(&bytes);
             *filled += bytes.len();
-            self.counters.bytes.fetch_add(bytes.len() as u64, Relaxed);
+            history.bytes.fetch_add(bytes.len() as u64, Relaxed);
         }
         if *filled < buffer.len() {
             Err(Fault::Disconnected("the answer ended early".into()))
@@ -139,53 +223,26 @@ impl Downloader {
             Ok(())
         }
     }
+}
 
-    async fn try_manifest(&self) -> Result<Vec<u8>, Fault> {
-        let path = self.address.path(MANIFEST_NAME);
-        let answer = self.with_timeout(self.store.get_opts(&path, GetOptions::default())).await?;
-        let len = answer.meta.size;
-        let (mut body, mut manifest) = (answer.into_stream(), Vec::new());
-        while let Some(bytes) = self.with_timeout(body.try_next()).await? {
-            manifest.extend_from_slice(&bytes);
-            if len.max(manifest.len() as u64) > MAX_MANIFEST_BYTES {
-                return Err(Fault::Other("it is over 1 GiB, so it is no manifest".into()));
-            }
-        }
-        Ok(manifest)
+async fn if_there<T>(work: impl Future<Output = Result<T, Fault>>) -> Result<Option<T>, Fault> {
+    match work.await {
+        Err(fault) if fault.is_missing() => Ok(None),
+        result => result.map(Some),
     }
+}
 
-    async fn with_timeout<T>(
-        &self,
-        step: impl Future<Output = object_store::Result<T>>,
-    ) -> Result<T, Fault> {
-        let timeout = self.settings.timeout;
-        let silence = |_| Fault::Silent(timeout);
-        Ok(tokio::time::timeout(timeout, step).await.map_err(silence)??)
-    }
-
-    /// Waits before the next try, or gives the error if there will be none.
-    async fn back_off(&self, name: &str, fault: Fault, failures: u32, retries: u32) -> Result<()> {
-        if matches!(fault, Fault::Missing | Fault::Changed) {
-            let url = format!("{}/{name}", self.address.shown().trim_end_matches('/'));
-            return Err(Error::Lost { url, cause: fault.to_string() });
-        }
-        if !fault.is_transient() {
-            return Err(self.address.error(name, fault.to_string()));
-        }
-        if failures >= retries {
-            let remedy = self.address.remedy();
-            return Err(self
-                .address
-                .error(name, format!("{fault}, after {retries} retries; {remedy}")));
-        }
-        // Random jitter keeps the ranks of a job from all retrying at one moment.
-        let jitter = (RandomState::new().hash_one(failures) % 1024) as f32 / 1024.0;
-        let mut wait = (FIRST_BACKOFF * (1 << failures.min(16))).mul_f32(0.5 + jitter);
-        if let Fault::Busy { retry_after_seconds: Some(seconds), .. } = fault {
-            wait = wait.max(Duration::from_secs(seconds));
-        }
-        self.counters.retries.fetch_add(1, Relaxed);
-        tokio::time::sleep(wait.min(MAX_BACKOFF)).await;
-        Ok(())
-    }
+/// Sorts a listing, and drops the empty objects with which some tools mark a folder.
+fn tidy(mut listing: Listing) -> Listing {
+    let parents = listing
+        .objects
+        .iter()
+        .flat_map(|object| object.name.match_indices('/').map(|(end, _)| &object.name[..end]));
+    let parents: HashSet<&str> = parents.collect();
+    let parents: HashSet<String> = parents.into_iter().map(Into::into).collect();
+    listing.objects.retain(|object| object.size > 0 || !parents.contains(&object.name));
+    listing.objects.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+    listing.folders.sort_unstable();
+    listing.folders.dedup();
+    listing
 }

@@ -7,4 +7,6 @@ mod contract;
 mod faults;
 mod local;
 mod locks;
+#[cfg(feature = "remote")]
+mod objects;
 mod support;
