@@ -3,13 +3,13 @@
 use std::io::Cursor;
 
 use image::codecs::pnm::PnmDecoder;
-use pcr_jpeg::PixelFormat;
+use pcr_jpeg::{PixelFormat, decode_arithmetic};
 
 use crate::error::{Error, Result};
 use crate::format::{Content, Format, identify};
 use crate::guard::guarded;
 use crate::raster::{Opened, Rounding};
-use crate::rendering::Rendering;
+use crate::rendering::{Opaque, Rendering};
 use crate::{bmp, gif, png, tiff, webp};
 
 /// Reads the header of a file's first frame or page, for encoding it as JPEG. Call it, and read
@@ -50,19 +50,31 @@ pub struct Pixels<'a> {
 
 impl Decoder {
     /// The pixels of Pillow's `convert("RGB")`, but for what `rendering` asks. Gray stays gray.
+    ///
+    /// Of JPEGs it takes only the arithmetic-coded, which have no lossless levels.
     pub fn decode(&mut self, file: &[u8], rendering: Rendering) -> Result<Pixels<'_>> {
-        let Content::Raster(format) = identify(file) else {
-            return Err(Error::unsupported("its format"));
-        };
         // Freed first, so that the allocator can give the same memory to the next image.
         self.pixels = Vec::new();
-        let mut raster = guarded(|| open_with(file, format, Rounding::Pillow)?.read()).flatten()?;
-        if rendering.window.is_none() && format != Format::Pnm {
-            raster = raster.with_high_bytes();
-        }
-        let image = raster.flatten(rendering);
-        self.pixels = image.pixels;
-        let (width, height, format) = (image.width, image.height, image.format);
+        let (width, height, format);
+        (self.pixels, width, height, format) = match identify(file) {
+            Content::Raster(format) => {
+                let image = read(file, format, rendering)?;
+                (image.pixels, image.width, image.height, image.format)
+            }
+            Content::Jpeg => guarded(|| decode_arithmetic(file))?.map_err(Error::damaged)?,
+            _ => return Err(Error::unsupported("its format")),
+        };
         Ok(Pixels { width, height, format, data: &self.pixels })
     }
+
+    /// The data of the last image.
+    pub fn into_pixels(self) -> Vec<u8> {
+        self.pixels
+    }
+}
+
+fn read(file: &[u8], format: Format, rendering: Rendering) -> Result<Opaque> {
+    let raster = guarded(|| open_with(file, format, Rounding::Pillow)?.read()).flatten()?;
+    let is_cut = rendering.window.is_none() && format != Format::Pnm;
+    Ok(if is_cut { raster.with_high_bytes() } else { raster }.flatten(rendering))
 }

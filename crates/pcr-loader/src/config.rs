@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use pcr_format::{Field, Section};
+use pcr_format::{Field, Manifest};
 use pcr_jpeg::{DecodeOptions, Layout};
+use pcr_store::Parts;
 
 use crate::error::Error;
 use crate::options::{Dtype, OnDamage};
@@ -58,9 +59,12 @@ impl Default for PlainOptions {
 }
 
 impl Config {
-    /// What is read of a sample at `level`, in the order in which its pieces are passed on.
-    pub fn sections(&self, level: u8) -> impl Iterator<Item = Section> + Clone {
-        (1..=level).map(Section::Level).chain(self.fields.iter().map(Field::section))
+    /// What is read of each sample at `level`.
+    pub fn parts(&self, manifest: &Manifest, level: u8) -> Parts<'_> {
+        match self.options.decode {
+            true => Parts::pixels(manifest, level, &self.fields),
+            false => Parts::jpeg(level, &self.fields),
+        }
     }
 
     /// Whether a sample that fails with `error` is replaced by another.

@@ -59,7 +59,7 @@ pub use pcr_store::{Cancel, Options as StorageOptions};
 pub use batch::{Batch, Images};
 pub use builder::Builder;
 pub use cpus::default_threads;
-pub use dataset::{Dataset, Sample};
+pub use dataset::{Dataset, Image, Sample};
 pub use epoch::Epoch;
 pub use error::{Error, Result};
 #[doc(hidden)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytes::Bytes;
 use pcr_format::{Entry, Record, Section};
 
-/// What one level adds to one sample, or its value of one field.
+/// What one level adds to one sample, its original, or its value of one field.
 #[derive(Clone, Copy, Debug)]
 #[doc(hidden)]
 pub struct Piece<'a> {
@@ -15,7 +15,8 @@ pub struct Piece<'a> {
     pub head: &'a [u8],
     /// The sample's place in the record.
     pub slot: u32,
-    /// Only levels are cached. A piece that lies in the head is not read again, and comes back empty.
+    /// Levels, originals and fields are cached. A piece that lies in the head is not read again, and
+    /// comes back empty.
     pub section: Section,
 }
 
@@ -39,9 +40,9 @@ pub(crate) struct LocatedPiece<'a> {
 }
 
 impl LocatedPiece<'_> {
-    /// The level, or 0 for any other section.
-    pub fn level(&self) -> u8 {
-        if let Section::Level(level) = self.piece.section { level } else { 0 }
+    /// Whether it is of a section that loaders read in every epoch.
+    pub fn is_cacheable(&self) -> bool {
+        matches!(self.piece.section, Section::Level(_) | Section::Original | Section::Field(_))
     }
 
     /// A gap in a cache's file reads as zeros, and must not pass by a coincidence of checksums.

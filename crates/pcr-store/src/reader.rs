@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytes::Bytes;
-use pcr_format::{Record, Section};
+use pcr_format::Record;
 
 use crate::busy::Busy;
 use crate::cache::{Cache, CacheBackend};
 use crate::cancel::Cancel;
 use crate::error::{Error, Result};
+use crate::parts::Parts;
 use crate::piece::{LocatedPiece, Piece, extent};
 use crate::request::Request;
 use crate::store::{Stats, Store};
@@ -117,14 +118,14 @@ impl PieceReader {
         Ok(out)
     }
 
-    /// Brings the samples `ids`, which rise, into the cache up to `level`, in large reads.
+    /// Brings these `parts` of the samples `ids`, which rise, into the cache, in large reads.
     ///
     /// It fetches only what is missing. It stops early, and returns false, once the cache is full.
     /// A record that fails is left out if `pass_over` accepts its error.
     pub fn fill<E: From<Error>>(
         &self,
         ids: impl IntoIterator<Item = u64>,
-        level: u8,
+        parts: Parts<'_>,
         cancel: &Cancel,
         pass_over: impl Fn(E) -> Result<(), E>,
     ) -> Result<bool, E> {
@@ -137,7 +138,7 @@ impl PieceReader {
             let span = manifest.ids(record);
             let inside = std::iter::from_fn(|| ids.next_if(|id| span.contains(id)));
             let slots: Vec<_> = inside.map(|id| (id - span.start) as u32).collect();
-            match self.fill_record(record, &slots, level, cancel) {
+            match self.fill_record(record, &slots, parts, cancel) {
                 Ok(true) => {}
                 Ok(false) => return Ok(false),
                 Err(error) => pass_over(error.into())?,
@@ -150,16 +151,24 @@ impl PieceReader {
         &self,
         record: usize,
         slots: &[u32],
-        level: u8,
+        parts: Parts<'_>,
         cancel: &Cancel,
     ) -> Result<bool> {
         let (whole, head) = (self.record(record)?, &self.heads(&[record], cancel)?[0]);
-        let at_once = (FILL_BYTES * u64::from(whole.samples()) / whole.level_end(level)).max(1);
+        let at_once = (FILL_BYTES * u64::from(whole.samples()) / parts.bytes_in(whole)).max(1);
         for slots in slots.chunks(at_once as usize) {
             cancel.check()?;
-            let piece = |slot, level| Piece { record, head, slot, section: Section::Level(level) };
-            let prefix = |&slot| (1..=level).map(move |level| piece(slot, level));
-            let pieces: Vec<_> = slots.iter().flat_map(prefix).collect();
+            let mut pieces = Vec::new();
+            for &slot in slots {
+                let entry = whole.entry(slot, head, 0);
+                let entry = entry.map_err(|error| error.within(self.store.location()))?;
+                pieces.extend(parts.of(&entry).map(|section| Piece {
+                    record,
+                    head,
+                    slot,
+                    section,
+                }));
+            }
             if !self.pieces_kept(&pieces, &|_| true, cancel)?.1 {
                 return Ok(false);
             }
@@ -200,14 +209,14 @@ impl PieceReader {
         }
         let Some(cache) = &self.cache else { return Ok((out, false)) };
         wanted.retain(|wanted| {
-            wanted.level() > 0 && keep(wanted.place) && wanted.accepts(&out[wanted.place])
+            wanted.is_cacheable() && keep(wanted.place) && wanted.accepts(&out[wanted.place])
         });
         Ok((out, cache.keep(&wanted, cancel)?))
     }
 
     fn find(&self, wanted: &mut [LocatedPiece<'_>]) {
         let Some(cache) = &self.cache else { return };
-        wanted.split_mut(|wanted| wanted.level() == 0).for_each(|levels| cache.find(levels));
+        wanted.split_mut(|wanted| !wanted.is_cacheable()).for_each(|some| cache.find(some));
     }
 
     /// Sorted as they lie in storage.

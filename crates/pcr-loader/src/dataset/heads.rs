@@ -96,6 +96,12 @@ impl Heads {
         Ok(())
     }
 
+    /// The head of the record at `position`, if it has been read and is intact.
+    pub fn kept(&self, position: usize) -> Option<&Bytes> {
+        let head = self.0[position].head.get()?.latest();
+        head.is_intact.then_some(&head.bytes)
+    }
+
     /// The head of a lease's record. It is read once, and kept only by the lease.
     pub fn leased(
         &self,
@@ -103,9 +109,8 @@ impl Heads {
         lease: &HeadLease,
         cancel: &Cancel,
     ) -> Result<Bytes> {
-        let kept = self.0[lease.position].head.get().map(Head::latest);
-        if let Some(head) = kept.filter(|head| head.is_intact) {
-            return Ok(head.bytes.clone());
+        if let Some(head) = self.kept(lease.position) {
+            return Ok(head.clone());
         }
         Ok(match &mut *lock(&lease.head) {
             Some(head) => head.clone(),
@@ -127,9 +132,10 @@ impl Head {
         std::iter::successors(Some(self), |head| head.next.get()).last().unwrap_or(self)
     }
 
-    /// Whether the entry, key and small fields of the sample `slot` pass their checks.
+    /// Whether the entry, key, source size and small fields of the sample `slot` pass their checks.
     fn serves(&self, manifest: &Manifest, position: usize, slot: u32) -> bool {
-        let sections = manifest.fields().iter().map(Field::section).chain([Section::Key]);
+        let fields = manifest.fields().iter().map(Field::section);
+        let sections = fields.chain([Section::Key, Section::SourceSize]);
         manifest.records()[position].entry(slot, &self.bytes, 0).is_ok_and(|entry| {
             let mut in_head = sections.filter(|&s| entry.range(s).end <= self.bytes.len() as u64);
             in_head.all(|section| entry.piece(section, &self.bytes, 0).is_ok())

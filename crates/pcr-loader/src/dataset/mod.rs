@@ -1,9 +1,11 @@
 //! Random access to a dataset's samples, through any store.
 
 mod heads;
+mod image;
 mod lease;
 mod read;
 mod sample;
+mod sizes;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -13,12 +15,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pcr_format::{Level, Manifest};
-use pcr_store::{Bytes, Cache, Cancel, Options as StorageOptions, PieceReader, RateLimited, Store};
+use pcr_store::{
+    Bytes, Cache, Cancel, Options as StorageOptions, Parts, PieceReader, RateLimited, Store,
+};
 
 use crate::error::{Error, Result};
 use heads::Heads;
+pub use image::Image;
 pub(crate) use lease::{HeadLease, HeadLeases};
-pub(crate) use read::{EntryBuffer, NO_PIECES, SampleBytes, SampleReader, entry_request};
+pub(crate) use read::{
+    EntryBuffer, NO_PIECES, SampleBytes, SampleReader, StoredImage, entry_request,
+};
 pub use sample::Sample;
 
 /// A local dataset whose heads take more than this leaves them to the page cache, which all
@@ -76,7 +83,8 @@ impl Dataset {
     /// It fetches only what is missing. It returns false if there is no cache, or once that is full.
     pub fn fill_cache(&self, ids: Range<u64>, level: Level, cancel: &Cancel) -> Result<bool> {
         let ids = ids.start..ids.end.min(self.len());
-        self.reader.fill(ids, self.manifest().resolve(level)?, cancel, Err)
+        let parts = Parts::pixels(self.manifest(), self.manifest().resolve(level)?, &[]);
+        self.reader.fill(ids, parts, cancel, Err)
     }
 
     /// The store that it reads through.

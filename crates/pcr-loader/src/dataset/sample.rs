@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::OnceLock;
 
-use pcr_format::{Entry, Record, Section};
+use pcr_format::{Entry, Manifest, Record, Section};
 use pcr_store::{Bytes, Cancel, Piece, PieceReader, Request};
 
 use crate::error::{Error, Result};
@@ -48,7 +48,12 @@ impl<'a> Sample<'a> {
         Ok(Self { key: Some(key), ..Self::new(reader, id, rows, offset)? })
     }
 
-    fn new(reader: &'a PieceReader, id: u64, bytes: &'a [u8], offset: u64) -> Result<Self> {
+    pub(super) fn new(
+        reader: &'a PieceReader,
+        id: u64,
+        bytes: &'a [u8],
+        offset: u64,
+    ) -> Result<Self> {
         let (manifest, location) = (reader.store().manifest(), reader.store().location());
         let (position, slot) = manifest.locate(id)?;
         let record = &manifest.records()[position];
@@ -95,8 +100,12 @@ impl<'a> Sample<'a> {
         Request { record: self.position, range: self.range(section) }
     }
 
+    pub(super) fn manifest(&self) -> &'a Manifest {
+        self.reader.store().manifest()
+    }
+
     pub(crate) fn record(&self) -> &'a Record {
-        &self.reader.store().manifest().records()[self.position]
+        &self.manifest().records()[self.position]
     }
 
     /// The path or URL of its record, for messages.

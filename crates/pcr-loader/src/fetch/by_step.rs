@@ -33,12 +33,12 @@ impl Fetcher for StepFetcher {
 
 fn read(dataset: &Dataset, step: &Step) -> Result<StepBytes> {
     dataset.read_heads_of(step.draws.iter().map(|draw| draw.id), &step.cancel)?;
-    let mut pieces = Vec::new();
+    let (mut pieces, mut ends) = (Vec::new(), Vec::new());
     for draw in &step.draws {
         let sample = dataset.sample_unless(draw.id, &step.cancel)?;
-        pieces.extend(
-            step.recipe.config.sections(draw.level).map(|section| sample.piece_of(section)),
-        );
+        pieces
+            .extend(step.parts(draw, dataset).of(&sample).map(|section| sample.piece_of(section)));
+        ends.push(pieces.len());
     }
-    Ok(StepBytes::of(step, dataset.reader().pieces(&pieces, &step.cancel)?))
+    Ok(StepBytes::of(&ends, dataset.reader().pieces(&pieces, &step.cancel)?))
 }

@@ -20,7 +20,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 static WARNING: Once = Once::new();
 
-/// Pieces by sample and level.
+/// Pieces by sample and section.
 type Pieces = HashMap<(u64, Section), Bytes>;
 
 /// One epoch's exchange. It may be used from any thread, and after the epoch has been dropped.
@@ -28,6 +28,7 @@ type Pieces = HashMap<(u64, Section), Bytes>;
 pub struct Exchange {
     source: Arc<Source>,
     cache: Arc<LocalCache>,
+    epoch: u64,
     plan: Locality,
     inbox: Arc<Inbox>,
 }
@@ -53,7 +54,7 @@ impl Exchange {
         epoch: u64,
         inbox: Arc<Inbox>,
     ) -> Self {
-        Self { plan: Locality::new(source.schedule.clone(), epoch), source, cache, inbox }
+        Self { plan: Locality::new(source.schedule.clone(), epoch), source, cache, epoch, inbox }
     }
 
     /// Packs only what the cache holds, and so never waits for it to fill.
@@ -75,20 +76,33 @@ impl Exchange {
     }
 
     fn parcel(&self, ids: &[u64]) -> Result<Vec<u8>> {
-        let Source { dataset, control, .. } = &*self.source;
-        let (mut parcel, level) = (Vec::new(), control.recipe().level);
+        let Source { dataset, schedule, config, control, .. } = &*self.source;
+        let (mut parcel, recipe) = (Vec::new(), control.recipe());
         for &id in ids.iter().filter(|_| self.cache.has_been_filled()) {
-            let sample = dataset.sample(id)?;
-            let pieces: Vec<_> =
-                (1..=level).map(|level| sample.piece_of(Section::Level(level))).collect();
-            for (level, bytes) in (1..=level).zip(dataset.reader().cached(&pieces)?) {
-                parcel.extend(id.to_le_bytes());
-                parcel.push(level);
-                parcel.extend((bytes.len() as u32).to_le_bytes());
-                parcel.extend_from_slice(&bytes);
+            let (sample, record) = (dataset.sample(id)?, dataset.manifest().locate(id)?.0);
+            let level = recipe.level_of((schedule.seed, self.epoch), record, id);
+            let sections = config.parts(dataset.manifest(), level).of(&sample);
+            let pieces: Vec<_> = sections.map(|section| sample.piece_of(section)).collect();
+            for (piece, bytes) in pieces.iter().zip(dataset.reader().cached(&pieces)?) {
+                if let Some(code) = code_of(piece.section).filter(|_| !bytes.is_empty()) {
+                    parcel.extend(id.to_le_bytes());
+                    parcel.extend(code);
+                    parcel.extend((bytes.len() as u32).to_le_bytes());
+                    parcel.extend_from_slice(&bytes);
+                }
             }
         }
         Ok(parcel)
+    }
+}
+
+/// How a parcel names a section.
+fn code_of(section: Section) -> Option<[u8; 3]> {
+    match section {
+        Section::Level(level) => Some([b'L', level, 0]),
+        Section::Original => Some([b'O', 0, 0]),
+        Section::Field(number) => Some([b'F', number as u8, (number >> 8) as u8]),
+        _ => None,
     }
 }
 
@@ -96,10 +110,17 @@ impl Exchange {
 fn unpack(mut parcel: Bytes) -> impl Iterator<Item = ((u64, Section), Bytes)> {
     std::iter::from_fn(move || {
         let (id, rest) = parcel.split_first_chunk()?;
-        let (&level, rest) = rest.split_first()?;
+        let (section, rest) = match rest {
+            [b'L', level, 0, rest @ ..] => (Section::Level(*level), rest),
+            [b'O', 0, 0, rest @ ..] => (Section::Original, rest),
+            [b'F', low, high, rest @ ..] => {
+                (Section::Field(u16::from_le_bytes([*low, *high])), rest)
+            }
+            _ => return None,
+        };
         let (len, rest) = rest.split_first_chunk()?;
         let (piece, rest) = rest.split_at_checked(u32::from_le_bytes(*len) as usize)?;
-        let item = ((u64::from_le_bytes(*id), Section::Level(level)), parcel.slice_ref(piece));
+        let item = ((u64::from_le_bytes(*id), section), parcel.slice_ref(piece));
         parcel = parcel.slice_ref(rest);
         Some(item)
     })

@@ -97,8 +97,9 @@ fn advise(
         dataset.store().will_read(requests, session);
         requests.clear();
     };
-    let (config, ids) = (&step.recipe.config, draws.iter().map(|draw| draw.id));
-    let mut requests = Vec::with_capacity(ids.len() * config.sections(step.recipe.level).count());
+    let ids = draws.iter().map(|draw| draw.id);
+    let each = usize::from(step.recipe.level) + step.recipe.config.fields.len();
+    let mut requests = Vec::with_capacity(ids.len() * each);
     if dataset.keeps_heads() {
         dataset.read_heads_of(ids, &step.cancel)?;
     } else {
@@ -110,7 +111,8 @@ fn advise(
     for draw in draws {
         step.cancel.check()?;
         if let Ok(sample) = dataset.sample_through(draw.id, &mut reader.entry, &step.cancel) {
-            let sections = config.sections(draw.level).filter(|&s| sample.needs_a_read(s));
+            let sections =
+                step.parts(draw, dataset).of(&sample).filter(|&s| sample.needs_a_read(s));
             requests.extend(sections.map(|section| sample.request(section)));
         }
     }

@@ -36,7 +36,7 @@ impl Fetcher for LocalityFetcher {
     fn prefetch(&mut self, step: &Arc<Step>, on_ready: OnReady) {
         let (source, cache, inbox) = (self.source.clone(), self.cache.clone(), self.inbox.clone());
         self.pool.read(step, on_ready, move |step| {
-            cache.fill(&source, step.recipe.level, &step.cancel)?;
+            cache.fill(&source, &step.recipe, &step.cancel)?;
             read(&source, step, inbox.as_deref())
         });
     }
@@ -58,17 +58,17 @@ impl Fetcher for LocalityFetcher {
 }
 
 fn read(source: &Source, step: &Step, inbox: Option<&Inbox>) -> Result<StepBytes> {
-    let (Source { dataset, schedule, config, counters, .. }, Step { draws, cancel, .. }) =
-        (source, step);
+    let (Source { dataset, schedule, counters, .. }, Step { draws, cancel, .. }) = (source, step);
     dataset.read_heads_of(draws.iter().map(|draw| draw.id), cancel)?;
 
     let span = schedule.owned_span();
     let inbox = inbox.filter(|_| draws.iter().any(|draw| !span.contains(&draw.id)));
     let parcels = inbox.map(|inbox| inbox.wait(step.number, cancel)).transpose()?;
     let (mut sent, mut missing, mut is_own) = (Vec::new(), Vec::new(), Vec::new());
+    let mut ends = Vec::new();
     for draw in draws {
         let sample = dataset.sample_unless(draw.id, cancel)?;
-        for piece in config.sections(draw.level).map(|section| sample.piece_of(section)) {
+        for piece in step.parts(draw, dataset).of(&sample).map(|section| sample.piece_of(section)) {
             let bytes = parcels.as_ref().and_then(|all| all.get(&(draw.id, piece.section)));
             let bytes = bytes.filter(|bytes| sample.check(piece.section, bytes).is_ok());
             match bytes {
@@ -80,8 +80,9 @@ fn read(source: &Source, step: &Step, inbox: Option<&Inbox>) -> Result<StepBytes
             }
             sent.push(bytes.cloned());
         }
+        ends.push(sent.len());
     }
     let read = dataset.reader().pieces_keeping(&missing, |index| is_own[index], cancel)?;
     let mut read = read.into_iter();
-    Ok(StepBytes::of(step, sent.into_iter().filter_map(|sent| sent.or_else(|| read.next()))))
+    Ok(StepBytes::of(&ends, sent.into_iter().filter_map(|sent| sent.or_else(|| read.next()))))
 }

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use pcr_format::Section;
-use pcr_store::{Bytes, Cancel, Piece};
+use pcr_format::{Field, Record, Section};
+use pcr_store::{Bytes, Cancel, Parts, Piece};
 
 use super::source::Source;
 use super::step::{Step, StepBytes};
@@ -30,14 +30,30 @@ struct Contents {
     /// The last recipe for which all has been read.
     recipe: Option<Arc<Recipe>>,
     head: Bytes,
-    /// How many levels each sample has so far.
-    depths: Vec<u8>,
-    /// For each level, each sample's piece. Tiny images leave most levels empty, and those take no room.
-    levels: Vec<Vec<Bytes>>,
-    /// For each field that was asked for, each sample's piece unless the head has it.
-    fields: Vec<Vec<Bytes>>,
+    /// Which samples have an original. It is empty until that matters.
+    has_original: Vec<bool>,
+    /// The sections that the record has past its head, in the order in which they are passed on.
+    columns: Vec<Column>,
     /// A failure of reading ahead, for the batch that needs the bytes.
     failure: Option<Error>,
+}
+
+struct Column {
+    section: Section,
+    /// Each sample's piece, once it has been read. It takes no room until one is wanted.
+    pieces: Vec<Option<Bytes>>,
+}
+
+impl Contents {
+    /// Whether `parts` has `section` of the sample at `index`.
+    fn wants(&self, index: usize, parts: &Parts<'_>, section: Section) -> bool {
+        let is_original = parts.takes_originals && self.has_original.get(index) == Some(&true);
+        match section {
+            Section::Level(level) => level <= parts.level && !is_original,
+            Section::Original => is_original,
+            _ => true,
+        }
+    }
 }
 
 impl RecordRead {
@@ -58,9 +74,8 @@ impl RecordRead {
 
     /// About how much it takes to read.
     pub fn bytes(&self, recipe: &Recipe) -> u64 {
-        let record = &self.source.dataset.manifest().records()[self.record];
-        let each = record.level_end(self.level(recipe, self.ids[0])) / u64::from(record.samples());
-        each * self.ids.len() as u64
+        let all = self.parts(recipe, self.ids[0]).bytes_in(self.record());
+        all / u64::from(self.record().samples()) * self.ids.len() as u64
     }
 
     pub fn read_ahead(&self, recipe: &Arc<Recipe>, cancel: &Cancel) {
@@ -86,14 +101,26 @@ impl RecordRead {
                 continue;
             }
             let index = read.ids.partition_point(|&id| id < draw.id);
-            let sections = contents.levels[..draw.level.into()].iter().chain(&contents.fields);
-            fetched.push(contents.head.clone(), sections.filter_map(|all| all.get(index).cloned()));
+            let parts = step.parts(draw, &read.source.dataset);
+            let columns = contents.columns.iter();
+            let wanted = columns.filter(|column| contents.wants(index, &parts, column.section));
+            let pieces = wanted.filter_map(|column| column.pieces.get(index)?.clone());
+            fetched.push(contents.head.clone(), pieces);
         }
         Ok(fetched)
     }
 
-    fn level(&self, recipe: &Recipe, id: u64) -> u8 {
-        recipe.level_of((self.source.schedule.seed, self.epoch), self.record, id)
+    fn record(&self) -> &Record {
+        &self.source.dataset.manifest().records()[self.record]
+    }
+
+    fn parts<'a>(&self, recipe: &'a Recipe, id: u64) -> Parts<'a> {
+        let level = recipe.level_of((self.source.schedule.seed, self.epoch), self.record, id);
+        recipe.config.parts(self.source.dataset.manifest(), level)
+    }
+
+    fn slot(&self, index: usize) -> u32 {
+        (self.ids[index] - self.source.dataset.manifest().ids(self.record).start) as u32
     }
 
     /// Reads only the pieces that are missing.
@@ -101,47 +128,54 @@ impl RecordRead {
         if contents.recipe.as_ref().is_some_and(|done| Arc::ptr_eq(done, recipe)) {
             return Ok(());
         }
-        let (dataset, record) = (&self.source.dataset, self.record);
         cancel.check()?;
-        contents.head = dataset.leased_head(&self.head, cancel)?;
-        let Contents { head, depths, levels, fields, .. } = contents;
-        depths.resize(self.ids.len(), 0);
-        levels.resize(levels.len().max(recipe.level.into()), Vec::new());
-        for (level, pieces) in (1..=recipe.level).zip(levels.iter_mut()) {
-            if !dataset.manifest().records()[record].section_range(Section::Level(level)).is_empty()
-            {
-                pieces.resize(self.ids.len(), Bytes::new());
+        self.read_head(contents, recipe, cancel)?;
+        let (head, count) = (contents.head.clone(), self.ids.len());
+        for start in (0..count).step_by(MAX_SAMPLES_AT_ONCE) {
+            let (mut places, mut pieces) = (Vec::new(), Vec::new());
+            for index in (start..count).take(MAX_SAMPLES_AT_ONCE) {
+                let (parts, slot) = (self.parts(recipe, self.ids[index]), self.slot(index));
+                for (number, &Column { section, pieces: ref held }) in
+                    contents.columns.iter().enumerate()
+                {
+                    let is_held = held.get(index).is_some_and(Option::is_some);
+                    if !is_held && contents.wants(index, &parts, section) {
+                        places.push((number, index));
+                        pieces.push(Piece { record: self.record, head: &head, slot, section });
+                    }
+                }
             }
-        }
-        let first = dataset.manifest().ids(record).start;
-        let piece = |index: usize, section| Piece {
-            record,
-            head,
-            slot: (self.ids[index] - first) as u32,
-            section,
-        };
-        for start in (0..self.ids.len()).step_by(MAX_SAMPLES_AT_ONCE) {
-            let lacking = |index: usize| {
-                (depths[index]..self.level(recipe, self.ids[index]))
-                    .map(move |below| (index, below + 1))
-            };
-            let exists = |&(_, level): &(usize, u8)| !levels[usize::from(level) - 1].is_empty();
-            let indexes = (start..self.ids.len()).take(MAX_SAMPLES_AT_ONCE);
-            let missing: Vec<_> = indexes.flat_map(lacking).filter(exists).collect();
-            let pieces: Vec<_> =
-                missing.iter().map(|&(index, level)| piece(index, Section::Level(level))).collect();
-            for (&(index, level), bytes) in
-                missing.iter().zip(dataset.reader().pieces(&pieces, cancel)?)
-            {
-                (levels[usize::from(level) - 1][index], depths[index]) = (bytes, level);
+            let read = self.source.dataset.reader().pieces(&pieces, cancel)?;
+            for ((number, index), bytes) in places.into_iter().zip(read) {
+                let held = &mut contents.columns[number].pieces;
+                held.resize(count, None);
+                held[index] = Some(bytes);
             }
-        }
-        for field in &recipe.config.fields[fields.len()..] {
-            let pieces: Vec<_> =
-                (0..self.ids.len()).map(|index| piece(index, field.section())).collect();
-            fields.push(dataset.reader().pieces(&pieces, cancel)?);
         }
         contents.recipe = Some(recipe.clone());
+        Ok(())
+    }
+
+    /// Reads the head, and notes from it what there is to read.
+    fn read_head(&self, contents: &mut Contents, recipe: &Recipe, cancel: &Cancel) -> Result<()> {
+        let (dataset, record) = (&self.source.dataset, self.record());
+        contents.head = dataset.leased_head(&self.head, cancel)?;
+        if contents.columns.is_empty() {
+            let levels = (1..=dataset.manifest().levels()).map(Section::Level);
+            let fields = recipe.config.fields.iter().map(Field::section);
+            let all = levels.chain([Section::Original]).chain(fields);
+            let past_head = all.filter(|&section| {
+                let range = record.section_range(section);
+                !range.is_empty() && range.end > record.head_end()
+            });
+            contents.columns.extend(past_head.map(|section| Column { section, pieces: vec![] }));
+        }
+        let highest = recipe.config.parts(dataset.manifest(), recipe.level);
+        if contents.has_original.is_empty() && highest.takes_originals_in(record) {
+            let sample = |&id| dataset.sample_in(id, &contents.head);
+            let has_original = self.ids.iter().map(|id| Ok(highest.takes_original(&*sample(id)?)));
+            contents.has_original = has_original.collect::<Result<_>>()?;
+        }
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use pcr_store::{Bytes, Cancel};
+use pcr_store::{Bytes, Cancel, Parts};
 
 use crate::dataset::{Dataset, SampleBytes, SampleReader};
 use crate::error::{Error, Result};
@@ -35,6 +35,11 @@ impl Step {
         Self { epoch, number, draws, recipe, cancel: Cancel::default(), bytes: OnceLock::new() }
     }
 
+    /// What is read of `draw`.
+    pub(super) fn parts(&self, draw: &Draw, dataset: &Dataset) -> Parts<'_> {
+        self.recipe.config.parts(dataset.manifest(), draw.level)
+    }
+
     /// The bytes of the draw at `index`. If the fetcher has not brought them, they are read now.
     pub fn take<'a>(
         &'a self,
@@ -51,7 +56,8 @@ impl Step {
             None => dataset.sample_unless(draw.id, &self.cancel),
         };
         let sample = sample.map_err(|cause| unnamed(draw, cause))?;
-        Ok(SampleBytes { sample, buffers: &bytes.buffers[start..] })
+        let is_original = self.parts(&draw, dataset).takes_original(&sample);
+        Ok(SampleBytes { sample, is_original, buffers: &bytes.buffers[start..] })
     }
 
     /// Reads any draw on the calling thread, such as a stand-in for a damaged sample.
@@ -63,7 +69,7 @@ impl Step {
     ) -> Result<SampleBytes<'a>> {
         let sample = dataset.sample_through(draw.id, &mut reader.entry, &self.cancel);
         let sample = sample.map_err(|cause| unnamed(draw, cause))?;
-        reader.pieces.read(sample, self.recipe.config.sections(draw.level), &self.cancel)
+        reader.pieces.read(sample, self.parts(&draw, dataset), &self.cancel)
     }
 }
 
@@ -73,11 +79,12 @@ fn unnamed(draw: Draw, cause: Error) -> Error {
 }
 
 impl StepBytes {
-    /// Takes one buffer for each section of each draw.
-    pub fn of(step: &Step, buffers: impl IntoIterator<Item = Bytes>) -> Self {
-        let (mut bytes, mut buffers) = (Self::default(), buffers.into_iter());
-        for draw in &step.draws {
-            bytes.add(buffers.by_ref().take(step.recipe.config.sections(draw.level).count()));
+    /// Takes the buffers of all samples in order. `ends` has where each sample's end among them.
+    pub fn of(ends: &[usize], buffers: impl IntoIterator<Item = Bytes>) -> Self {
+        let (mut bytes, mut buffers, mut start) = (Self::default(), buffers.into_iter(), 0);
+        for &end in ends {
+            bytes.add(buffers.by_ref().take(end - start));
+            start = end;
         }
         bytes
     }

@@ -1,13 +1,13 @@
 //! Turning one sample's bytes into its part of a batch.
 
-use pcr_augment::Augmenter;
+use pcr_augment::{Augmenter, Pixels};
 use pcr_format::assemble_jpeg;
-use pcr_jpeg::{Decoder, Isa, Layout, Orientation, View};
+use pcr_jpeg::{Decoder, Isa, Layout, Orientation, PixelFormat, View};
 
 use crate::batch::info::SampleInfo;
 use crate::batch::writer::Slot;
 use crate::config::{Config, PlainOptions};
-use crate::dataset::{NO_PIECES, SampleBytes};
+use crate::dataset::{NO_PIECES, SampleBytes, StoredImage};
 use crate::error::{Error, Result};
 use crate::options::Dtype;
 use crate::plan::Draw;
@@ -20,6 +20,7 @@ const NO_LABEL: i64 = -1;
 /// One thread's decoder and scratch memory, which are used again for each sample.
 pub(super) struct SampleDecoder {
     decoder: Decoder,
+    originals: pcr_image::Decoder,
     augmenter: Augmenter,
     views: Vec<View>,
     plans: Vec<ViewPlan>,
@@ -29,6 +30,7 @@ impl SampleDecoder {
     pub fn new(config: &Config) -> Self {
         Self {
             decoder: Decoder::new(config.options.decode_options),
+            originals: pcr_image::Decoder::default(),
             augmenter: Augmenter::new(Isa::best()),
             views: vec![],
             plans: vec![],
@@ -45,7 +47,7 @@ impl SampleDecoder {
         slot: &mut Slot<'_>,
     ) -> Result<SampleInfo> {
         let (sample, config, mut room) = (&bytes.sample, &*recipe.config, NO_PIECES);
-        let pieces = bytes.checked_pieces(draw.level, &mut room)?;
+        let image = bytes.image(draw.level, &mut room)?;
         let orientation = match config.options.apply_orientation {
             true => Orientation::from_exif(sample.orientation()),
             false => Orientation::default(),
@@ -58,7 +60,12 @@ impl SampleDecoder {
             padding: draw.padding,
             source_size: orientation.upright_size(sample.size()),
             orientation,
-            jpeg: (!config.options.decode).then(|| assemble_jpeg(pieces, &[])),
+            jpeg: match image {
+                StoredImage::Levels(pieces) if !config.options.decode => {
+                    Some(assemble_jpeg(pieces, &[]))
+                }
+                _ => None,
+            },
             values: bytes.values(draw.level, &config.fields)?,
             replaces: None,
         };
@@ -75,9 +82,23 @@ impl SampleDecoder {
             slot.set_crop(number, crop);
         }
 
-        if config.options.decode {
-            let damaged = |cause| Error::Decode { file: sample.file(), cause };
-            self.render(pieces, config, slot, damaged).map_err(|error| sample.blame(error))?;
+        match image {
+            StoredImage::Levels(_) if !config.options.decode => {}
+            StoredImage::Levels(pieces) => {
+                let damaged = |cause| Error::Decode { file: sample.file(), cause };
+                self.render(pieces, config, slot, damaged).map_err(|error| sample.blame(error))?;
+            }
+            StoredImage::Original(file) => {
+                let whole = sample.decode_original(file, &mut self.originals)?;
+                let channels = if whole.format == PixelFormat::Gray { 1 } else { 3 };
+                let pixels = Pixels::new(whole.data, sample.size(), channels);
+                let pixels = pixels.orientation(orientation.to_exif());
+                for (number, plan) in self.plans.iter().enumerate() {
+                    let applied = self.augmenter.apply_to(pixels, plan.ops());
+                    applied.map_err(|error| sample.blame(error))?;
+                    self.augmenter.write(&config.output, plan.erases(), slot.view(number))?;
+                }
+            }
         }
         Ok(info)
     }

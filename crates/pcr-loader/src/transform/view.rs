@@ -87,6 +87,11 @@ impl ViewPlan {
         self.ops_left().iter().all(|ops| ops.is_empty()) && self.erases().is_empty()
     }
 
+    /// All the operations, for an image that the JPEG decoder does not see.
+    pub fn ops(&self) -> &[Op] {
+        self.draw.ops()
+    }
+
     /// The operations that are left after decoding, in two parts.
     pub fn ops_left(&self) -> [&[Op]; 2] {
         [self.padding.as_slice(), &self.draw.ops()[self.decoded..]]

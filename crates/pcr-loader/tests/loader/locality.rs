@@ -42,7 +42,7 @@ fn run(data: &Path, ranks: &mut [Loader], epoch: u64, carry: impl Fn(&[Epoch])) 
     bytes_read(ranks) - before
 }
 
-fn carry(epochs: &[Epoch], tamper: fn(&mut Vec<u8>)) {
+pub fn carry(epochs: &[Epoch], tamper: fn(&mut Vec<u8>)) {
     let exchanges: Vec<Exchange> = epochs.iter().map(|epoch| epoch.exchange().unwrap()).collect();
     for step in 0..4 {
         let mut mail = vec![Vec::new(); epochs.len()];

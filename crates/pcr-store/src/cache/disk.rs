@@ -1,7 +1,7 @@
 //! A cache in a folder.
 //!
-//! Each file mirrors a segment of one record: its head, or one level of a range of its samples. A
-//! file gets its full length when it is made, and its pieces as they are fetched. Nothing records
+//! Each file mirrors a segment of one record: its head, or one section of a range of its samples.
+//! A file gets its full length when it is made, and its pieces as they are fetched. Nothing records
 //! which pieces are there, because the record's own checksums tell. So a gap, a torn write and a
 //! damaged byte are all just misses, and writers need no lock: they would write the same bytes.
 
@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use bytes::Bytes;
-use pcr_format::{Manifest, Record};
+use pcr_format::{Manifest, Record, Section};
 
 use super::backend::CacheBackend;
 use super::quota::Quota;
@@ -25,6 +25,8 @@ use crate::piece::{LocatedPiece, extent};
 /// A range of samples has about this size at full fidelity. Files are named by their place in the
 /// record, so another value would only miss what this one stored.
 const GROUP_BYTES: u64 = 4 << 20;
+/// Originals and fields may be far larger than the levels, so their ranges go by their own size.
+const TAIL_FILE_BYTES: u64 = 1 << 20;
 
 /// Opening cannot be cancelled, so it waits only briefly for another process's lock.
 const OPEN_TIMEOUT: Duration = Duration::from_millis(500);
@@ -143,7 +145,13 @@ fn is_out_of_space(cause: &io::Error) -> bool {
 /// The range of samples that a piece is stored with.
 fn slots_of(wanted: &LocatedPiece<'_>) -> Range<u32> {
     let samples = wanted.record.samples();
-    let groups = wanted.record.level_end(u8::MAX).div_ceil(GROUP_BYTES);
+    let groups = match wanted.piece.section {
+        Section::Level(_) => wanted.record.level_end(u8::MAX).div_ceil(GROUP_BYTES),
+        section => {
+            let Range { start, end } = wanted.record.section_range(section);
+            (end - start).div_ceil(TAIL_FILE_BYTES)
+        }
+    };
     let each = u64::from(samples).div_ceil(groups) as u32;
     let start = wanted.piece.slot / each * each;
     start..start.saturating_add(each).min(samples)

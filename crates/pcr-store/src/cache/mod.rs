@@ -1,4 +1,5 @@
-//! The prefix cache. It keeps each level of a sample apart, and when full it keeps what it has.
+//! The prefix cache. It keeps a sample's levels, original and large fields apart, and when full it
+//! keeps what it has.
 
 mod backend;
 mod claim;
