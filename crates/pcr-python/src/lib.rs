@@ -6,6 +6,7 @@
 
 mod batch;
 mod dataset;
+mod detection_steps;
 mod epoch;
 mod error;
 mod exchange;
@@ -17,6 +18,7 @@ mod policy;
 mod read_thread;
 mod rows;
 mod signals;
+mod step_options;
 mod steps;
 mod transform;
 mod values;

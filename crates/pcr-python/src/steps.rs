@@ -1,19 +1,21 @@
 //! A recipe's steps, from the descriptions that `pcrecords.transforms` makes of them.
 
 use std::iter::repeat_n;
-use std::ops::RangeInclusive;
 
 use pcr_loader::augment::policies::{
     AutoAugment, AutoAugmentPolicy, RandAugment, TrivialAugmentWide, timm,
 };
 use pcr_loader::augment::steps::{
     CenterCrop, ColorJitter, GaussianBlur, Pad, PillowBlur, RandomAffine, RandomCrop,
-    RandomErasing, RandomResizedCrop, RandomRotation, Resize, ResizeKeepRatio, Step,
+    RandomErasing, RandomPhotometricDistort, RandomResizedCrop, RandomRotation, Resize,
+    ResizeKeepRatio, Step,
 };
-use pcr_loader::augment::{Convention, Interpolation, Op, Padding};
+use pcr_loader::augment::{Convention, Op};
 use pyo3::prelude::*;
 
+use crate::detection_steps::detection;
 use crate::options::{Options, With, invalid};
+use crate::step_options::{filters, interpolation, padding, range};
 
 /// The steps that a description holds.
 pub fn steps(options: &Options<'_>) -> PyResult<Vec<Step>> {
@@ -42,7 +44,9 @@ fn step(o: &Options<'_>) -> PyResult<Step> {
         })),
         "erasing" => erasing(o)?.into(),
         name => {
-            let found = [geometry, color, policy].iter().find_map(|read| read(name, o).transpose());
+            let found = [geometry, detection, color, policy]
+                .iter()
+                .find_map(|read| read(name, o).transpose());
             found.ok_or_else(|| invalid("transform", format!("{name:?} is not a step")))??
         }
     })
@@ -70,6 +74,9 @@ fn geometry(name: &str, o: &Options<'_>) -> PyResult<Option<Step>> {
             };
             resize.with(Resize::interpolation, filters(o)?.next()).into()
         }
+        "cover" => Resize::cover(o.required("size")?)
+            .with(Resize::interpolation, filters(o)?.next())
+            .into(),
         "resize_keep_ratio" => {
             let ((p_scale, scale), (p_aspect, aspect)) =
                 (o.required("scale")?, o.required("aspect")?);
@@ -127,14 +134,18 @@ fn color(name: &str, o: &Options<'_>) -> PyResult<Option<Step>> {
             GaussianBlur::new(o.required("kernel")?).sigma(range(o.required("sigma")?)).into()
         }
         "pillow_blur" => PillowBlur::new(range(o.required("radius")?)).into(),
-        "jitter" => ColorJitter::new()
-            .with(ColorJitter::brightness, o.get("brightness")?.map(range))
-            .with(ColorJitter::contrast, o.get("contrast")?.map(range))
-            .with(ColorJitter::saturation, o.get("saturation")?.map(range))
-            .with(ColorJitter::hue, o.get("hue")?.map(range))
-            .into(),
+        "jitter" => jitter(o)?.into(),
+        "photometric" => RandomPhotometricDistort::new(jitter(o)?, o.required("p")?).into(),
         _ => return Ok(None),
     }))
+}
+
+fn jitter(o: &Options<'_>) -> PyResult<ColorJitter> {
+    Ok(ColorJitter::new()
+        .with(ColorJitter::brightness, o.get("brightness")?.map(range))
+        .with(ColorJitter::contrast, o.get("contrast")?.map(range))
+        .with(ColorJitter::saturation, o.get("saturation")?.map(range))
+        .with(ColorJitter::hue, o.get("hue")?.map(range)))
 }
 
 fn policy(name: &str, o: &Options<'_>) -> PyResult<Option<Step>> {
@@ -208,34 +219,4 @@ fn erasing(o: &Options<'_>) -> PyResult<RandomErasing> {
         "color" => erasing.random_color(mean, std),
         _ => erasing.value(mean),
     })
-}
-
-pub fn range<T>([low, high]: [T; 2]) -> RangeInclusive<T> {
-    low..=high
-}
-
-// The Python side has checked the names that these three read.
-fn padding(o: &Options<'_>) -> PyResult<Padding> {
-    Ok(match o.required::<String>("mode")?.as_str() {
-        "edge" => Padding::Edge,
-        "reflect" => Padding::Reflect,
-        "symmetric" => Padding::Symmetric,
-        _ => Padding::Constant(o.get("fill")?.unwrap_or_default()),
-    })
-}
-
-fn interpolation(o: &Options<'_>) -> PyResult<Interpolation> {
-    o.required("interpolation").map(interpolation_named)
-}
-
-fn filters(o: &Options<'_>) -> PyResult<impl Iterator<Item = Interpolation>> {
-    Ok(o.required::<Vec<String>>("filters")?.into_iter().map(interpolation_named))
-}
-
-fn interpolation_named(name: String) -> Interpolation {
-    match name.as_str() {
-        "bilinear" => Interpolation::Bilinear,
-        "bicubic" => Interpolation::Bicubic,
-        _ => Interpolation::Nearest,
-    }
 }

@@ -8,15 +8,21 @@ use crate::dataset::Dataset;
 use crate::error::OrRaise;
 use crate::options::{Options, With, invalid};
 use crate::signals::interruptible;
-use crate::steps::{range, steps};
+use crate::step_options::range;
+use crate::steps::steps;
 
 /// How many images stand for the dataset when a recipe's output size depends on theirs.
 const PROBED_SAMPLES: u64 = 32;
 
 pub fn transform(options: &Options<'_>) -> PyResult<Transform> {
-    let size = options.required("size")?;
+    if let Some(buckets) = options.get::<Vec<Options<'_>>>("buckets")? {
+        return Ok(Transform::buckets(
+            buckets.iter().map(transform).collect::<PyResult<Vec<_>>>()?,
+        ));
+    }
+    let (size, height) = options.required("size")?;
     let transform = match options.get("random")? {
-        None => return Ok(Transform::from_steps(size, steps(options)?)),
+        None => return Ok(Transform::from_steps(size, steps(options)?).height(height)),
         Some(true) => Transform::random_resized_crop(size),
         Some(false) => Transform::center_crop(size),
     };
@@ -28,6 +34,7 @@ pub fn transform(options: &Options<'_>) -> PyResult<Transform> {
         }
     };
     Ok(transform
+        .height(height)
         .filter(filter)
         .with(Transform::scale, options.get("scale")?.map(range))
         .with(Transform::ratio, options.get("ratio")?.map(range))

@@ -155,7 +155,7 @@ def test_damage_ends_the_epoch_before_its_batch(damaged):
         ({"task": "test"}, "task"),
         ({"order": "random"}, "order"),
         ({"size": 0}, "size"),
-        ({"size": (224, 224)}, "square"),
+        ({"size": (224, 224, 3)}, "size"),
         ({"size": 32, "transform": CenterCrop(32)}, "not both"),
         ({"transform": lambda image: image}, "ImageDataset"),
         ({"transform": []}, "transform"),

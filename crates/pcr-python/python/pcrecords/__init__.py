@@ -17,6 +17,7 @@ from ._errors import DatasetError, PackError, SampleError
 from ._loader import Loader
 from ._mapped import MappedLoader
 from ._pack import PackSummary, pack
+from ._shapes import Buckets, Letterbox, Resize, ScaleJitter
 from ._transforms import CenterCrop, RandomResizedCrop
 from ._writer import Writer
 
@@ -24,16 +25,20 @@ __version__: str = _native.VERSION
 
 __all__ = [
     "Batch",
+    "Buckets",
     "CenterCrop",
     "Dataset",
     "DatasetError",
     "Epoch",
+    "Letterbox",
     "Loader",
     "MappedLoader",
     "PackError",
     "PackSummary",
     "RandomResizedCrop",
+    "Resize",
     "SampleError",
+    "ScaleJitter",
     "View",
     "Writer",
     "pack",

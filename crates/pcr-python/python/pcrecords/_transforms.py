@@ -1,13 +1,18 @@
 """The two plain crops. They only describe the work, which the loader's threads do."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, TypeAlias
 
 from . import transforms
+from .transforms import _arguments as read
+from .transforms._containers import sequence
+from .transforms._geometry import cover
 from .transforms._stage import Options, Stage, Step
 
 Interpolation: TypeAlias = Literal["bilinear", "bicubic"]
+# (height, width), or the side of a square.
+Size: TypeAlias = int | Sequence[int]
 
 
 @dataclass(frozen=True)
@@ -15,14 +20,14 @@ class RandomResizedCrop(Step):
     """torchvision's `RandomResizedCrop(size, scale, ratio)`, then `RandomHorizontalFlip(flip)`.
 
     Attributes:
-        size: The side of the square output.
+        size: The output's (height, width), or the side of a square.
         scale: The least and greatest share of the image's area.
         ratio: The least and greatest width over height.
         flip: How often the output is mirrored left to right.
         interpolation: "bilinear" or "bicubic", both antialiased. The default is the loader's.
     """
 
-    size: int = 224
+    size: Size = 224
     scale: tuple[float, float] = (0.08, 1.0)
     ratio: tuple[float, float] = (3 / 4, 4 / 3)
     _: KW_ONLY
@@ -41,24 +46,27 @@ class CenterCrop(Step):
     """torchvision's `Resize(resize)`, then `CenterCrop(size)`.
 
     Attributes:
-        size: The side of the square output.
-        resize: The short side before cropping. The default is `size * 256 // 224`.
+        size: The output's (height, width), or the side of a square.
+        resize: The short side before cropping. By default the image is resized to just cover
+            256/224 of `size`.
         flip: How often the output is mirrored left to right.
         interpolation: "bilinear" or "bicubic", both antialiased. The default is the loader's.
     """
 
-    size: int = 224
+    size: Size = 224
     _: KW_ONLY
     resize: int | None = None
     flip: float = 0.0
     interpolation: Interpolation | None = None
 
     def _describe(self, stage: Stage) -> Options:
-        short_side = self.size * 256 // 224 if self.resize is None else self.resize
-        crop = [transforms.Resize(short_side, self.interpolation), transforms.CenterCrop(self.size)]
-        return transforms.Compose([*crop, transforms.RandomHorizontalFlip(self.flip)])._describe(
-            stage
-        )
+        if self.resize is None:
+            width, height = (side * 256 // 224 for side in read.width_and_height(stage, self.size))
+            resize = cover(stage, (width, height), self.interpolation)
+        else:
+            resize = stage.describe(transforms.Resize(self.resize, self.interpolation))
+        rest = transforms.CenterCrop(self.size), transforms.RandomHorizontalFlip(self.flip)
+        return sequence([resize, *map(stage.describe, rest)])
 
 
 # A crop, a step of `pcrecords.transforms`, or one of torchvision's or timm's, which are callable.

@@ -18,6 +18,7 @@ porting. These steps follow torchvision's v2.
 
 from ._arguments import InterpolationMode
 from ._color import (
+    RGB,
     ColorJitter,
     GaussianBlur,
     Grayscale,
@@ -32,6 +33,18 @@ from ._color import (
     RandomSolarizeAdd,
 )
 from ._containers import Compose, RandomApply, RandomChoice, RandomOrder
+from ._detection import (
+    ClampBoundingBoxes,
+    FixedSizeCrop,
+    RandomChannelPermutation,
+    RandomIoUCrop,
+    RandomPhotometricDistort,
+    RandomResize,
+    RandomShortestSize,
+    RandomZoomOut,
+    SanitizeBoundingBoxes,
+    ScaleJitter,
+)
 from ._geometry import (
     CenterCrop,
     Pad,
@@ -51,6 +64,7 @@ from ._output import (
     ToDtype,
     ToImage,
     ToPILImage,
+    ToPureTensor,
     ToTensor,
 )
 from ._policies import (
@@ -66,9 +80,11 @@ __all__ = [
     "AutoAugment",
     "AutoAugmentPolicy",
     "CenterCrop",
+    "ClampBoundingBoxes",
     "ColorJitter",
     "Compose",
     "ConvertImageDtype",
+    "FixedSizeCrop",
     "GaussianBlur",
     "Grayscale",
     "InterpolationMode",
@@ -76,11 +92,13 @@ __all__ = [
     "PILToTensor",
     "Pad",
     "PillowGaussianBlur",
+    "RGB",
     "RandAugment",
     "RandomAdjustSharpness",
     "RandomAffine",
     "RandomApply",
     "RandomAutocontrast",
+    "RandomChannelPermutation",
     "RandomChoice",
     "RandomCrop",
     "RandomEqualize",
@@ -88,19 +106,27 @@ __all__ = [
     "RandomGrayscale",
     "RandomHorizontalFlip",
     "RandomInvert",
+    "RandomIoUCrop",
     "RandomOrder",
+    "RandomPhotometricDistort",
     "RandomPosterize",
+    "RandomResize",
     "RandomResizedCrop",
     "RandomRotation",
+    "RandomShortestSize",
     "RandomSolarize",
     "RandomSolarizeAdd",
     "RandomVerticalFlip",
+    "RandomZoomOut",
     "Resize",
+    "SanitizeBoundingBoxes",
+    "ScaleJitter",
     "ThreeAugment",
     "TimmRandAugment",
     "ToDtype",
     "ToImage",
     "ToPILImage",
+    "ToPureTensor",
     "ToTensor",
     "TrivialAugmentWide",
 ]

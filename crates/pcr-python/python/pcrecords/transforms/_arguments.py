@@ -8,7 +8,7 @@ from ._stage import Channels, Options, Stage, following
 
 Size: TypeAlias = int | Sequence[int]
 Numbers: TypeAlias = float | Sequence[float]
-Fill: TypeAlias = Numbers | None
+Fill: TypeAlias = Numbers | dict[Any, Numbers | None] | None
 
 
 class InterpolationMode(enum.Enum):
@@ -72,7 +72,7 @@ def sides(stage: Stage, padding: Any) -> list[int]:
 
 
 def by_input_type(table: dict[Any, Any]) -> dict[str, Any]:
-    """A v2 argument that has a value for each type of input, by "PIL", "Tensor" or "Image"."""
+    """A v2 argument that has a value for each type of input, by its name or "PIL"."""
 
     def name(kind: Any) -> str:
         is_pil = getattr(kind, "__module__", "").startswith("PIL.")
@@ -81,16 +81,29 @@ def by_input_type(table: dict[Any, Any]) -> dict[str, Any]:
     return {name(kind): value for kind, value in table.items()}
 
 
+def _images_fill(stage: Stage, fills: dict[str, Any]) -> Any:
+    """The image's entry of a v2 fill. The mask's entry is noted in `stage`."""
+    if fills.get("Mask") is not None:
+        [value] = whole(stage, "fill", fills["Mask"], 1)
+        if stage.mask_fill not in (None, value):
+            stage.refuse(f"an earlier step fills masks with {stage.mask_fill}", "give one value")
+        stage.mask_fill = value
+    if stage.values is None:
+        # With no entry that fits a PIL image, the recipe was written for `tv_tensors.Image`.
+        return fills.get("PIL", fills.get("others", fills.get("Image")))
+    plain, wrapped = (fills.get(kind, fills.get("others")) for kind in ("Tensor", "Image"))
+    if stage.is_plain_tensor:
+        return plain
+    is_wrapped = stage.is_tv_image or (stage.starts_from_tensor and "Tensor" not in fills)
+    if plain != wrapped and not is_wrapped:
+        stage.refuse("its fill depends on the type of the tensor", "give one fill")
+    return wrapped
+
+
 def color(stage: Stage, fill: Any) -> list[int] | None:
     """A fill as bytes. On a tensor, torchvision takes it on the scale of the tensor's values."""
     if isinstance(fill, dict):
-        fills = by_input_type(fill)
-        kinds = ["Tensor"] if stage.is_plain_tensor else ["Tensor", "Image"]
-        fill, *others = (
-            fills.get(k, fills.get("others")) for k in (kinds if stage.values else ["PIL"])
-        )
-        if any(other != fill for other in others):
-            stage.refuse("its fill depends on the type of the tensor", "give one fill")
+        fill = _images_fill(stage, by_input_type(fill))
     if fill is None and not stage.is_float:
         return None
     levels = channels(stage, "fill", 0 if fill is None else fill)
@@ -102,6 +115,12 @@ def color(stage: Stage, fill: Any) -> list[int] | None:
     if not all(0 <= level < 256 for level in levels):
         stage.invalid("fill", fill, "from 0 to 255")
     return [int(level) for level in levels]
+
+
+def border(stage: Stage, fill: Fill, mode: str) -> Options:
+    if mode not in ("constant", "edge", "reflect", "symmetric"):
+        stage.invalid("padding_mode", mode, "constant, edge, reflect or symmetric")
+    return {"mode": mode, "fill": color(stage, fill) if mode == "constant" else None}
 
 
 def filter_name(stage: Stage, interpolation: Any) -> str:
@@ -134,6 +153,14 @@ def resizes(stage: Stage, interpolation: Any, antialias: bool | None, **options:
         # On a tensor, only nearest-exact takes the pixel that Pillow takes.
         return following("v2" if "nearest" in names else "pillow", options)
     return options
+
+
+def resizes_with_one_filter(
+    stage: Stage, interpolation: Any, antialias: bool | None, **options: Any
+) -> Options:
+    if interpolation == "random" or isinstance(interpolation, tuple | list):
+        stage.invalid("interpolation", interpolation, "one filter")
+    return resizes(stage, interpolation, antialias, **options)
 
 
 def warp_filter(stage: Stage, interpolation: Any) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from . import _arguments as read
 from ._arguments import Numbers, Size
 from ._containers import sometimes
-from ._stage import Options, Stage, Step
+from ._stage import NOTHING, Options, Stage, Step
 
 
 @dataclass
@@ -35,14 +35,24 @@ class ColorJitter(Step):
 
 @dataclass
 class Grayscale(Step):
-    """Puts the luma in all three channels. `num_output_channels` must be 3."""
+    """Makes the output one channel of luma, or puts the luma in all three."""
 
     num_output_channels: int = 1
 
     def _describe(self, stage: Stage) -> Options:
-        if self.num_output_channels != 3:
-            stage.refuse("outputs have three channels", "pass num_output_channels=3")
-        return stage.computes_pixels(step="grayscale")
+        if self.num_output_channels not in (1, 3):
+            stage.invalid("num_output_channels", self.num_output_channels, "1 or 3")
+        was_gray, stage.channels = stage.channels == 1, self.num_output_channels
+        return NOTHING if was_gray else stage.computes_pixels(step="grayscale")
+
+
+@dataclass
+class RGB(Step):
+    """Gives the output three channels again, after `Grayscale(1)`."""
+
+    def _describe(self, stage: Stage) -> Options:
+        stage.channels = 3
+        return NOTHING
 
 
 @dataclass

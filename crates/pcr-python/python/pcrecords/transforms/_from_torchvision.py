@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from . import _color, _containers, _geometry, _output, _policies
+from . import _color, _containers, _detection, _geometry, _output, _policies
 from ._arguments import by_input_type
 from ._containers import Compose
 from ._stage import NOTHING, Options, Stage, Step, refuse
@@ -23,6 +23,15 @@ _ALIKE: list[type[Any]] = [
     _geometry.RandomRotation,
     _geometry.RandomVerticalFlip,
     _geometry.Resize,
+    _detection.ClampBoundingBoxes,
+    _detection.RandomChannelPermutation,
+    _detection.RandomPhotometricDistort,
+    _detection.RandomResize,
+    _detection.RandomShortestSize,
+    _detection.RandomZoomOut,
+    _detection.SanitizeBoundingBoxes,
+    _detection.ScaleJitter,
+    _color.RGB,
     _color.ColorJitter,
     _color.GaussianBlur,
     _color.Grayscale,
@@ -38,6 +47,7 @@ _ALIKE: list[type[Any]] = [
     _output.PILToTensor,
     _output.ToImage,
     _output.ToPILImage,
+    _output.ToPureTensor,
     _output.ToTensor,
 ]
 
@@ -83,6 +93,17 @@ def _random_erasing(theirs: Any) -> Step:
     return _output.RandomErasing(theirs.p, theirs.scale, theirs.ratio, value)
 
 
+def _iou_crop(theirs: Any) -> Step:
+    limits = theirs.min_scale, theirs.max_scale, theirs.min_aspect_ratio, theirs.max_aspect_ratio
+    return _detection.RandomIoUCrop(*limits, theirs.options, theirs.trials)
+
+
+def _box_format(theirs: Any) -> Step:
+    if str(getattr(theirs.format, "name", theirs.format)).upper() != "XYXY":
+        refuse(theirs, "boxes are always x1, y1, x2, y2", "convert them after the loader")
+    return Compose([])
+
+
 @dataclass
 class _ToDtype(Step):
     theirs: Any
@@ -111,12 +132,14 @@ def _preset(theirs: Any) -> Step:
 
 TORCHVISION: dict[str, Callable[[Any], Step]] = {
     **{ours.__name__: _alike(ours) for ours in _ALIKE},
-    **dict.fromkeys(["Identity", "RGB", "ToPureTensor"], lambda _: Compose([])),
     "AutoAugment": _auto_augment,
+    "ConvertBoundingBoxFormat": _box_format,
+    "Identity": lambda _: Compose([]),
     "ImageClassification": _preset,
     "RandAugment": _policy(_policies.RandAugment),
     "RandomCrop": _random_crop,
     "RandomErasing": _random_erasing,
+    "RandomIoUCrop": _iou_crop,
     "ToDtype": _ToDtype,
     "TrivialAugmentWide": _policy(_policies.TrivialAugmentWide),
 }

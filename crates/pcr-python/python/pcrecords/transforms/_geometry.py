@@ -50,10 +50,8 @@ class Resize(Step):
         is_limited = self.max_size is not None
         if len(size) == (2 if is_limited else 0):
             stage.invalid("size", self.size, "one number")
-        if self.interpolation == "random" or isinstance(self.interpolation, tuple | list):
-            stage.invalid("interpolation", self.interpolation, "one filter")
         options = {"step": "resize", "size": size[::-1], "max_size": self.max_size}
-        return read.resizes(stage, self.interpolation, self.antialias, **options)
+        return read.resizes_with_one_filter(stage, self.interpolation, self.antialias, **options)
 
 
 @dataclass
@@ -67,7 +65,7 @@ class CenterCrop(Step):
 
     def _describe(self, stage: Stage) -> Options:
         size = read.width_and_height(stage, self.size)
-        border = _border(stage, self.fill, self.padding_mode)
+        border = read.border(stage, self.fill, self.padding_mode)
         return stage.moves_pixels(step="center_crop", size=size, **border)
 
 
@@ -84,7 +82,7 @@ class RandomCrop(Step):
     def _describe(self, stage: Stage) -> Options:
         sides = read.sides(stage, 0 if self.padding is None else self.padding)
         pads = any(sides) or self.pad_if_needed
-        border = _border(stage, self.fill, self.padding_mode) if pads else {"mode": "edge"}
+        border = read.border(stage, self.fill, self.padding_mode) if pads else {"mode": "edge"}
         steps = []
         # v1 pads twice, so its second padding reflects the first.
         if min(sides) < 0 or (stage.library == "v1" and self.pad_if_needed and any(sides)):
@@ -108,7 +106,7 @@ class Pad(Step):
     padding_mode: str = "constant"
 
     def _describe(self, stage: Stage) -> Options:
-        border = _border(stage, self.fill, self.padding_mode)
+        border = read.border(stage, self.fill, self.padding_mode)
         return stage.moves_pixels(step="pad", padding=read.sides(stage, self.padding), **border)
 
 
@@ -189,7 +187,6 @@ def _warp(stage: Stage, source: RandomRotation | RandomAffine, **options: Any) -
     )
 
 
-def _border(stage: Stage, fill: Fill, mode: str) -> Options:
-    if mode not in ("constant", "edge", "reflect", "symmetric"):
-        stage.invalid("padding_mode", mode, "constant, edge, reflect or symmetric")
-    return {"mode": mode, "fill": read.color(stage, fill) if mode == "constant" else None}
+def cover(stage: Stage, size: tuple[int, int], interpolation: Interpolation | None) -> Options:
+    """The resize that keeps the aspect, and just covers this width and height."""
+    return read.resizes_with_one_filter(stage, interpolation, True, step="cover", size=size)

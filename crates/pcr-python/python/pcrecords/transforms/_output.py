@@ -41,8 +41,17 @@ class ToImage(PILToTensor):
 
     def _describe(self, stage: Stage) -> Options:
         options = super()._describe(stage)
-        stage.is_plain_tensor = False
+        stage.is_plain_tensor, stage.is_tv_image = False, True
         return options
+
+
+@dataclass
+class ToPureTensor(Step):
+    """Changes nothing, since outputs are plain arrays or tensors."""
+
+    def _describe(self, stage: Stage) -> Options:
+        stage.is_plain_tensor, stage.is_tv_image = stage.values is not None, False
+        return NOTHING
 
 
 def _make_tensor(stage: Stage, values: Values) -> Options:
@@ -50,7 +59,7 @@ def _make_tensor(stage: Stage, values: Values) -> Options:
         reason = "it follows a ToDtype, which converts a tensor but leaves a PIL image as it is"
         stage.refuse(reason, "put it before ToDtype")
     if stage.values is None:
-        stage.values, stage.is_plain_tensor = values, True
+        stage.values, stage.is_plain_tensor, stage.is_tv_image = values, True, False
     return NOTHING
 
 

@@ -44,6 +44,11 @@ class Stage:
         values: What the tensor holds, or None while the image is a PIL image.
         starts_from_tensor: Whether the recipe is taken to be given a tensor, not a PIL image.
         is_plain_tensor: Whether it is known to be a `torch.Tensor`, not a `tv_tensors.Image`.
+        is_tv_image: Whether it is known to be a `tv_tensors.Image`.
+        channels: 1 after `Grayscale(1)`, and otherwise 3.
+        bucket: Which bucket the recipe is being described for.
+        buckets: How many there are, once the recipe has named any.
+        mask_fill: The value that a step's `fill` gives masks, if one does.
         library: Whose step is being described.
         erasings: Each erasing's description, with the values that its numbers are on the scale of.
             None stands for the loader's output.
@@ -55,10 +60,15 @@ class Stage:
         translate: Callable[[Any], tuple[Step, Library]],
         interpolation: str,
         values: Values | None,
+        bucket: int = 0,
     ) -> None:
         self.values = values
         self.starts_from_tensor = values is not None
-        self.is_plain_tensor = False
+        self.is_plain_tensor = self.is_tv_image = False
+        self.channels = 3
+        self.bucket = bucket
+        self.buckets: int | None = None
+        self.mask_fill: int | None = None
         self.interpolation = interpolation
         self.library: Library = "pcrecords"
         self.erasings: list[tuple[Options, Values | None]] = []
@@ -84,10 +94,10 @@ class Stage:
 
     def describe_random(self, sources: Iterable[object]) -> list[Options]:
         """Steps that may not run, or may run in another order."""
-        before, steps = self.values, []
+        before, steps = (self.values, self.channels), []
         for source in sources:
             steps.append(self.describe(source))
-            if self.values != before:
+            if (self.values, self.channels) != before:
                 self.refuse("it converts or normalises inside a random step", "do that after it")
         return steps
 
@@ -95,6 +105,8 @@ class Stage:
         """A step that means the same on a PIL image and on any tensor."""
         if self.erasings:
             self.refuse("it comes after erasing", "erase last")
+        # The other libraries' steps may unwrap it.
+        self.is_tv_image &= self.library in ("v2", "pcrecords")
         return options
 
     def computes_pixels(self, **options: Any) -> Options:

@@ -24,7 +24,18 @@ _HARMLESS = {
 }
 
 _ON_BATCHES = "apply it to each batch, after the loader"
-_REMEDIES = {"MixUp": _ON_BATCHES, "CutMix": _ON_BATCHES, "Mixup": _ON_BATCHES}
+_REMEDIES = {
+    **dict.fromkeys(["MixUp", "CutMix", "Mixup"], _ON_BATCHES),
+    **dict.fromkeys(
+        ["RandomPerspective", "ElasticTransform"],
+        "every view has an affine map, so use RandomAffine",
+    ),
+    **dict.fromkeys(
+        ["ClampKeyPoints", "SanitizeKeyPoints"],
+        "leave it out: a point outside the output gets visibility 0",
+    ),
+    "SetClampingMode": "leave it out: boxes are clipped after every step",
+}
 
 
 def translate(source: Any) -> tuple[Step, Library]:
