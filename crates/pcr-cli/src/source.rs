@@ -8,7 +8,7 @@ use pcr_pack::source::{Format, Options, Source};
 #[command(next_help_heading = "Reading the source")]
 pub struct SourceArgs {
     /// The kind of source: folder (on the disk or in an archive), class-folders (every top folder is a
-    /// class), table, webdataset, tfrecord, parquet or extracted [default: found]
+    /// class), table, webdataset, tfrecord, parquet, extracted, coco, voc, yolo or masks [default: found]
     #[arg(long, value_name = "KIND")]
     format: Option<Format>,
     /// Read only this split: a folder's name, or a value in a table's `split` column
@@ -62,7 +62,7 @@ pub struct SourceArgs {
     /// Pack the files that this column names, such as masks, as bytes (repeat for several)
     #[arg(long, value_name = "NAME[=FOLDER]")]
     file_column: Vec<String>,
-    /// Where a table's paths start (repeat for several) [default: the table's folder]
+    /// Where the paths in a table or COCO file start (repeat for several) [default: its folder]
     #[arg(long = "root", value_name = "FOLDER")]
     roots: Vec<PathBuf>,
     /// What to add to a table's bare ids, such as jpg [default: found]
@@ -77,6 +77,15 @@ pub struct SourceArgs {
     /// Put the name of its shard or source before each key, for keys that collide
     #[arg(long)]
     prefix_keys: bool,
+    /// The folder of masks for a folder of images [default: found]
+    #[arg(long, value_name = "FOLDER")]
+    masks: Option<PathBuf>,
+    /// Clip a box that lies outside its image, rather than reject the image
+    #[arg(long)]
+    clip_boxes: bool,
+    /// The annotations are of the images as stored, before their EXIF orientation
+    #[arg(long)]
+    stored_frame: bool,
 }
 
 impl SourceArgs {
@@ -105,6 +114,9 @@ impl SourceArgs {
         options.encoding = self.encoding;
         options.key_prefix = self.key_prefix;
         options.prefix_keys = self.prefix_keys;
+        options.masks = self.masks;
+        options.clip_boxes = self.clip_boxes;
+        options.stored_frame = self.stored_frame;
         options.open(paths)
     }
 

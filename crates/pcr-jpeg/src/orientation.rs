@@ -30,7 +30,8 @@ impl Orientation {
     }
 
     /// Reads the tag from the first directory of EXIF's TIFF structure.
-    pub(crate) fn from_tiff(tiff: &[u8]) -> Option<Self> {
+    #[doc(hidden)]
+    pub fn from_tiff(tiff: &[u8]) -> Option<Self> {
         const TAG: usize = 0x0112;
         const LONG: usize = 4;
         let big_endian = match tiff.get(..2)? {

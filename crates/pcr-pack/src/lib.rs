@@ -26,6 +26,8 @@ mod layout;
 mod parallel;
 mod progress;
 
+mod storage;
+
 mod sample;
 
 mod image;
@@ -50,6 +52,9 @@ pub use check::verify::{verify, verify_store};
 pub use error::{Error, Rejection, Result};
 pub use extract::{Extraction, Renamed, extract, extract_store};
 pub use image::background::Background;
+#[doc(hidden)]
+pub use image::frame::upright_size;
+pub use image::mask::encode_mask;
 pub use merge::merge;
 pub use pack::packer::Packer;
 pub use pack::rejections::OnError;

@@ -110,6 +110,9 @@ fn reading(options: &Options<'_>) -> PyResult<source::Options> {
     reading.file_column = options.required("file_column")?;
     reading.key_prefix = options.required("key_prefix")?;
     reading.prefix_keys = options.required("prefix_keys")?;
+    reading.masks = options.get("masks")?;
+    reading.clip_boxes = options.required("clip_boxes")?;
+    reading.stored_frame = options.required("stored_frame")?;
     Ok(reading)
 }
 

@@ -94,7 +94,7 @@ def test_a_dry_run_describes_and_a_doubtful_label_warns(folder, tmp_path):
     pcrecords.pack(table, tmp_path / "b", root=folder, one_based=True, key_prefix="x/")
     assert samples(tmp_path / "b") == {"x/ant/0.jpg": 0, "x/bee/0.jpg": 1}
     with pytest.raises(ValueError, match="no format"):
-        pcrecords.pack(folder, tmp_path / "c", format="coco")
+        pcrecords.pack(folder, tmp_path / "c", format="lmdb")
 
 
 def test_several_labels_load_as_multi_hot(folder, location, tmp_path):

@@ -14,6 +14,8 @@ use crate::image::convert::Converter;
 use crate::image::load::load;
 use crate::parallel::map_in_order;
 use crate::progress::{Meter, Stage, Watcher};
+use crate::sample::categories::Renumbering;
+use crate::sample::classes::Classes;
 use crate::sample::item::{Input, Item};
 use crate::sample::key::{key_fault, key_hash};
 use crate::sample::share::Share;
@@ -80,8 +82,16 @@ fn compare_local(
     let (comparer, manifest) = (Comparer::new(dataset)?, dataset.manifest());
     let share = manifest.part().map(|part| Share::new(part.index, part.count)).transpose()?;
     let (mut seen, mut rejected_by_source) = (HashSet::new(), Vec::new());
+    let (mut classes, mut renumbering) =
+        (Classes::new(manifest.classes())?, Renumbering::default());
     let jobs = source.into_iter().filter_map(|item| match item {
-        Ok(Item::Sample(input)) => {
+        Ok(Item::Categories(names)) => {
+            renumbering = Renumbering::new(&names, &mut classes);
+            None
+        }
+        Ok(Item::Sample(mut input)) => {
+            // What cannot be renumbered is compared as it is.
+            let _ = renumbering.apply(&mut input);
             let hash = key_hash(manifest.packing().seed, &input.key);
             if share.is_some_and(|share| !share.holds(hash)) {
                 return None;

@@ -3,8 +3,10 @@
 pub(crate) mod background;
 mod budget;
 pub(crate) mod convert;
+pub(crate) mod frame;
 pub(crate) mod identify;
 pub(crate) mod load;
+pub(crate) mod mask;
 mod outline;
 mod reencode;
 mod shrink;

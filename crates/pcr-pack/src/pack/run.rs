@@ -110,13 +110,14 @@ impl Run {
         {
             return Err(too_many(cause, outcomes.rejected));
         }
+        let has_labels = !self.schema.has_only_categories();
         Ok(Summary {
             path: output.location().into(),
             manifest: self.manifest([resumed.records, written].concat(), self.listing)?,
             added,
             kept,
             already_packed: outcomes.already_packed,
-            empty_classes: self.classes_where(&outcomes, |tally| tally.packed == 0),
+            empty_classes: self.classes_where(&outcomes, |tally| has_labels && tally.packed == 0),
             rejected: outcomes.rejected,
             rejects_list: None,
             ignored: Vec::new(),

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use pcr_format::{FieldType, LABELS_FIELD, MAX_FIELDS, Manifest, Value};
 
 use crate::error::{Error, Result};
+use crate::sample::categories::{BOX_LABELS_FIELD, MASK_FIELD, Renumbering};
 use crate::sample::classes::Classes;
 use crate::sample::item::{Input, Label};
 use crate::sample::values;
@@ -21,6 +22,7 @@ pub(crate) struct Survey {
     /// How many samples each class has, in all parts together.
     counts: BTreeMap<String, u64>,
     has_integers: bool,
+    renumbering: Renumbering,
     /// The fields of the dataset that is being appended to.
     old_fields: Vec<(String, FieldType)>,
     fields: BTreeMap<String, Seen>,
@@ -87,9 +89,25 @@ impl Survey {
         Ok(())
     }
 
+    /// Takes the classes of the next samples' boxes and masks.
+    pub fn declare_categories(&mut self, names: &[Option<String>]) -> Result<()> {
+        self.allow_names()?;
+        let mut classes = self.given.clone();
+        self.declared.iter().for_each(|name| _ = classes.add(name));
+        let is_first = classes.names().is_empty();
+        self.renumbering = Renumbering::new(names, &mut classes);
+        match is_first {
+            true => self.declared = classes.names().into(),
+            false => self.declared.extend(names.iter().flatten().cloned()),
+        }
+        Ok(())
+    }
+
     /// Takes note of a sample's label and fields. After an error the survey is as it was.
     pub fn add_sample(&mut self, input: &mut Input, is_packed: bool) -> Result<()> {
+        let renumbered = self.renumbering.apply(input);
         let refuse = |cause| Error::Misuse(format!("sample {:?}: {cause}", input.key));
+        renumbered.map_err(refuse)?;
         let numbers = (LABELS_FIELD.into(), Value::Ints(Vec::new().into()));
         let numbers = matches!(input.label, Label::Several(_)).then_some(numbers);
         let fields = || input.fields.iter().chain(&numbers);
@@ -214,6 +232,15 @@ impl Survey {
         });
         let fields = self.old_fields.into_iter().chain(new_fields).collect();
         Schema { counts: classes.names().iter().map(count).collect(), classes, given, fields }
+    }
+}
+
+impl Schema {
+    /// Whether the classes are those of boxes and masks, and no sample's label.
+    pub fn has_only_categories(&self) -> bool {
+        let is_annotation = |name: &str| [BOX_LABELS_FIELD, MASK_FIELD].contains(&name);
+        self.fields.iter().any(|(name, _)| is_annotation(name))
+            && self.counts.iter().all(|&count| count == 0)
     }
 }
 

@@ -101,6 +101,7 @@ impl Writer {
             Item::OtherSplit(mut input) => self.survey.add_sample(&mut input, false)?,
             Item::Class(name) => self.survey.add_class(&name, 0)?,
             Item::Classes(names) => self.survey.declare(names)?,
+            Item::Categories(names) => self.survey.declare_categories(&names)?,
             Item::Rejected(rejection) => self.reject(rejection)?,
             Item::Ignored(key) => self.ignored.push(key),
             Item::Note(note) | Item::Warning(note) if self.notes.contains(&note) => {}

@@ -64,6 +64,12 @@ impl Classes {
         true
     }
 
+    /// The name's number, which is the next one if the name is new.
+    pub fn number(&mut self, name: &str) -> usize {
+        self.add(name);
+        self.numbers[name]
+    }
+
     pub fn names(&self) -> &[String] {
         &self.names
     }

@@ -24,6 +24,10 @@ pub enum Item {
     Class(String),
     /// Classes in the order that the source numbers them.
     Classes(Vec<String>),
+    /// The classes that the next samples' `box_labels` and `mask` mean, by number. A number that no
+    /// class has is `None`.
+    #[doc(hidden)]
+    Categories(Vec<Option<String>>),
     /// Something that should have been a sample, and cannot be.
     Rejected(Rejection),
     /// The key of a file that was never meant as a sample, such as a licence beside the class folders.

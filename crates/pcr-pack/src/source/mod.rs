@@ -1,4 +1,5 @@
-//! Where samples come from: folders, tables, archives, TFRecords and Parquet files.
+//! Where samples come from: folders, tables, archives, TFRecords, Parquet files, and COCO, VOC and
+//! YOLO annotations.
 //!
 //! [`Options::open`] detects each source's kind, splits and columns, and [`Source::items`] reads it.
 //! [`Packer::describe`](crate::Packer::describe) tells what was detected, and why. A guess that looks
@@ -25,11 +26,14 @@ pub(crate) mod names;
 mod options;
 mod pattern;
 
+mod categories;
 mod cells;
 mod columns;
 mod description;
 mod files;
 pub(crate) mod splits;
+
+mod roles;
 
 mod file_columns;
 mod gather;
@@ -51,6 +55,8 @@ mod rows;
 mod table;
 mod tfrecord;
 
+mod annotations;
+
 mod reader;
 
 mod detect;
@@ -67,6 +73,7 @@ pub use rows::{OpenRows, Rows};
 use crate::error::{Error, Result};
 pub use crate::sample::item::{Data, Input, Item, Label};
 use crate::sample::stamp::Stamp;
+use crate::source::categories::Numbering;
 use crate::source::reader::{Kind, Reader};
 use crate::source::sink::Sink;
 
@@ -232,6 +239,7 @@ impl Source {
     }
 
     fn read(&self, sink: &mut Sink) -> Result<()> {
+        sink.numbering = Numbering::new(self.readers.iter().filter_map(Reader::categories))?.into();
         // If one split's fields are lists, those of all splits must be.
         for table in self.readers.iter().filter_map(Reader::table) {
             sink.has_lists |= table.has_lists(sink.is_preview(), &self.options)?;

@@ -61,6 +61,13 @@ pub struct Options {
     pub key_prefix: Vec<String>,
     /// Whether to put the name of its shard, table or folder before each key.
     pub prefix_keys: bool,
+    /// The folder of masks for a source that is a folder of images, whatever the two are called.
+    pub masks: Option<PathBuf>,
+    /// Whether to clip a box that lies outside its image by more than rounding, and not reject the image.
+    pub clip_boxes: bool,
+    /// Whether annotations are of the image as stored, before its EXIF orientation. The sizes that a
+    /// source states decide where they can.
+    pub stored_frame: bool,
 }
 
 impl Options {
@@ -153,10 +160,24 @@ pub enum Format {
     Extracted,
     /// Rows that a program hands over, such as those of a Hugging Face dataset.
     Rows,
+    /// COCO's JSON: instances, keypoints, captions, or a category for each image.
+    Coco,
+    /// Pascal VOC: an XML file for each image, and perhaps masks.
+    Voc,
+    /// A YOLO export: a text file of boxes, polygons or poses for each image.
+    Yolo,
+    /// Images, and a mask for each.
+    Masks,
+}
+
+impl Format {
+    pub(super) fn is_annotated(self) -> bool {
+        matches!(self, Self::Coco | Self::Voc | Self::Yolo | Self::Masks)
+    }
 }
 
 /// A format's first name is the one that it prints as.
-const FORMAT_NAMES: [(&str, Format); 14] = [
+const FORMAT_NAMES: [(&str, Format); 18] = [
     ("folder", Format::Folder),
     ("class-folders", Format::ClassFolders),
     ("table", Format::Table),
@@ -165,6 +186,10 @@ const FORMAT_NAMES: [(&str, Format); 14] = [
     ("parquet", Format::Parquet),
     ("extracted", Format::Extracted),
     ("rows", Format::Rows),
+    ("coco", Format::Coco),
+    ("voc", Format::Voc),
+    ("yolo", Format::Yolo),
+    ("masks", Format::Masks),
     ("archive", Format::Folder),
     ("tar", Format::Folder),
     ("zip", Format::Folder),
@@ -185,7 +210,8 @@ impl FromStr for Format {
     fn from_str(text: &str) -> Result<Self> {
         let found = FORMAT_NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
         found.map(|&(_, format)| format).filter(|&format| format != Self::Rows).ok_or_else(|| {
-            let names = "folder, class-folders, table, webdataset, tfrecord, parquet or extracted";
+            let names = "folder, class-folders, table, webdataset, tfrecord, parquet, extracted, coco, \
+                         voc, yolo or masks";
             Error::Misuse(format!("{text:?} is no format; give {names}"))
         })
     }

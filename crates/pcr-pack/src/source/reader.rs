@@ -7,7 +7,9 @@ use tempfile::TempDir;
 
 use crate::error::Result;
 use crate::sample::item::Item;
+use crate::source::annotations::Annotated;
 use crate::source::archive::Archive;
+use crate::source::categories::Categories;
 use crate::source::metadata::Metadata;
 use crate::source::options::{Format, Options};
 use crate::source::rows::{self, Rows};
@@ -39,6 +41,7 @@ pub(super) enum Kind {
     TfRecord { is_gzip: bool },
     Parquet,
     Rows(Rows),
+    Annotated(Box<Annotated>),
 }
 
 impl Reader {
@@ -50,6 +53,7 @@ impl Reader {
             Kind::Table(table) => vec![table.evidence()],
             Kind::Metadata(metadata) => vec![metadata.table.evidence()],
             Kind::Archive(archive) => archive.evidence(),
+            Kind::Annotated(annotated) => vec![annotated.evidence(path)],
             Kind::TfRecord { .. } => vec![format!("{shown} is a TFRecord file")],
             Kind::Parquet => vec![format!("{shown} is a Parquet file with a column of bytes")],
         };
@@ -73,6 +77,7 @@ impl Reader {
             Kind::TfRecord { .. } => Format::TfRecord,
             Kind::Parquet => Format::Parquet,
             Kind::Rows(_) => Format::Rows,
+            Kind::Annotated(annotated) => annotated.format,
         }
     }
 
@@ -86,6 +91,11 @@ impl Reader {
             Kind::Metadata(metadata) => Some(&metadata.table),
             _ => None,
         }
+    }
+
+    pub fn categories(&self) -> Option<&Categories> {
+        let Kind::Annotated(annotated) = &self.kind else { return None };
+        Some(&annotated.categories)
     }
 
     pub fn splits(&self, options: &Options) -> Result<Vec<String>> {
@@ -113,6 +123,7 @@ impl Reader {
             Kind::TfRecord { is_gzip } => tfrecord::read(&self.path, *is_gzip, options, sink),
             Kind::Parquet => parquet::read(&self.path, options, sink),
             Kind::Rows(source) => rows::read(source, options, sink),
+            Kind::Annotated(annotated) => annotated.read(&self.path, options, sink),
         }
     }
 }

@@ -3,10 +3,12 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::error::{Context, Error, Result};
 use crate::sample::item::{Data, Input, Item, Label};
 use crate::sample::key::key_hash;
+use crate::source::categories::Numbering;
 use crate::source::labels::audit::Audit;
 use crate::source::labels::choice::Choice;
 use crate::source::options::Options;
@@ -38,6 +40,8 @@ pub(crate) struct Sink {
     pub(super) loads_files: bool,
     /// The image and label columns of the first reader that has any.
     pub(super) columns: Option<(String, Option<String>)>,
+    /// The class numbers of all readers' categories.
+    pub(super) numbering: Arc<Numbering>,
 }
 
 /// The reader that is putting items.
@@ -72,6 +76,7 @@ impl Sink {
             has_lists: false,
             loads_files: false,
             columns: None,
+            numbering: Arc::default(),
         }
     }
 

@@ -134,15 +134,19 @@ def pack(
     file_column: str | Iterable[str] = (),
     key_prefix: str | Iterable[str] = (),
     prefix_keys: bool = False,
+    masks: Location | None = None,
+    clip_boxes: bool = False,
+    stored_frame: bool = False,
 ) -> PackSummary:
     """Packs images into a dataset, as `pcr pack` does.
 
     It warns of rejected files, of images that it re-encoded, and of labels that may be wrong.
 
     Args:
-        source: A folder, a table, an archive, a TFRecord or a Parquet file; or several; or a brace
-            pattern. Or a Hugging Face `datasets.Dataset`, a torchvision `ImageFolder`, or a
-            dictionary of those by split. Their files are packed as they are, without transforms.
+        source: A folder, a table, an archive, a TFRecord, a Parquet file, a COCO file or YOLO's
+            data.yaml; or several; or a brace pattern. Or a Hugging Face `datasets.Dataset`, a
+            torchvision `ImageFolder`, or a dictionary of those by split. Their files are packed
+            as they are, without transforms.
         output: The folder or URL to write.
         ladder: "adaptive" (the default), "spectral", "libjpeg", or a jpegtran scan script.
         train_size: The side of the crops that training will take. The default is 224.
@@ -165,12 +169,13 @@ def pack(
         image_column: The column that holds the images. The default finds it.
         label_column: The same, for the labels. Other columns become fields.
         no_labels: Give the samples no labels, and keep every column as a field.
-        root: Where a table's paths start, or several such folders. The default is the table's.
+        root: Where the paths in a table or COCO file start, or several such folders. The default
+            is its own folder.
         extension: What to add to a table's bare ids.
         encoding: The encoding of a table that is neither UTF-8 nor UTF-16.
         exact_labels: Take labels that differ only in letter case or the like for two classes.
-        format: "folder", "class-folders", "table", "webdataset", "tfrecord", "parquet" or
-            "extracted". The default finds it.
+        format: "folder", "class-folders", "table", "webdataset", "tfrecord", "parquet",
+            "extracted", "coco", "voc", "yolo" or "masks". The default finds it.
         dry_run: Write nothing. The summary's "source" tells how the source is understood.
         split_names: Make each source a split, with these names in the same order.
         split_column: Make a split of each value in this column of a table.
@@ -187,6 +192,9 @@ def pack(
         file_column: Columns whose files are packed as bytes, each as "NAME" or "NAME=FOLDER".
         key_prefix: Text to put before the keys: one for each source, or one for all.
         prefix_keys: Put the name of its shard or source before each key.
+        masks: The folder of masks for a folder of images. The default finds it.
+        clip_boxes: Clip a box that lies outside its image, rather than reject the image.
+        stored_frame: The annotations are of the images as stored, before their EXIF orientation.
 
     Raises:
         PackError: The source cannot be used, or too much of it was rejected.

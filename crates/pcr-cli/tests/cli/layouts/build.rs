@@ -230,3 +230,7 @@ pub fn tfrecord(image: &str, label: &str, labels: &[&[u8]]) -> Vec<u8> {
 pub fn ints(values: &[i64]) -> Value {
     Value::Ints(values.to_vec().into())
 }
+
+pub fn rows(width: u32, values: &[f64]) -> Value {
+    Value::Floats(pcr_format::List::rows(values.into(), width).unwrap())
+}

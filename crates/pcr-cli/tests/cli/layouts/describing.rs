@@ -28,7 +28,7 @@ fn every_run_describes_its_source_and_a_dry_run_does_no_more() {
         json!([0, 2, true])
     );
     assert_eq!(source["samples"][0], json!({"split": null, "key": "cat/0.jpg", "label": "cat"}));
-    assert_eq!(scratch.pcr("pack src --format coco --dry-run").status, 2);
+    assert_eq!(scratch.pcr("pack src --format lmdb --dry-run").status, 2);
 }
 
 #[test]

@@ -65,7 +65,7 @@ fn a_wrapping_folder_is_no_class_unless_the_user_says_so() {
 #[test]
 fn folders_that_are_no_classes_stop_the_run() {
     for (folders, words, source) in [
-        ("images masks", "named for holding images", "src/images"),
+        ("images depth", "named for holding images", "src/images"),
         ("a/train a/test b/train b/test", "holds the splits", "src/a"),
         ("train night", "named like a split", "src/train src/night --split-names train,night"),
         (". again", "holds the other classes again", "src/again"),
@@ -194,7 +194,7 @@ fn one_metadata_table_may_serve_splits_class_folders_or_an_archive() {
 }
 
 #[test]
-fn detection_datasets_stop_under_their_own_names() {
+fn the_images_of_a_detection_dataset_can_be_packed_alone() {
     let scratch = Scratch::new();
     for split in ["train", "valid"] {
         scratch.images(&format!("a/{split}/images/p.jpg b/images/{split}/p.jpg"));
@@ -204,18 +204,9 @@ fn detection_datasets_stop_under_their_own_names() {
     }
     scratch.put("a.zip", zip("train/images/p.jpg train/labels/p.txt=0 valid/images/p.jpg"));
     for source in ["a", "b", "a.zip"] {
-        let ran = scratch.stops(source, "a YOLO export");
-        scratch.follow(&ran, source, "--format folder");
+        scratch.pack(&format!("{source} --format folder")).ok();
         assert_eq!(scratch.splits(), "train:1 valid:1");
         assert_eq!(scratch.labelled("out/valid"), "p.jpg=-");
-    }
-    scratch.images("voc/JPEGImages/p.jpg");
-    scratch.put("voc/Annotations/p.xml", "<annotation/>");
-    scratch.follow(&scratch.stops("voc", "Pascal VOC"), "voc", "--format folder");
-    let coco = serde_json::json!({"images": [{"id": 0, "file_name": "voc/JPEGImages/p.jpg"}], "annotations": []});
-    for text in [format!("{coco}"), format!("{coco:#}")] {
-        scratch.put("val.json", text);
-        scratch.stops("val.json", "COCO JSON");
     }
 }
 

@@ -28,7 +28,7 @@ fn classes_that_hold_the_same_folders_give_a_warning() {
 fn folders_of_pieces_masks_or_all_images_are_no_classes() {
     for (images, words) in [
         ("src/images_1/a.jpg src/images_2/b.jpg", "numbered like pieces"),
-        ("src/image/a.jpg src/mask/a.jpg", "named for holding images"),
+        ("src/image/a.jpg src/mask/b.jpg", "named for holding images"),
         ("src/aligned/a.jpg src/aligned/b.jpg", "would be the only class"),
     ] {
         let scratch = Scratch::new();

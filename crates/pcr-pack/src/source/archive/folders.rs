@@ -15,7 +15,7 @@ use crate::source::sink::Sink;
 use crate::source::splits::split_word;
 use crate::source::tree::layout::{self, Part};
 use crate::source::tree::listing::Tree;
-use crate::source::tree::objections;
+use crate::source::tree::{annotated, objections};
 
 pub(super) struct Folders {
     parts: Vec<Part>,
@@ -23,7 +23,7 @@ pub(super) struct Folders {
     own_class: String,
     warning: Option<String>,
     pub evidence: Vec<String>,
-    /// Whether a metadata table in it has the labels or fields.
+    /// Whether a metadata table or annotations in it have the labels or fields.
     pub needs_table: bool,
 }
 
@@ -32,6 +32,19 @@ impl Folders {
         let name = tree.root.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let stem = strip_ending(&name, &TAR_ENDINGS).or(strip_ending(&name, &["zip"]));
         let (stem, has_images) = (stem.unwrap_or(&name), tree.has_images());
+        if options
+            .format
+            .map_or_else(|| annotated::is_likely(&mut tree), |f| Ok(f.is_annotated()))?
+        {
+            let (own_class, evidence) = Default::default();
+            return Ok(Self {
+                parts: Vec::new(),
+                own_class,
+                warning: None,
+                evidence,
+                needs_table: true,
+            });
+        }
         if !has_images {
             tree.count_all_folders();
         }

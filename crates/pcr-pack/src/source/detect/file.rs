@@ -13,7 +13,6 @@ use crate::source::options::{Format, Options};
 use crate::source::reader::{Kind, Reader};
 use crate::source::table::Table;
 use crate::source::tfrecord;
-use crate::source::tree::annotated;
 
 const GZIP_MAGIC: &[u8] = b"\x1F\x8B";
 
@@ -31,6 +30,7 @@ impl Container {
         match self {
             Self::Archive(_) => {
                 matches!(format, Format::Folder | Format::ClassFolders | Format::WebDataset)
+                    || format.is_annotated()
             }
             Self::TfRecord { .. } => format == Format::TfRecord,
             Self::Parquet => matches!(format, Format::Parquet | Format::Table),
@@ -44,7 +44,7 @@ pub(super) fn container(path: &Path, options: &Options) -> Result<Option<Contain
     Ok(match options.format {
         None => found,
         Some(format) if found.is_some_and(|found| found.fits(format)) => found,
-        Some(Format::Table) => None,
+        Some(format) if format == Format::Table || format.is_annotated() => None,
         Some(Format::TfRecord) => Some(Container::TfRecord { is_gzip }),
         Some(Format::Parquet) => Some(Container::Parquet),
         Some(Format::Extracted) => {
@@ -100,15 +100,12 @@ pub(super) fn sniff(path: &Path) -> Result<(Option<Container>, bool)> {
 }
 
 pub(super) fn table(path: &Path, is_parquet: bool, options: &Options) -> Result<Reader> {
-    if options.format.is_none() && !is_parquet {
-        annotated::refuse_file(path)?;
-    }
     Ok(Reader::new(path, Kind::Table(Table::open(path, is_parquet, false, options)?.into())))
 }
 
-/// For an archive whose metadata table cannot be read where it is.
+/// For an archive whose metadata table or annotations cannot be read where they are.
 pub(super) fn refuse_packed_table(archive: &Path) -> Error {
-    let cause = "a metadata table in it describes its images; unpack it first, or pass \
+    let cause = "a metadata table or annotations in it describe its images; unpack it first, or pass \
                  `format=\"folder\"` for the images alone";
     Error::in_source(archive, cause)
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::error::{Error, Result};
 use crate::layout::is_dataset_folder;
 use crate::sample::item::Item;
-use crate::source::detect::shards;
+use crate::source::detect::{annotated, shards};
 use crate::source::extracted;
 use crate::source::metadata::Metadata;
 use crate::source::names::{are_numbered_pieces, is_generic_folder};
@@ -20,6 +20,10 @@ pub(super) fn readers(root: &Path, options: &Options) -> Result<Vec<Reader>> {
     if is_dataset_folder(root) {
         return Err(Error::in_source(root, "this is a packed dataset; give the folder of images"));
     }
+    let mut tree = Tree::on_disk(root);
+    if let Some(readers) = annotated::of_folder(&mut tree, options)? {
+        return Ok(readers);
+    }
     if let Some(readers) = self_described(root, true, options)? {
         return Ok(readers);
     }
@@ -32,7 +36,6 @@ pub(super) fn readers(root: &Path, options: &Options) -> Result<Vec<Reader>> {
             format!("it holds no files of the format {format}; leave out `format`"),
         ));
     }
-    let mut tree = Tree::on_disk(root);
     let own_name = std::path::absolute(root)
         .ok()
         .and_then(|root| Some(root.file_name()?.to_string_lossy().into_owned()));

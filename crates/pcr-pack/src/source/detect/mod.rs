@@ -3,6 +3,7 @@
 //! A new kind of file is recognised in `file`, and a new layout of folders in `folder`. Each gives a
 //! [`Reader`] its evidence. Nothing here reads more than it needs to decide.
 
+mod annotated;
 mod file;
 mod folder;
 mod shards;
@@ -60,6 +61,8 @@ pub(super) fn readers(sources: &[&Path], options: &Options) -> Result<Vec<Reader
                     vec![reader]
                 }
             }
+        } else if let Some(readers) = annotated::of_file(path, options)? {
+            readers
         } else {
             vec![file::table(path, false, options)?]
         };
@@ -93,6 +96,7 @@ pub(super) fn readers(sources: &[&Path], options: &Options) -> Result<Vec<Reader
     let mut readers: Vec<_> = found.into_iter().map(|(_, reader)| reader).collect();
     warn_of_merging(&names, &mut readers, options)?;
     require_columns(&readers, options)?;
+    require_annotations(&readers, options)?;
     Ok(readers)
 }
 
@@ -149,4 +153,30 @@ fn require_columns(readers: &[Reader], options: &Options) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// Refuses the options that would have no effect: those for annotations, or those for columns.
+fn require_annotations(readers: &[Reader], options: &Options) -> Result<()> {
+    let Some(first) = readers.first() else { return Ok(()) };
+    let is_annotated = |reader: &Reader| reader.format().is_annotated();
+    let classifies =
+        |reader: &Reader| reader.categories().is_some_and(|c| c.of_images && !c.of_boxes);
+    let given = [("clip_boxes", options.clip_boxes), ("stored_frame", options.stored_frame)];
+    let unused =
+        if options.masks.is_some() && !matches!(first.format(), Format::Masks | Format::Voc) {
+            Some("masks")
+        } else if readers.iter().all(is_annotated) {
+            let is_used = |name: &str| name == "multi_label" && readers.iter().any(classifies);
+            options.needs_columns().filter(|name| !is_used(name))
+        } else {
+            let unused = given.into_iter().find_map(|(name, is_set)| is_set.then_some(name));
+            unused.filter(|_| !readers.iter().any(is_annotated))
+        };
+    unused.map_or(Ok(()), |name| {
+        let cause = format!(
+            "its format is {}, which has no use for `{name}`; leave that out",
+            first.format()
+        );
+        Err(Error::in_source(&first.path, cause))
+    })
 }

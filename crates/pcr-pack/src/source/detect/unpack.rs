@@ -1,5 +1,5 @@
-//! An archive that has a metadata table is unpacked into a temporary folder, since a table's rows name
-//! their files in any order, and an archive gives them in one.
+//! An archive that has a metadata table or annotations is unpacked into a temporary folder, since those
+//! name their files in any order, and an archive gives them in one.
 
 use std::fs;
 use std::path::{Component, Path};

@@ -6,7 +6,6 @@ use crate::error::Result;
 use crate::source::names::{is_generic_folder, is_images_folder, some_of};
 use crate::source::options::{Format, Options};
 use crate::source::splits::{is_plain_split, is_split_name, split_folders, split_word};
-use crate::source::tree::annotated;
 use crate::source::tree::listing::Tree;
 
 /// A README's pictures may lie beside a dataset's folders.
@@ -97,9 +96,6 @@ impl Finder<'_> {
     /// Goes down through folders that have nothing beside them.
     fn unwrap(&mut self, mut folder: String, is_wrapper: &dyn Fn(&str) -> bool) -> Result<String> {
         for _ in 0..MAX_WRAPPERS {
-            if self.options.format.is_none() {
-                annotated::refuse_folder(self.tree, &folder)?;
-            }
             let Some(only) = self.only_folder(&folder)? else { break };
             let (images, inner) = (self.tree.list(&folder)?.images, format!("{folder}{only}/"));
             let has_folders = !self.tree.list(&inner)?.folders.is_empty();

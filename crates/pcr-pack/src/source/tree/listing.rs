@@ -11,6 +11,7 @@ use crate::layout::is_dataset_folder;
 use crate::source::names::{
     escape, has_image_extension, is_clutter, is_document, is_metadata_table, split_key,
 };
+use crate::source::roles::is_mask_name;
 
 /// Enough of a folder's documents to tell what they are for.
 const MAX_DOCUMENTS: usize = 256;
@@ -22,6 +23,8 @@ pub(in crate::source) struct Listing {
     pub imageless: BTreeSet<String>,
     /// How many files may be images.
     pub images: usize,
+    /// How many of those are named as masks.
+    pub masks: usize,
     pub documents: Vec<String>,
 }
 
@@ -32,6 +35,7 @@ impl Listing {
 
     fn add_file(&mut self, name: &str, is_image: bool) {
         self.images += usize::from(is_image);
+        self.masks += usize::from(is_mask_name(name));
         let is_special = is_metadata_table(name) || name.ends_with(".coco.json");
         if is_document(name) && self.documents.len() < MAX_DOCUMENTS * (1 + usize::from(is_special))
         {
