@@ -3,6 +3,7 @@
 use pcr_format::{Field, Manifest};
 use serde::Serialize;
 
+use crate::exactness;
 use crate::location::Location;
 use crate::terminal::{say, say_json};
 use crate::units::{bytes, counted};
@@ -38,8 +39,12 @@ struct Info<'a> {
     fields: Vec<FieldInfo<'a>>,
     max_side: Option<u32>,
     background: Option<[u8; 3]>,
+    window: Option<(u16, u16)>,
     records: usize,
     reencoded: u64,
+    lossy: u64,
+    originals: u64,
+    original_bytes: u64,
     source_bytes: u64,
     dataset_bytes: u64,
     ladder: &'a str,
@@ -71,8 +76,12 @@ impl<'a> Info<'a> {
             fields: manifest.fields().iter().map(field).collect(),
             max_side: manifest.packing().max_side,
             background: manifest.packing().background,
+            window: manifest.packing().window,
             records: manifest.records().len(),
             reencoded: manifest.reencoded(),
+            lossy: manifest.lossy(),
+            originals: manifest.originals(),
+            original_bytes: manifest.original_bytes(),
             source_bytes: manifest.source_bytes(),
             dataset_bytes: manifest.dataset_bytes(),
             ladder: &manifest.packing().ladder,
@@ -101,12 +110,19 @@ fn say_overview(manifest: &Manifest) -> anyhow::Result<()> {
         ("id", manifest.id().to_string()),
         ("samples", manifest.samples().to_string()),
         ("re-encoded", manifest.reencoded().to_string()),
+        ("originals", exactness::originals(manifest)),
+        ("full", exactness::full(manifest)),
         ("classes", names),
         ("fields", fields.reduce(|a, b| format!("{a}, {b}")).unwrap_or("none".into())),
         ("size", size),
         ("ladder", format!("{}, for {}-pixel crops", packing.ladder, packing.train_size)),
     ];
-    facts.into_iter().try_for_each(|(name, value)| say(format_args!("{name:<12}{value}")))
+    let window =
+        packing.window.map(|(low, high)| ("window", format!("{low} to {high}, of 16 bits")));
+    facts
+        .into_iter()
+        .chain(window)
+        .try_for_each(|(name, value)| say(format_args!("{name:<12}{value}")))
 }
 
 fn say_levels(manifest: &Manifest) -> anyhow::Result<()> {

@@ -3,6 +3,7 @@
 mod bench;
 mod demo;
 mod description;
+mod exactness;
 mod extract;
 mod flags;
 mod info;

@@ -12,7 +12,7 @@ use crate::source::SourceArgs;
 use crate::summary::{PackFailure, PackSummary};
 use crate::terminal::{note, say, say_json};
 use crate::units::{bytes, counted, parse_bytes};
-use crate::{description, flags};
+use crate::{description, exactness, flags};
 
 /// Pack images into a dataset
 #[derive(clap::Args)]
@@ -46,7 +46,10 @@ pub struct Args {
     /// The seed of the shuffle that gives samples their ids [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Shrink images that have a longer side to this. That is lossy
+    /// Whether the dataset can give the source files back, bit for bit [default: keep]
+    #[arg(long, value_name = "keep|drop")]
+    originals: Option<pcr_pack::Originals>,
+    /// Shrink images that have a longer side to this. That is lossy, and implies --originals drop
     #[arg(long, value_name = "PIXELS", value_parser = clap::value_parser!(u32).range(1..=65_500))]
     max_side: Option<u32>,
     /// Lay transparent images over white, black, gray, RRGGBB or R,G,B [default: drop alpha]
@@ -67,6 +70,9 @@ pub struct Args {
     /// Scale images of over 8 bits a channel to 8, rather than reject them
     #[arg(long = "allow-16-bit")]
     allow_16_bit: bool,
+    /// Accept 16-bit images, and scale this range of their values to 8 bits
+    #[arg(long, value_name = "LOW,HIGH")]
+    window: Option<pcr_pack::Window>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -187,6 +193,8 @@ fn packer(args: &Args) -> pcr_pack::Result<Packer> {
     }
     packer = args.train_size.into_iter().fold(packer, Packer::train_size);
     packer = args.seed.into_iter().fold(packer, Packer::seed);
+    packer = args.originals.into_iter().fold(packer, Packer::originals);
+    packer = args.window.into_iter().fold(packer, Packer::window);
     packer = args.max_side.into_iter().fold(packer, Packer::max_side);
     packer = args.background.into_iter().fold(packer, Packer::background);
     Ok(args.part.into_iter().fold(packer, Packer::part))
@@ -226,16 +234,25 @@ fn say_summary(summary: &Summary) -> anyhow::Result<()> {
         share(dataset),
         share(manifest.level_bytes(manifest.standard_level())),
     ))?;
+    say(format_args!("Originals: {}", exactness::originals(manifest)))?;
+    let trailing = match manifest.originals() == manifest.samples() {
+        true => "had data after the end of the image, which only the original keeps",
+        false => "had data after the end of the image, which was left out",
+    };
     let remarks = [
-        (manifest.reencoded(), "re-encoded as JPEG, which is lossy"),
-        (summary.shrunk, "shrunk by --max-side, which is lossy; boxes and masks are not scaled"),
+        (
+            manifest.reencoded() - manifest.lossy(),
+            "kept whole, and exact at `full`; the lower levels are re-encoded as JPEG",
+        ),
+        (manifest.lossy(), "re-encoded as JPEG, which is lossy"),
+        (summary.shrunk, "shrunk by --max-side, which is lossy"),
         (
             summary.dropped_transparency,
             "had transparency, which was dropped; --background white fills it",
         ),
         (summary.kept, "kept from an earlier run's records"),
         (summary.already_packed, "passed over, since the dataset has the same sample"),
-        (summary.trailing_data, "had data after the end of the image, which was left out"),
+        (summary.trailing_data, trailing),
         (summary.rejected.len() as u64, "rejected"),
     ];
     for (count, remark) in remarks.into_iter().filter(|&(count, _)| count > 0) {

@@ -9,9 +9,9 @@ use pcr_report::{MAX_EXAMPLES, MAX_SIZE, Report, Survey};
 
 use crate::info::level_names;
 use crate::location::Location;
-use crate::output;
 use crate::terminal::{say, say_json};
 use crate::units::{bytes, counted};
+use crate::{exactness, output};
 
 const HTML: &[&str] = &["html", "htm"];
 
@@ -104,6 +104,8 @@ fn say_levels(report: &Report, manifest: &Manifest) -> anyhow::Result<()> {
         ))?;
     }
     say("")?;
+    say(format_args!("Originals: {}", exactness::originals(manifest)))?;
+    say(format_args!("Full: {}", exactness::full(manifest)))?;
     say(format_args!(
         "Level {} is the lowest whose mean MS-SSIM reaches {}, on {} at {} pixels",
         report.lowest_passing_level,

@@ -17,6 +17,9 @@ use crate::{
 /// A quarter of the mappings that Linux gives a process by default.
 const MAX_KEPT_MAPS: usize = 16_384;
 
+const MISSING: &str =
+    "it is missing (if the dataset was edited or packed again since it was opened, open it again)";
+
 /// A local dataset. Opening reads only the manifest; each record is mapped on first use, and no file stays open.
 ///
 /// A record that is truncated while it is mapped, as by `cp` over the dataset, kills the process with
@@ -145,7 +148,7 @@ impl Dataset {
         let path = self.path.join(record.name());
         let map = match File::open(&path).and_then(|file| crate::map::map(&file)) {
             Err(cause) if cause.kind() == NotFound => {
-                return Err(self.blame(Error::damaged(record.name(), "it is missing")));
+                return Err(self.blame(Error::damaged(record.name(), MISSING)));
             }
             result => result.map_err(|cause| Error::io(&path, cause))?,
         };

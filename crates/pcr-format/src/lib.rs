@@ -47,6 +47,7 @@ mod level;
 mod manifest;
 mod manifest_bytes;
 mod map;
+mod originals;
 mod record;
 mod wire;
 mod writer;

@@ -283,8 +283,17 @@ impl Manifest {
     }
 
     /// The bytes to read for every sample up to `level`, the records' heads included.
+    ///
+    /// The last level reads [`Record::full_bytes`], which for kept PNGs may be less than the one below.
     pub fn level_bytes(&self, level: u8) -> u64 {
-        self.records.iter().map(|record| record.level_end(level)).sum()
+        (0..self.records.len()).map(|record| self.record_level_bytes(record, level)).sum()
+    }
+
+    /// The same, for the record at this position.
+    #[doc(hidden)]
+    pub fn record_level_bytes(&self, record: usize, level: u8) -> u64 {
+        let record = &self.records[record];
+        if level >= self.levels() { record.full_bytes() } else { record.level_end(level) }
     }
 
     /// The size of all records and of the manifest.
@@ -300,6 +309,17 @@ impl Manifest {
     /// The bytes that are spent on giving the source files back. It is 0 if the dataset holds no originals.
     pub fn original_bytes(&self) -> u64 {
         self.records.iter().map(Record::original_bytes).sum()
+    }
+
+    /// How many samples' source files can be given back bit for bit.
+    pub fn originals(&self) -> u64 {
+        self.records.iter().map(|record| u64::from(record.originals.kept)).sum()
+    }
+
+    /// How many samples are lossy at `full`: those that were re-encoded, and have no original.
+    pub fn lossy(&self) -> u64 {
+        let lossy = |record: &Record| record.reencoded.saturating_sub(record.originals.whole);
+        self.records.iter().map(|record| u64::from(lossy(record))).sum()
     }
 
     /// How many samples were re-encoded, so that even their last level is lossy.

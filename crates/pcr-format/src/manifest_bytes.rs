@@ -1,9 +1,12 @@
 //! The manifest as a file: a header, tagged sections, and one checksum over all of it.
 
+use std::collections::HashMap;
+
 use crate::checksum::{crc32c, matches};
 use crate::header::Header;
 use crate::history::Edit;
 use crate::manifest::UnknownSection;
+use crate::originals::Originals;
 use crate::wire::{Reader, put_text};
 use crate::{
     Digest, Error, FORMAT_VERSION, FieldType, MANIFEST_NAME, Manifest, Packing, Part,
@@ -21,6 +24,7 @@ const FIELDS: [u8; 4] = *b"FLDS";
 const MAX_SIDE: [u8; 4] = *b"SIDE";
 const BACKGROUND: [u8; 4] = *b"BACK";
 const WINDOW: [u8; 4] = *b"WIND";
+const ORIGINALS: [u8; 4] = *b"ORIG";
 const HISTORY: [u8; 4] = *b"HIST";
 
 impl Manifest {
@@ -30,7 +34,7 @@ impl Manifest {
         let id = Digest(reader.array()?);
         let (mut packing, mut classes, mut records, mut part) = (None, None, None, None);
         let (mut fields, mut max_side, mut background, mut window) = (None, None, None, None);
-        let (mut history, mut unknown) = (None, Vec::new());
+        let (mut history, mut originals, mut unknown) = (None, None, Vec::new());
         while !reader.rest.is_empty() {
             let (tag, flags, len) = (reader.array()?, reader.u32()?, reader.u64()?);
             let body = &mut Reader { file: MANIFEST_NAME, rest: reader.take(len)? };
@@ -43,6 +47,7 @@ impl Manifest {
                 MAX_SIDE => max_side.replace(body.u32()?).is_some(),
                 BACKGROUND => background.replace(body.array()?).is_some(),
                 WINDOW => window.replace((body.u16()?, body.u16()?)).is_some(),
+                ORIGINALS => originals.replace(read_list(body, Originals::read_row)?).is_some(),
                 HISTORY => history.replace(read_list(body, Edit::parse)?).is_some(),
                 _ if flags & MUST_UNDERSTAND == 0 => {
                     unknown.push(UnknownSection { tag, flags, body: body.rest.into() });
@@ -58,9 +63,17 @@ impl Manifest {
                 return Err(reader.damaged(format!("section {tag} is repeated or too long")));
             }
         }
-        let (Some(packing), Some(classes), Some(records)) = (packing, classes, records) else {
+        let (Some(packing), Some(classes), Some(mut records)) = (packing, classes, records) else {
             return Err(reader.damaged("a section is missing"));
         };
+        // A writer that does not know the section may have kept rows of records that are gone.
+        let originals = HashMap::<_, _>::from_iter(originals.unwrap_or_default());
+        for record in &mut records {
+            record.originals = originals.get(&record.digest).copied().unwrap_or(record.originals);
+            if originals.contains_key(&record.digest) && !record.originals.fits(record) {
+                return Err(reader.damaged("it counts more originals than a record can hold"));
+            }
+        }
         let packing = Packing { max_side, background, window, ..packing };
         let mut manifest = Self::new(packing, classes, records)
             .and_then(|plain| plain.with_fields(fields.unwrap_or_default()))
@@ -109,6 +122,10 @@ impl Manifest {
             put_section(&mut out, WINDOW, 0, |out| {
                 out.extend([low, high].map(u16::to_le_bytes).as_flattened());
             });
+        }
+        let originals = Originals::rows(self.records());
+        if !originals.is_empty() {
+            put_section(&mut out, ORIGINALS, 0, |out| out.extend(originals));
         }
         if !self.history.is_empty() {
             put_section(&mut out, HISTORY, 0, |out| {
@@ -197,12 +214,7 @@ fn put_record(out: &mut Vec<u8>, record: &Record) {
 }
 
 fn read_record(reader: &mut Reader<'_>) -> Result<Record> {
-    Ok(Record {
-        name: reader.text()?.into(),
-        digest: Digest(reader.array()?),
-        run: reader.u32()?,
-        reencoded: reader.u32()?,
-        source_bytes: reader.u64()?,
-        header: Header::parse(reader)?,
-    })
+    let (name, digest) = (reader.text()?.into(), Digest(reader.array()?));
+    let (run, reencoded, source_bytes) = (reader.u32()?, reader.u32()?, reader.u64()?);
+    Ok(Record { name, run, ..Record::new(Header::parse(reader)?, digest, reencoded, source_bytes) })
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::checksum::matches;
 use crate::header::Header;
+use crate::originals::Originals;
 use crate::wire::Reader;
 use crate::{Digest, Entry, Error, Result, Section};
 
@@ -17,12 +18,21 @@ pub struct Record {
     pub(crate) run: u32,
     pub(crate) reencoded: u32,
     pub(crate) source_bytes: u64,
+    pub(crate) originals: Originals,
     pub(crate) header: Header,
 }
 
 impl Record {
     pub(crate) fn new(header: Header, digest: Digest, reencoded: u32, source_bytes: u64) -> Self {
-        Self { name: Self::name_for(digest), digest, run: 0, reencoded, source_bytes, header }
+        Self {
+            name: Self::name_for(digest),
+            digest,
+            run: 0,
+            reencoded,
+            source_bytes,
+            originals: Originals::implied(&header, reencoded),
+            header,
+        }
     }
 
     /// The name that a new record with this digest gets.
@@ -40,7 +50,7 @@ impl Record {
     pub fn from_file(name: &str, bytes: &[u8]) -> Result<Self> {
         let header = Header::parse(&mut Reader { file: name, rest: bytes })?;
         let mut record = Self { name: name.into(), ..Self::new(header, Digest::of(bytes), 0, 0) };
-        record.reencoded = record.check_contents(bytes)?;
+        (record.reencoded, record.originals) = record.check_contents(bytes)?;
         Ok(record)
     }
 
@@ -112,6 +122,13 @@ impl Record {
         ranges.iter().map(|range| range.end - range.start).sum()
     }
 
+    /// The bytes to read for every sample at `full`, the head included. A sample that has a piece of
+    /// [`Section::Original`] needs that instead of its levels.
+    pub fn full_bytes(&self) -> u64 {
+        let whole = self.section_range(Section::Original);
+        self.level_end(u8::MAX) - self.originals.replaced_bytes + (whole.end - whole.start)
+    }
+
     /// The bytes that [`entry`](Self::entry) needs for all of `slots`.
     #[inline]
     pub fn index_range(&self, slots: Range<u32>) -> Range<u64> {
@@ -170,11 +187,11 @@ impl Record {
         Err(Error::damaged(&self.name, "its digest differs from the manifest's"))
     }
 
-    /// Returns the number of re-encoded samples.
-    fn check_contents(&self, bytes: &[u8]) -> Result<u32> {
+    /// Returns the number of re-encoded samples, and what is kept of their sources.
+    fn check_contents(&self, bytes: &[u8]) -> Result<(u32, Originals)> {
         self.check_len(bytes.len() as u64)?;
         self.check_header(bytes)?;
-        let mut reencoded = 0;
+        let (mut reencoded, mut originals) = (0, Originals::default());
         for slot in 0..self.samples() {
             let entry = self.entry(slot, bytes, 0)?;
             entry.key(bytes, 0)?;
@@ -183,8 +200,10 @@ impl Record {
                 entry.column_piece(column, bytes, 0)?;
             }
             reencoded += u32::from(entry.is_reencoded());
+            let sections = self.header.sections.iter().filter_map(|extent| extent.tag.section());
+            originals.add(sections.map(|s| (s, entry.range(s).end - entry.range(s).start)));
         }
-        Ok(reencoded)
+        Ok((reencoded, originals))
     }
 
     /// The part of `bytes`, which start at `offset`, that is `range` of the record.

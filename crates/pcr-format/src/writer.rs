@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use crate::checksum::crc32c;
 use crate::entry::{Facts, encode_facts, entry_check, entry_len};
 use crate::header::{Header, Tag, header_len};
+use crate::originals::Originals;
 use crate::{Digest, Error, MAX_FIELD_BYTES, MAX_FIELDS, Record, Result, Section, Value};
 
 /// The longest key, in bytes of UTF-8.
@@ -170,6 +171,7 @@ pub struct RecordWriter {
     /// [`SINGLE_SECTIONS`], the levels, and then as many fields as any sample has had.
     columns: Vec<Column>,
     reencoded: u32,
+    originals: Originals,
     source_bytes: u64,
 }
 
@@ -179,7 +181,14 @@ impl RecordWriter {
         let sections = SINGLE_SECTIONS.into_iter().chain((1..=levels).map(Section::Level));
         let columns =
             sections.map(|section| Column { section, bytes: vec![], cells: vec![] }).collect();
-        Self { levels, facts: vec![], columns, reencoded: 0, source_bytes: 0 }
+        Self {
+            levels,
+            facts: vec![],
+            columns,
+            reencoded: 0,
+            originals: Originals::default(),
+            source_bytes: 0,
+        }
     }
 
     /// Adds a sample. After an error the record is as it was.
@@ -205,6 +214,8 @@ impl RecordWriter {
             column.cells.push([column.bytes.len() as u32, crc32c(piece)]);
         }
         self.facts.push(encode_facts(sample));
+        let sections = self.columns.iter().map(|column| column.section);
+        self.originals.add(sections.map(|s| (s, sample.piece(s, &encoded).len() as u64)));
         self.reencoded += u32::from(sample.reencoded);
         self.source_bytes = self.source_bytes.saturating_add(sample.source_bytes);
         Ok(())
@@ -242,6 +253,7 @@ impl RecordWriter {
         out.flush()?;
         let digest = Digest(hasher.finalize().into());
         let record = Record::new(header, digest, self.reencoded, self.source_bytes);
+        let record = Record { originals: self.originals, ..record };
         self.clear();
         Ok(record)
     }
@@ -253,7 +265,7 @@ impl RecordWriter {
             column.bytes.clear();
             column.cells.clear();
         }
-        (self.reencoded, self.source_bytes) = (0, 0);
+        (self.reencoded, self.originals, self.source_bytes) = Default::default();
     }
 
     /// An empty section gets no column, which keeps the index of tiny images small.

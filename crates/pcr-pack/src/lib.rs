@@ -48,13 +48,14 @@ mod fault_tests;
 
 pub use check::compare::{Comparison, Difference, compare, compare_store};
 pub use check::duplicates::Duplicate;
-pub use check::verify::{verify, verify_store};
+pub use check::verify::{verify, verify_originals, verify_store};
 pub use error::{Error, Rejection, Result};
-pub use extract::{Extraction, Renamed, extract, extract_store};
+pub use extract::{Extraction, Renamed, extract, extract_originals, extract_store};
 pub use image::background::Background;
 #[doc(hidden)]
 pub use image::frame::upright_size;
 pub use image::mask::encode_mask;
+pub use image::originals::{Originals, Window};
 pub use merge::merge;
 pub use pack::packer::Packer;
 pub use pack::rejections::OnError;

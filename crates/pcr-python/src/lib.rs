@@ -10,6 +10,7 @@ mod detection_steps;
 mod epoch;
 mod error;
 mod exchange;
+mod extract;
 mod loader;
 mod options;
 mod pack;
@@ -39,6 +40,9 @@ mod _native {
         policy::Probe, policy::Tuner, transform::check_step, transform::output_sizes,
         writer::Writer,
     };
+
+    #[pymodule_export]
+    use crate::extract::extract;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

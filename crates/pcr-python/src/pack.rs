@@ -74,6 +74,8 @@ pub fn packer(output: PathBuf, options: &Options<'_>) -> PyResult<Packer> {
         .with(Packer::classes, options.get("classes")?)
         .with(Packer::max_side, options.get("max_side")?)
         .with(Packer::background, options.parsed::<pcr_pack::Background>("background")?)
+        .with(Packer::window, options.parsed::<pcr_pack::Window>("window")?)
+        .with(Packer::originals, options.parsed("originals")?)
         .with(Packer::part, options.parsed("part")?)
         .with(Packer::storage_options, options.storage("storage_options")?)
         .with(Packer::output_storage_options, options.storage("output_storage_options")?)

@@ -70,7 +70,7 @@ def test_a_hugging_face_dataset_is_checked_and_tells_of_reencoding(tmp_path):
     with pytest.raises(pcrecords.PackError, match="count the rows.*`label_column`"):
         pcrecords.pack(source, tmp_path / "a")
     with pytest.warns(UserWarning, match="12 of the dataset's images are re-encoded"):
-        pcrecords.pack(source, tmp_path / "a", label_column="label")
+        pcrecords.pack(source, tmp_path / "a", label_column="label", originals="drop")
     with pytest.raises(ValueError, match="image_column"):
         pcrecords.pack(source.remove_columns("image"), tmp_path / "b")
     with pytest.raises(TypeError, match="holds a int"):

@@ -12,8 +12,14 @@ pub struct Report {
     pub id: String,
     /// The samples in the dataset.
     pub samples: u64,
-    /// How many of them were re-encoded, and so are lossy even at the last level.
+    /// How many of them have levels that were re-encoded as JPEG.
     pub reencoded: u64,
+    /// How many of those have no original either, and so are lossy even at the last level.
+    pub lossy: u64,
+    /// How many samples' source files can be given back bit for bit.
+    pub originals: u64,
+    /// The bytes that the dataset spends on that.
+    pub original_bytes: u64,
     /// The size of their source files.
     pub source_bytes: u64,
     /// The ladder's name.

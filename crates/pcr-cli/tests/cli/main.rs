@@ -7,6 +7,7 @@ mod extracting;
 mod layouts;
 mod limits;
 mod loading;
+mod originals;
 mod packing;
 mod parts;
 mod planning;

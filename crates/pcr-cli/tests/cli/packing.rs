@@ -25,7 +25,8 @@ fn the_summary_and_info_count_the_real_bytes() {
     assert_eq!([&info["samples"], &info["standard_level"]], [7, 5]);
     assert_eq!(info["classes"], json!(["cat", "dog"]));
     let manifest = fs::read(scratch.path("out/manifest.pcr")).unwrap().len();
-    assert_eq!(info["levels"][9], json!({"level": 10, "bytes": total("out") - manifest}));
+    let unread = manifest + info["original_bytes"].as_u64().unwrap() as usize;
+    assert_eq!(info["levels"][9], json!({"level": 10, "bytes": total("out") - unread}));
     assert!(scratch.pcr("info out").ok().out.contains("2: cat, dog"));
 }
 
@@ -86,7 +87,10 @@ fn pack_info_and_verify_count_the_reencoded_files() {
     });
     assert_eq!(scratch.pcr("pack src -o out --json").json()["reencoded"], 5);
     assert_eq!(scratch.pcr("info out --json").json()["reencoded"], 5);
-    assert!(scratch.pcr("verify out --against src").ok().out.contains("1 identical, 5 re-encoded"));
+    assert!(scratch.pcr("verify out --against src").ok().out.contains("6 identical, 0 re-encoded"));
+    scratch.pcr("pack src -o lossy --originals drop").ok();
+    let verdict = scratch.pcr("verify lossy --against src");
+    assert!(verdict.ok().out.contains("0 identical, 1 with the same coefficients, 5 re-encoded"));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use pcr_format::Dataset;
 use pcr_jpeg::{Ladder, Transcoder};
 use pcr_store::Store;
 
-use crate::check::comparer::Comparer;
+use crate::check::comparer::{Comparer, Match};
 use crate::check::download::Download;
 use crate::check::reader::{SampleReader, store_of};
 use crate::error::{Rejection, Result};
@@ -27,8 +27,14 @@ use crate::sample::values;
 pub struct Comparison {
     /// Samples with their source's coefficients, metadata, label and fields.
     pub identical: u64,
-    /// Lossy samples that equal what their source re-encodes to.
+    /// Samples whose levels equal what their source re-encodes to.
     pub reencoded: u64,
+    /// Those of both kinds whose original is their source file, bit for bit.
+    pub same_bytes: u64,
+    /// Those without an original of the same bytes whose levels were re-encoded.
+    pub only_reencoded: u64,
+    /// The keys of the samples whose original is another file than their source, of the same image.
+    pub other_originals: Vec<String>,
     /// Files that the dataset lacks because they cannot be packed.
     pub rejected: Vec<Rejection>,
     /// Everything else.
@@ -46,7 +52,7 @@ pub struct Difference {
 }
 
 enum Finding {
-    Same { reencoded: bool },
+    Same { key: String, found: Match, reencoded: bool },
     Rejected(Rejection),
     Different(Difference),
 }
@@ -120,8 +126,15 @@ fn compare_local(
         |transcoder, input| finding(&comparer, transcoder, &converter, input),
         |finding| {
             match finding {
-                Finding::Same { reencoded: false } => comparison.identical += 1,
-                Finding::Same { reencoded: true } => comparison.reencoded += 1,
+                Finding::Same { key, found, reencoded } => {
+                    comparison.identical += u64::from(!reencoded);
+                    comparison.reencoded += u64::from(reencoded);
+                    comparison.same_bytes += u64::from(found == Match::Bytes);
+                    comparison.only_reencoded += u64::from(reencoded && found != Match::Bytes);
+                    comparison
+                        .other_originals
+                        .extend((found == Match::OtherOriginal).then_some(key));
+                }
                 Finding::Rejected(rejection) => comparison.rejected.push(rejection),
                 Finding::Different(difference) => comparison.differences.push(difference),
             }
@@ -147,10 +160,12 @@ fn finding(
     let key = input.key.clone();
     let reason = if let Some(id) = comparer.find(&key) {
         let sample = comparer.sample(id)?;
-        let Some(reason) = comparer.difference(transcoder, converter, &sample, input)? else {
-            return Ok(Finding::Same { reencoded: sample.is_reencoded });
-        };
-        reason
+        match comparer.compare(transcoder, converter, &sample, input)? {
+            Ok(found) => {
+                return Ok(Finding::Same { key, found, reencoded: sample.image.is_reencoded });
+            }
+            Err(reason) => reason,
+        }
     } else {
         // A 16-bit image that is absent shows that those were not allowed.
         let packs = load(input.data)?.and_then(|file| {

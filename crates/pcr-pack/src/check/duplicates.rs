@@ -34,7 +34,7 @@ pub(crate) fn find(reader: SampleReader<'_>, first_new: u64) -> Result<Vec<Dupli
     outlines.sort_unstable();
     let read = |id| {
         let sample = reader.sample(id, levels)?;
-        Ok((*blake3::hash(&sample.jpeg(&[])).as_bytes(), id, sample.key, sample.label))
+        Ok((*blake3::hash(&sample.image.jpeg(&[])).as_bytes(), id, sample.key, sample.label))
     };
     let mut duplicates = Vec::new();
     let spans_append =

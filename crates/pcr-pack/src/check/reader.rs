@@ -3,33 +3,32 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use pcr_format::{Dataset, Entry, Field, Manifest, Section, Value, assemble_jpeg};
+use pcr_format::{Dataset, Entry, Field, Manifest, Record, Section, Value};
+use pcr_jpeg::Transcoder;
 use pcr_store::{Bytes, Cancel, Request, Store};
 
 use crate::error::{Error, Result};
+use crate::sample::stored::Stored;
 
 /// A sample as a dataset holds it, up to some level.
 pub(crate) struct StoredSample<'a> {
     pub key: String,
     pub label: Option<i64>,
-    pub is_reencoded: bool,
-    /// One piece for each level.
-    pub levels: Vec<Bytes>,
-    pub metadata: Bytes,
+    #[expect(dead_code, reason = "only a dataset that is a source needs it")]
+    pub source_position: u64,
+    pub image: Stored,
     pub fields: Vec<(&'a Field, Value)>,
-}
-
-impl StoredSample<'_> {
-    /// A JPEG file of the levels, with these metadata segments.
-    pub fn jpeg(&self, metadata: &[u8]) -> Vec<u8> {
-        assemble_jpeg(&self.levels.iter().map(|piece| &piece[..]).collect::<Vec<_>>(), metadata)
-    }
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct SampleReader<'a> {
     store: &'a dyn Store,
+    reads_originals: bool,
 }
+
+/// The sections that are read for every sample, in the order that they are taken.
+const ALWAYS: [Section; 3] = [Section::Key, Section::SourceSize, Section::Metadata];
+const ORIGINALS: [Section; 2] = [Section::Original, Section::Rebuild];
 
 /// The store of a dataset that is already open.
 pub(crate) fn store_of(dataset: &Dataset) -> Result<Arc<dyn Store>> {
@@ -67,7 +66,12 @@ pub(crate) fn read_one(
 
 impl<'a> SampleReader<'a> {
     pub fn new(store: &'a dyn Store) -> Self {
-        Self { store }
+        Self { store, reads_originals: false }
+    }
+
+    /// A reader whose samples come with their originals.
+    pub fn with_originals(self) -> Self {
+        Self { reads_originals: true, ..self }
     }
 
     pub fn manifest(self) -> &'a Manifest {
@@ -99,30 +103,55 @@ impl<'a> SampleReader<'a> {
         Ok(())
     }
 
-    /// Gives `visit` every sample up to `level`, with its id. Each record takes two large reads.
-    pub fn for_each_sample(
-        self,
-        level: u8,
-        mut visit: impl FnMut(u64, StoredSample<'a>) -> Result<()>,
-    ) -> Result<()> {
-        for (position, record) in self.manifest().records().iter().enumerate() {
-            // Metadata and large fields lie after the last level.
-            let tail_start = record.level_end(u8::MAX);
-            let ranges = [0..record.level_end(level), tail_start..record.file_len()];
-            let parts = read(self.store, position, &ranges)?;
-            self.blame(record.check_header(&parts[0]))?;
-            let cut = |range: &Range<u64>| match range.start.checked_sub(tail_start) {
-                _ if range.is_empty() => Bytes::new(),
-                Some(start) => parts[1].slice(start as usize..(range.end - tail_start) as usize),
-                None => parts[0].slice(range.start as usize..range.end as usize),
-            };
-            for (slot, id) in (0..).zip(self.manifest().ids(position)) {
-                let entry = self.blame(record.entry(slot, &parts[0], 0))?;
-                let pieces = self.ranges(&entry, level).iter().map(cut).collect();
-                visit(id, self.blame(self.assemble(&entry, level, pieces))?)?;
+    /// Every sample up to `level`, with its id. Each record takes two large reads, when it is reached.
+    pub fn samples(self, level: u8) -> impl Iterator<Item = Result<(u64, StoredSample<'a>)>> {
+        (0..self.manifest().records().len()).flat_map(move |position| {
+            match self.record(position, level) {
+                Ok(samples) => self.manifest().ids(position).zip(samples).map(Ok).collect(),
+                Err(error) => vec![Err(error)],
             }
-        }
-        Ok(())
+        })
+    }
+
+    /// The samples of the record at `position` in the manifest, up to `level`.
+    pub fn record(self, position: usize, level: u8) -> Result<Vec<StoredSample<'a>>> {
+        let record = &self.manifest().records()[position];
+        // Metadata and large fields lie after the last level, and originals after those.
+        let tail_start = record.level_end(u8::MAX);
+        let tail_end = match self.reads_originals {
+            true => record.file_len(),
+            false => record.section_range(Section::Original).start,
+        };
+        let parts =
+            read(self.store, position, &[0..record.level_end(level), tail_start..tail_end])?;
+        self.blame(record.check_header(&parts[0]))?;
+        let cut = |range: &Range<u64>| match range.start.checked_sub(tail_start) {
+            _ if range.is_empty() => Bytes::new(),
+            Some(start) => parts[1].slice(start as usize..(range.end - tail_start) as usize),
+            None => parts[0].slice(range.start as usize..range.end as usize),
+        };
+        let sample = |slot| {
+            let entry = record.entry(slot, &parts[0], 0)?;
+            self.assemble(
+                record,
+                &entry,
+                level,
+                self.ranges(&entry, level).iter().map(cut).collect(),
+            )
+        };
+        self.blame((0..record.samples()).map(sample).collect())
+    }
+
+    /// The source file of the sample `id`, if it was kept. `sample` has all levels and its original.
+    pub fn original(
+        self,
+        transcoder: &mut Transcoder,
+        id: u64,
+        sample: &StoredSample<'_>,
+    ) -> Result<Option<Vec<u8>>> {
+        let record = &self.manifest().records()[self.manifest().locate(id)?.0];
+        let original = sample.image.original(transcoder);
+        self.blame(original.map_err(|error| not_rebuilt(record, &sample.key, &error)))
     }
 
     /// One sample up to `level`, in a small read for each of its pieces.
@@ -133,18 +162,20 @@ impl<'a> SampleReader<'a> {
         let index = read_one(self.store, position, range.clone())?;
         let entry = self.blame(record.entry(slot, &index, range.start))?;
         let pieces = read(self.store, position, &self.ranges(&entry, level))?;
-        self.blame(self.assemble(&entry, level, pieces))
+        self.blame(self.assemble(record, &entry, level, pieces))
     }
 
     /// Where a sample's pieces lie, in the order that [`assemble`](Self::assemble) takes them.
     fn ranges(self, entry: &Entry<'_>, level: u8) -> Vec<Range<u64>> {
         let fields = self.manifest().fields().iter().map(Field::section);
-        let sections = [Section::Key, Section::Metadata].into_iter().chain(fields);
+        let originals = ORIGINALS.into_iter().filter(|_| self.reads_originals);
+        let sections = ALWAYS.into_iter().chain(fields).chain(originals);
         sections.chain((1..=level).map(Section::Level)).map(|s| entry.range(s)).collect()
     }
 
     fn assemble(
         self,
+        record: &Record,
         entry: &Entry<'_>,
         level: u8,
         pieces: Vec<Bytes>,
@@ -152,6 +183,7 @@ impl<'a> SampleReader<'a> {
         let mut pieces = pieces.into_iter();
         let mut next = || pieces.next().unwrap_or_default();
         let key = entry.key(&next(), entry.range(Section::Key).start)?.into();
+        let source_size = entry.source_size(&next(), entry.range(Section::SourceSize).start)?;
         let metadata = next();
         entry.check(Section::Metadata, &metadata)?;
         let mut fields = Vec::new();
@@ -159,17 +191,57 @@ impl<'a> SampleReader<'a> {
             let value = entry.field(field, &next(), entry.range(field.section()).start)?;
             fields.extend(value.map(|value| (field, value)));
         }
-        let checked = |level| {
+        let mut checked = |section| {
             let piece = next();
-            entry.check(Section::Level(level), &piece).map(|()| piece)
+            entry.check(section, &piece).map(|()| piece)
         };
-        let levels = (1..=level).map(checked).collect::<pcr_format::Result<_>>()?;
-        let (label, is_reencoded) = (entry.label(), entry.is_reencoded());
-        Ok(StoredSample { key, label, is_reencoded, levels, metadata, fields })
+        let [whole, rebuild] = ORIGINALS
+            .map(|kept| if self.reads_originals { checked(kept) } else { Ok(Bytes::new()) });
+        let levels = (1..=level).map(Section::Level).map(checked).collect::<Result<_, _>>()?;
+        let ((width, height), is_reencoded) = (entry.size(), entry.is_reencoded());
+        let fits_exactly = self.manifest().packing().max_side == Some(width.max(height));
+        let image = Stored {
+            levels,
+            metadata,
+            whole: whole?,
+            rebuild: rebuild?,
+            is_reencoded,
+            had_trailing_data: entry.had_trailing_data(),
+            source_size,
+            is_size_lost: is_reencoded && fits_exactly && source_size.is_none(),
+            source_bytes: source_share(record, entry),
+            order_offset: 0,
+        };
+        let (label, source_position) = (entry.label(), entry.source_position());
+        Ok(StoredSample { key, label, source_position, image, fields })
     }
 
     /// Puts the dataset's folder or URL before the name of the record at fault.
     fn blame<T>(self, result: pcr_format::Result<T>) -> Result<T> {
         Ok(result.map_err(|error| error.within(self.store.location()))?)
     }
+}
+
+/// A sample's share of its record's source bytes, by the length of its first level. The shares add up
+/// to the record's total.
+fn source_share(record: &Record, entry: &Entry<'_>) -> u64 {
+    let (all, own) = (record.section_range(Section::Level(1)), entry.range(Section::Level(1)));
+    let total = u128::from(record.source_bytes());
+    let up_to =
+        |end: u64| total * u128::from(end - all.start) / u128::from(all.end - all.start).max(1);
+    (up_to(own.end) - up_to(own.start)) as u64
+}
+
+/// The error for an original that does not come back as it was packed.
+pub(crate) fn not_rebuilt(
+    record: &Record,
+    key: &str,
+    error: &pcr_jpeg::Error,
+) -> pcr_format::Error {
+    let cause = match error {
+        pcr_jpeg::Error::Corrupt(cause) => (*cause).into(),
+        other => other.to_string(),
+    };
+    let cause = format!("its sample {key:?} cannot be given back: {cause}");
+    pcr_format::Error::Damaged { file: record.name().into(), cause }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::num::NonZero;
 
 use pcr_format::Packing;
+use pcr_image::Rendering;
 use pcr_jpeg::{Ladder, Transcoded, Transcoder};
 
 use crate::error::Verdict;
@@ -22,7 +23,8 @@ pub(crate) struct Converted<'a> {
     pub image: Transcoded,
     /// The JPEG that was transcoded: the source itself, unless that had to be re-encoded.
     pub jpeg: Cow<'a, [u8]>,
-    pub is_shrunk: bool,
+    /// The width and height before shrinking, if the image was shrunk.
+    pub shrunk_from: Option<(u32, u32)>,
     pub dropped_transparency: bool,
 }
 
@@ -34,15 +36,16 @@ impl Converted<'_> {
 
 pub(crate) struct Converter {
     ladder: Ladder,
-    max_side: Option<u32>,
-    background: Option<[u8; 3]>,
+    pub max_side: Option<u32>,
+    pub rendering: Rendering,
     budget: PixelBudget,
 }
 
 impl Converter {
     pub fn new(ladder: Ladder, packing: &Packing, threads: Option<NonZero<usize>>) -> Self {
         let budget = PixelBudget::new(PIXELS_PER_THREAD * thread_count(threads) as u64);
-        Self { ladder, max_side: packing.max_side, background: packing.background, budget }
+        let rendering = Rendering { background: packing.background, window: packing.window };
+        Self { ladder, max_side: packing.max_side, rendering, budget }
     }
 
     /// Runs `work` on `file` once memory allows, with a transcoder that suits its size.
@@ -74,7 +77,8 @@ impl Converter {
         let small = shrink(&whole.jpeg, &whole.image, side).map_err(|e| e.to_string())?;
         let mut image = transcoder.transcode(&small, &self.ladder).map_err(|e| e.to_string())?;
         image.had_trailing_data = whole.image.had_trailing_data;
-        Ok(Converted { image, jpeg: Cow::Owned(small), is_shrunk: true, ..whole })
+        let shrunk_from = Some((whole.image.width, whole.image.height));
+        Ok(Converted { image, jpeg: Cow::Owned(small), shrunk_from, ..whole })
     }
 
     fn transcode<'a>(
@@ -90,16 +94,16 @@ impl Converter {
                     return Ok(Converted {
                         image,
                         jpeg,
-                        is_shrunk: false,
+                        shrunk_from: None,
                         dropped_transparency: false,
                     });
                 }
                 Err(pcr_jpeg::Error::Arithmetic) => reencode_arithmetic(file)?,
                 Err(error) => return Err(error.to_string()),
             },
-            Kind::Raster(format) => reencode(file, format, allow_16_bit, self.background)?,
+            Kind::Raster(format) => reencode(file, format, allow_16_bit, self.rendering)?,
         };
         let image = transcoder.transcode(&jpeg, &self.ladder).map_err(|error| error.to_string())?;
-        Ok(Converted { image, jpeg: Cow::Owned(jpeg), is_shrunk: false, dropped_transparency })
+        Ok(Converted { image, jpeg: Cow::Owned(jpeg), shrunk_from: None, dropped_transparency })
     }
 }

@@ -5,6 +5,8 @@ use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
 
+use pcr_jpeg::Transcoder;
+
 use crate::error::{Context, Result, Verdict};
 use crate::image::identify::{SIGNATURE_BYTES, identify, starts_as_image};
 use crate::sample::item::Data;
@@ -32,6 +34,10 @@ pub(crate) fn looks_like_image(path: &Path) -> Result<bool> {
 pub(crate) fn load(data: Data) -> Result<Verdict<Vec<u8>>> {
     let (path, range) = match data {
         Data::Bytes(bytes) => return Ok(Ok(bytes)),
+        Data::Stored(stored) => {
+            let original = stored.original(&mut Transcoder::default()).map_err(|e| e.to_string());
+            return Ok(original.map(|file| file.unwrap_or_else(|| stored.jpeg(&stored.metadata))));
+        }
         Data::File(path) => (path, None),
         Data::Range { path, range } => (path, Some(range)),
     };

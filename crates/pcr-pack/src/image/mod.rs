@@ -7,6 +7,7 @@ pub(crate) mod frame;
 pub(crate) mod identify;
 pub(crate) mod load;
 pub(crate) mod mask;
+pub(crate) mod originals;
 mod outline;
 mod reencode;
 mod shrink;

@@ -14,18 +14,21 @@ pub(super) fn reencode(
     file: &[u8],
     format: Format,
     allow_16_bit: bool,
-    background: Option<[u8; 3]>,
+    rendering: Rendering,
 ) -> Verdict<Reencoded> {
     let unreadable = |error: Error| format!("this {format} file cannot be decoded: {error}");
     let opened = guarded(|| pcr_image::open(file, format)).flatten().map_err(unreadable)?;
     let bits = opened.header.bits;
-    if bits > 8 && !allow_16_bit {
+    if bits > 8 && !allow_16_bit && (bits > 16 || rendering.window.is_none()) {
+        let window = match bits {
+            16 => "or `window` with the lowest and highest values that matter",
+            _ => "or convert it yourself",
+        };
         return Err(format!(
-            "it has {bits} bits a channel, and a dataset holds 8; pass `allow_16_bit` to scale \
-             the full range to 8 bits, or convert it yourself"
+            "it has {bits} bits a channel, and a loader gives 8; pass `allow_16_bit` to scale the \
+             full range to 8 bits, {window}"
         ));
     }
-    let rendering = Rendering { background, window: None };
     let image = guarded(|| opened.read()).flatten().map_err(unreadable)?.flatten(rendering);
     let (exif, icc) = (image.exif.as_deref(), image.icc.as_deref());
     let jpeg = encode_pixels(&image.pixels, image.width, image.height, image.format, exif, icc)

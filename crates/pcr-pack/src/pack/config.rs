@@ -5,10 +5,11 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pcr_format::Packing;
+use pcr_format::{Manifest, Packing};
 use pcr_jpeg::Ladder;
 
 use crate::error::{Error, Result};
+use crate::image::originals::Originals;
 use crate::layout::part_name;
 use crate::output::destination::Opener;
 use crate::output::opener;
@@ -36,6 +37,8 @@ pub(crate) struct Options {
     pub train_size: Option<u32>,
     pub max_side: Option<u32>,
     pub background: Option<[u8; 3]>,
+    pub window: Option<(u16, u16)>,
+    pub originals: Option<Originals>,
     pub seed: Option<u64>,
     pub classes: Vec<String>,
     pub share: Option<Share>,
@@ -51,10 +54,11 @@ pub(crate) struct Options {
 /// What the rest of the run reads.
 pub(super) struct Config {
     pub ladder: Ladder,
-    /// What the manifest says of the ladder, train size, seed, longest side and background.
+    /// What the manifest says of the ladder, train size, seed, longest side, background and window.
     pub packing: Packing,
     pub record_size: u64,
     pub allow_16_bit: bool,
+    pub keeps_originals: bool,
     pub share: Option<Share>,
     pub threads: Option<NonZero<usize>>,
     pub rejections: RejectionPolicy,
@@ -80,6 +84,8 @@ impl Options {
             train_size: None,
             max_side: None,
             background: None,
+            window: None,
+            originals: None,
             seed: None,
             classes: Vec::new(),
             share: None,
@@ -114,6 +120,8 @@ impl Options {
             "the ladder was made for another size than `train_size`; give only one of the two"
         } else if self.max_side.is_some_and(|side| !(1..=MAX_SIDE).contains(&side)) {
             "the longest side must be from 1 to 65,500 pixels"
+        } else if self.window.is_some_and(|(low, high)| low >= high) {
+            "the window's first value must be below its second"
         } else if self.append && (self.overwrite || self.share.is_some()) {
             "an append can neither overwrite nor be divided into parts"
         } else {
@@ -122,8 +130,23 @@ impl Options {
         Err(Error::Misuse(cause.into()))
     }
 
-    /// `old` describes the dataset to append to.
-    pub(super) fn resolve(&self, old: Option<&Packing>) -> Result<Config> {
+    /// Takes what was not given from the `packing` of a dataset that is a source.
+    pub(super) fn inherit(&mut self, packing: &Packing) -> Result<()> {
+        if self.ladder.is_none() {
+            self.ladder = Some(LadderChoice::of(packing)?);
+        }
+        self.train_size = self.train_size().or(Some(packing.train_size));
+        self.seed = self.seed.or(Some(packing.seed));
+        self.max_side = self.max_side.or(packing.max_side);
+        self.background = self.background.or(packing.background);
+        self.window = self.window.or(packing.window);
+        Ok(())
+    }
+
+    /// `old` is the dataset to append to.
+    pub(super) fn resolve(&self, old: Option<&Manifest>) -> Result<Config> {
+        let had_none = old.is_some_and(|old| old.samples() > 0 && old.originals() == 0);
+        let old = old.map(Manifest::packing);
         let train_size = self.train_size().or(old.map(|old| old.train_size));
         let train_size = train_size.unwrap_or(DEFAULT_TRAIN_SIZE);
         let choice = match (&self.ladder, old) {
@@ -142,14 +165,33 @@ impl Options {
         packing.seed = self.seed.or(old.map(|old| old.seed)).unwrap_or(0);
         packing.max_side = self.max_side.or(old.and_then(|old| old.max_side));
         packing.background = self.background.or(old.and_then(|old| old.background));
+        packing.window = self.window.or(old.and_then(|old| old.window));
         if old.is_some_and(|old| *old != packing) {
             let cause = "the dataset has another ladder, train size, seed or longest side, or another \
-                         background; leave those options out to append with its own";
+                         background or window; leave those options out to append with its own";
             return Err(Error::Misuse(cause.into()));
         }
+        let keeps_originals = match (self.originals, packing.max_side) {
+            (Some(Originals::Keep), Some(_)) => {
+                let cause = "a dataset whose images are shrunk to `max_side` holds no originals; \
+                             leave out `originals=\"keep\"`, or pack the images at their full size";
+                return Err(Error::Misuse(cause.into()));
+            }
+            (Some(given), _) => given == Originals::Keep,
+            (None, max_side) => max_side.is_none() && !had_none,
+        };
         let Self { record_size, allow_16_bit, share, threads, on_error, reword, .. } = *self;
         let rejections = RejectionPolicy { on_error, reword };
-        Ok(Config { ladder, packing, record_size, allow_16_bit, share, threads, rejections })
+        Ok(Config {
+            ladder,
+            packing,
+            record_size,
+            allow_16_bit,
+            keeps_originals,
+            share,
+            threads,
+            rejections,
+        })
     }
 
     fn train_size(&self) -> Option<u32> {
@@ -172,6 +214,7 @@ impl Config {
         let Self {
             record_size,
             allow_16_bit,
+            keeps_originals,
             // The manifest has these.
             ladder: _,
             packing: _,
@@ -180,7 +223,8 @@ impl Config {
             threads: _,
             rejections: _,
         } = self;
-        let options = format!("{} {record_size} {allow_16_bit}", env!("CARGO_PKG_VERSION"));
+        let version = env!("CARGO_PKG_VERSION");
+        let options = format!("{version} {record_size} {allow_16_bit} {keeps_originals}");
         blake3::Hasher::new().update(options.as_bytes()).update(manifest).finalize()
     }
 

@@ -9,6 +9,7 @@ use pcr_store::{Cancel, Options as StorageOptions};
 
 use crate::error::Result;
 use crate::image::background::Background;
+use crate::image::originals::{Originals, Window};
 use crate::pack::config::{LadderChoice, Options};
 use crate::pack::describe::describe;
 use crate::pack::pin::Origin;
@@ -92,7 +93,21 @@ impl Packer {
         self
     }
 
-    /// Shrinks each image that has a longer side to this many pixels, which is lossy.
+    /// Accepts 16-bit images, and scales this range of their values to 8 bits.
+    pub fn window(mut self, window: impl Into<Window>) -> Self {
+        self.options.window = Some(window.into().0);
+        self
+    }
+
+    /// Whether to store what gives each source file back bit for bit. The default is to keep them,
+    /// unless images are [shrunk](Self::max_side), or the dataset being appended to holds none.
+    pub fn originals(mut self, originals: Originals) -> Self {
+        self.options.originals = Some(originals);
+        self
+    }
+
+    /// Shrinks each image that has a longer side to this many pixels, which is lossy. The dataset then
+    /// holds no originals, but records each shrunk image's size.
     pub fn max_side(mut self, max_side: u32) -> Self {
         self.options.max_side = Some(max_side);
         self

@@ -79,9 +79,9 @@ impl Records<'_> {
         swap_for_empty: impl Fn(RecordWriter, Mark) -> Result<RecordWriter>,
         watcher: &mut dyn Watcher,
     ) -> Result<()> {
-        let Config { threads, record_size, allow_16_bit, .. } = *self.config;
+        let Config { threads, record_size, .. } = *self.config;
         let converter = Converter::new(self.config.ladder.clone(), &self.config.packing, threads);
-        let worker = Worker::new(converter, allow_16_bit, self.schema, self.old)?;
+        let worker = Worker::new(converter, self.config, self.schema, self.old)?;
         let (mut mark, mut writer) = (resumed.mark, RecordWriter::new(self.config.packing.levels));
         // What the kept records left out is tried again, which gives its reason again.
         let positions = resumed.left_out.iter().copied().chain(mark.samples..spool.len());
@@ -137,6 +137,11 @@ impl Records<'_> {
         sample.had_trailing_data = image.had_trailing_data;
         sample.source_position = outcome.source_position;
         sample.source_bytes = ready.source_bytes;
+        sample.source_size = ready.source_size;
+        match ready.is_reencoded {
+            true => sample.original = &ready.original,
+            false => sample.rebuild = &ready.original,
+        }
         outcomes.trailing_data += u64::from(image.had_trailing_data);
         outcomes.shrunk += u64::from(ready.is_shrunk);
         outcomes.dropped_transparency += u64::from(ready.dropped_transparency);

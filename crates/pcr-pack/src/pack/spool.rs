@@ -14,6 +14,7 @@ use crate::error::{Context, Result};
 use crate::pack::pin::Pin;
 use crate::sample::item::{Data, Input, Label};
 use crate::sample::stamp::Stamp;
+use crate::sample::stored::Stored;
 
 /// Sorting these is the shuffle. Equal keys end up side by side, the first in the source first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -185,6 +186,7 @@ pub(super) fn encode(out: &mut impl Write, input: &Input, source_position: u64) 
             put(b'f', path.as_os_str().as_encoded_bytes())?;
         }
         Data::Bytes(bytes) => put(b'b', bytes)?,
+        Data::Stored(stored) => put(b'd', &stored.to_bytes())?,
     }
     Ok(len)
 }
@@ -219,6 +221,11 @@ fn decode(rest: &mut &[u8]) -> io::Result<(Input, u64)> {
             (b'r', mut ends) => {
                 let range = ends.read_u64::<LE>()?..ends.read_u64::<LE>()?;
                 break Data::Range { path: path(take()?.1)?, range };
+            }
+            (b'd', bytes) => {
+                break Data::Stored(
+                    Stored::from_bytes(bytes).ok_or(io::ErrorKind::InvalidData)?.into(),
+                );
             }
             (_, bytes) => break Data::Bytes(bytes.into()),
         }

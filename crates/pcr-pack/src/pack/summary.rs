@@ -40,6 +40,7 @@ pub struct Summary {
     pub ignored: Vec<String>,
     /// Classes that have an index but no sample.
     pub empty_classes: Vec<String>,
-    /// How many files had data after their end-of-image marker, which was left out.
+    /// How many files had data after their end-of-image marker. The levels leave it out, and only
+    /// an original has it.
     pub trailing_data: u64,
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pcr_format::Manifest;
+use pcr_format::Packing;
 use pcr_store::Store;
 
 use crate::check::reader::SampleReader;
@@ -17,7 +17,7 @@ use crate::pack::schema::Survey;
 use crate::pack::spool::Spool;
 use crate::pack::summary::Summary;
 use crate::progress::Watcher;
-use crate::sample::item::{Input, Item};
+use crate::sample::item::{Data, Input, Item};
 use crate::sample::key::key_hash;
 use crate::sample::values;
 
@@ -43,6 +43,8 @@ use crate::sample::values;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Writer {
+    /// Kept to resolve them again if a source turns out to be a dataset.
+    options: Options,
     config: Config,
     /// The dataset that is being appended to.
     old: Option<Arc<dyn Store>>,
@@ -72,11 +74,12 @@ impl Writer {
         if manifest.is_some_and(|manifest| manifest.part().is_some()) {
             return Err(Error::Misuse("a part cannot be appended to; merge it first".into()));
         }
-        let config = options.resolve(manifest.map(Manifest::packing))?;
+        let config = options.resolve(manifest)?;
         let has_integers = old.as_deref().map_or(Ok(false), has_integer_labels)?;
         Ok(Self {
             survey: Survey::new(&options.classes, manifest, has_integers)?,
             spool: Spool::new(output.destination.scratch_folder())?,
+            options: options.clone(),
             config,
             old,
             origin,
@@ -103,6 +106,7 @@ impl Writer {
             Item::Classes(names) => self.survey.declare(names)?,
             Item::Categories(names) => self.survey.declare_categories(&names)?,
             Item::Rejected(rejection) => self.reject(rejection)?,
+            Item::Packing(packing) => self.inherit(&packing)?,
             Item::Ignored(key) => self.ignored.push(key),
             Item::Note(note) | Item::Warning(note) if self.notes.contains(&note) => {}
             Item::Warning(note) => {
@@ -119,6 +123,26 @@ impl Writer {
         self.prepare(watcher)?.commit()
     }
 
+    /// Takes the options that were not given from a dataset among the sources.
+    fn inherit(&mut self, packing: &Packing) -> Result<()> {
+        let is_first = self.listing.samples == 0 && self.old.is_none();
+        let mut options = self.options.clone();
+        options.inherit(packing)?;
+        if is_first {
+            self.config = options.resolve(None)?;
+            return Ok(());
+        }
+        let ours = &self.config.packing;
+        if (options.background, options.window) != (ours.background, ours.window)
+            || (options.max_side.is_some() && options.max_side != ours.max_side)
+        {
+            let cause = "a dataset among the sources was packed with another `background`, `window` \
+                         or `max_side` than the samples before it; pass the one that all should have";
+            return Err(Error::Misuse(cause.into()));
+        }
+        Ok(())
+    }
+
     fn push_sample(&mut self, mut input: Input) -> Result<()> {
         if let Some(reason) = input.fields.iter().find_map(|(n, value)| values::fault(n, value)) {
             return self.reject(Rejection::new(input.key, reason));
@@ -127,7 +151,14 @@ impl Writer {
         let pin = self.config.holds(hash).then(|| self.origin.pin(&input.data)).transpose()?;
         self.survey.add_sample(&mut input, true)?;
         if let Some(pin) = pin {
-            self.spool.push(&input, &pin, hash, self.listing.samples)?;
+            let offset =
+                if let Data::Stored(stored) = &input.data { stored.order_offset } else { 0 };
+            self.spool.push(
+                &input,
+                &pin,
+                hash,
+                self.listing.samples.saturating_add_signed(offset),
+            )?;
         }
         self.listing.add_key(hash);
         if self.config.share.is_some() {

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{ExtendedColorType, ImageEncoder};
-use pcr_format::Value;
+use pcr_format::{Packing, Value};
 use pcr_jpeg::PixelFormat;
 
 use crate::error::{Error, Rejection, Result};
+use crate::sample::stored::Stored;
 
 /// One thing found in a source.
 #[derive(Clone, Debug)]
@@ -36,6 +37,9 @@ pub enum Item {
     Note(String),
     /// A note that may mean wrong labels, with the option that would change them.
     Warning(String),
+    /// How the dataset was packed whose samples follow. It settles the options that were not given.
+    #[doc(hidden)]
+    Packing(Box<Packing>),
 }
 
 impl Item {
@@ -132,6 +136,9 @@ pub enum Data {
     },
     /// The bytes themselves. They wait on the output's disk until the shuffle is known.
     Bytes(Vec<u8>),
+    /// A sample of a dataset, with all its levels and its original if it has one.
+    #[doc(hidden)]
+    Stored(Box<Stored>),
 }
 
 impl Data {

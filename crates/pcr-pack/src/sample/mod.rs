@@ -6,4 +6,5 @@ pub(crate) mod item;
 pub(crate) mod key;
 pub(crate) mod share;
 pub(crate) mod stamp;
+pub(crate) mod stored;
 pub(crate) mod values;

@@ -63,7 +63,7 @@ pub(super) fn strip_ending<'a>(name: &'a str, endings: &[&str]) -> Option<&'a st
     })
 }
 
-pub(super) fn has_image_extension(name: &str) -> bool {
+pub(crate) fn has_image_extension(name: &str) -> bool {
     strip_ending(name, &IMAGE_EXTENSIONS).is_some()
 }
 

@@ -8,6 +8,7 @@ mod fields;
 mod images;
 mod iterators;
 mod labels;
+mod originals;
 mod packing;
 mod parts;
 mod photographs;

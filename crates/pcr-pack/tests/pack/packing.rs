@@ -36,9 +36,13 @@ fn tiny_optimised_jpegs_grow_by_at_most_a_tenth() {
         assert!(file.len() < 2000);
         scratch.put(&format!("src/n01443537/n01443537_{n}.JPEG"), file);
     }
-    let manifest = scratch.pack("src", "out").unwrap().manifest;
+    let dropped = scratch.pack_with("src", "out", |p| p.originals(pcr_pack::Originals::Drop));
+    let manifest = dropped.unwrap().manifest;
     let (source, dataset) = (manifest.source_bytes() as f64, manifest.dataset_bytes() as f64);
     assert!(dataset <= 1.1 * source, "{dataset} bytes from {source}");
+    // An original adds its digest, its index column, and the source's own Huffman tables.
+    let kept = scratch.pack("src", "kept").unwrap().manifest.dataset_bytes() as f64;
+    assert!(kept <= dataset + 50.0 * 280.0, "{kept} bytes with originals, and {dataset} without");
 }
 
 #[test]

@@ -14,6 +14,7 @@ from ._batch import Batch, View
 from ._dataset import Dataset
 from ._epoch import Epoch
 from ._errors import DatasetError, PackError, SampleError
+from ._extract import ExtractSummary, extract
 from ._loader import Loader
 from ._mapped import MappedLoader
 from ._pack import PackSummary, pack
@@ -30,6 +31,7 @@ __all__ = [
     "Dataset",
     "DatasetError",
     "Epoch",
+    "ExtractSummary",
     "Letterbox",
     "Loader",
     "MappedLoader",
@@ -41,6 +43,7 @@ __all__ = [
     "ScaleJitter",
     "View",
     "Writer",
+    "extract",
     "pack",
     "policies",
     "transforms",

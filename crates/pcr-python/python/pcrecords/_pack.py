@@ -60,6 +60,9 @@ class PackSummary(_Described):
     source_bytes: int
     dataset_bytes: int
     reencoded: int
+    lossy: int
+    originals: int
+    original_bytes: int
     added: int
     kept: int
     already_packed: int
@@ -80,11 +83,11 @@ def _paths(paths: Location | Iterable[Location]) -> list[str]:
     return [os.fsdecode(path) for path in several]
 
 
-def colour_text(colour: str | Sequence[int] | None) -> str | None:
-    """A colour as the command takes it. The native module checks it."""
-    if colour is None or isinstance(colour, str):
-        return colour
-    return ",".join(map(str, colour)) if isinstance(colour, Iterable) else str(colour)
+def comma_text(numbers: str | Sequence[int] | None) -> str | None:
+    """A colour or a window as the command takes it. The native module checks it."""
+    if numbers is None or isinstance(numbers, str):
+        return numbers
+    return ",".join(map(str, numbers)) if isinstance(numbers, Iterable) else str(numbers)
 
 
 def _texts(texts: str | Iterable[str]) -> list[str]:
@@ -103,6 +106,8 @@ def pack(
     seed: int | None = None,
     overwrite: bool = False,
     allow_16_bit: bool = False,
+    window: Sequence[int] | None = None,
+    originals: Literal["keep", "drop"] | None = None,
     max_side: int | None = None,
     background: str | Sequence[int] | None = None,
     classes_from: Location | None = None,
@@ -140,7 +145,8 @@ def pack(
 ) -> PackSummary:
     """Packs images into a dataset, as `pcr pack` does.
 
-    It warns of rejected files, of images that it re-encoded, and of labels that may be wrong.
+    It warns of rejected files, of images that are lossy even at "full", and
+    of labels that may be wrong.
 
     Args:
         source: A folder, a table, an archive, a TFRecord, a Parquet file, a COCO file or YOLO's
@@ -157,7 +163,10 @@ def pack(
         seed: The seed of the shuffle that gives samples their ids. The default is 0.
         overwrite: Replace a dataset that is already there.
         allow_16_bit: Scale images of over 8 bits a channel to 8, rather than reject them.
-        max_side: Shrink images that have a longer side to this, which is lossy.
+        window: Accept 16-bit images, and scale the values from LOW to HIGH, a pair, to 8 bits.
+        originals: "keep" (the default) stores what gives each source file back bit for bit, and
+            makes a PNG or the like exact at "full". "drop" stores only the levels.
+        max_side: Shrink images that have a longer side to this. That is lossy, and drops originals.
         background: Lay transparent images over "white", "black", "gray", "#RRGGBB" or (R, G, B).
             The default drops alpha, as Pillow's `convert("RGB")` does.
         classes_from: A dataset, or a file of names, whose class numbers to use.
@@ -201,7 +210,8 @@ def pack(
         FileExistsError: The output is taken.
     """
     options = {name: value for name, value in locals().items() if name not in ("source", "output")}
-    options["root"], options["background"] = _paths(root), colour_text(background)
+    options["root"], options["background"] = _paths(root), comma_text(background)
+    options["window"] = comma_text(window)
     options["split_names"] = [name for names in _texts(split_names) for name in names.split(",")]
     options["file_column"], options["key_prefix"] = _texts(file_column), _texts(key_prefix)
     datasets = _sources.as_rows(source, image_column)
@@ -209,7 +219,7 @@ def pack(
     summary = _native.pack(paths, datasets or [], os.fsdecode(output), options)
     warn_of_losses(summary)
     # Shrunk images have a warning of their own.
-    reencoded = summary["reencoded"] - summary["shrunk"]
+    reencoded = summary["lossy"] - summary["shrunk"]
     if reencoded > 0 and summary["added"] > 0:
         warn(f"{reencoded} of the dataset's images are re-encoded as JPEG, which is lossy")
     return summary

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _fields, _native
 from ._errors import warn
-from ._pack import PackSummary, colour_text, warn_of_losses
+from ._pack import PackSummary, comma_text, warn_of_losses
 from ._types import Bytes, Location, StorageOptions
 
 
@@ -47,6 +47,8 @@ class Writer:
         seed: int | None = None,
         overwrite: bool = False,
         allow_16_bit: bool = False,
+        window: Sequence[int] | None = None,
+        originals: Literal["keep", "drop"] | None = None,
         max_side: int | None = None,
         background: str | Sequence[int] | None = None,
         classes_from: Location | None = None,
@@ -56,7 +58,8 @@ class Writer:
     ) -> None:
         options = dict(locals())
         del options["self"], options["output"]
-        options["background"] = colour_text(background)
+        options["background"] = comma_text(background)
+        options["window"] = comma_text(window)
         if classes is not None and classes_from is not None:
             raise ValueError("give `classes` or `classes_from`, and not both")
         self._native = _native.Writer(_absolute(os.fsdecode(output)), options)
@@ -85,7 +88,7 @@ class Writer:
         Args:
             key: Its name, which is unique in the dataset.
             image: An image file's bytes; its path; or a PIL image or an H×W or H×W×3 uint8 array,
-                which are encoded as JPEG and so flagged as lossy. A file that was just written is
+                which are stored as a PNG file is, and so are exact at "full". A file that was just written is
                 copied at once, so its path can be used again. An older one is read by `finish`,
                 which fails if it has changed.
             label: A class name or an integer.
@@ -113,7 +116,7 @@ class Writer:
         if self._decoded_jpegs:
             warn(
                 f"{self._decoded_jpegs} of the images were JPEGs that Pillow had opened, and are "
-                "re-encoded, which is lossy; add each file's bytes or path instead"
+                "re-encoded, which is larger or lossy; add each file's bytes or path instead"
             )
         return self.summary
 

@@ -61,6 +61,19 @@ fn summary(report: &Report) -> Markup {
             "Samples: " (grouped(report.samples)) " · Re-encoded: " (grouped(report.reencoded))
             " · Ladder: " bdi { (visible(&report.ladder)) }
         }
+        p.quiet {
+            @if report.originals == 0 {
+                "The dataset holds no originals."
+            } @else {
+                "Originals kept bit for bit: " (grouped(report.originals)) ", at "
+                (grouped(report.original_bytes / report.originals)) " bytes each."
+            }
+            @if report.lossy == 0 {
+                " Full is exact for every sample."
+            } @else {
+                " Samples that are lossy even at full: " (grouped(report.lossy)) "."
+            }
+        }
         @if let Some(chosen) = chosen {
             p.verdict {
                 strong { "Level " (chosen.level) }
