@@ -36,6 +36,19 @@ fn originals_are_kept_by_default_and_every_command_says_so() {
 }
 
 #[test]
+fn the_report_compares_levels_with_the_original() {
+    let scratch = Scratch::new();
+    scratch.put("src/a.png", encoded(picture(0, 90), ImageFormat::Png));
+    let [kept, dropped] = ["keep", "drop"].map(|originals| {
+        scratch.pcr(&format!("pack src -o {originals} --originals {originals}")).ok();
+        scratch.pcr(&format!("report {originals} --json --size 64")).json()["levels"].take()
+    });
+    // An image this small is whole in level 1, so only the re-encoding loses anything.
+    assert!(dropped[4]["psnr"].is_null() && kept[5]["psnr"].is_null());
+    assert!((40.0..60.0).contains(&kept[4]["psnr"].as_f64().unwrap()), "{kept}");
+}
+
+#[test]
 fn a_dataset_without_originals_says_so() {
     let scratch = pets();
     scratch.pcr("pack src -o out --max-side 30 --originals keep").fails_with("--max-side");

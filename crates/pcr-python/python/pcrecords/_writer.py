@@ -88,7 +88,7 @@ class Writer:
         Args:
             key: Its name, which is unique in the dataset.
             image: An image file's bytes; its path; or a PIL image or an H×W or H×W×3 uint8 array,
-                which are stored as a PNG file is, and so are exact at "full". A file that was just written is
+                which are packed as a PNG file is, exact at "full". A file that was just written is
                 copied at once, so its path can be used again. An older one is read by `finish`,
                 which fails if it has changed.
             label: A class name or an integer.
