@@ -9,7 +9,7 @@ mod venv;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-use shell::{Result, cargo, run};
+use shell::{Result, cargo, run, side_by_side};
 use venv::Venv;
 
 const USAGE: &str = "\
@@ -19,6 +19,8 @@ cargo xtask python [ARGS]   only the Python package: mypy, then pytest with thes
 cargo xtask compat          check that programs written for the last release still work;
                             needs cargo-semver-checks
 cargo xtask fuzz [SECONDS]  run each fuzz target for that long (default 10); needs cargo-fuzz
+cargo xtask fuzz --quick    build the targets with little optimisation, and run each on its seeds
+                            and for two seconds more
 
 Tests on real images need PCR_TEST_DATA, and say when they are skipped.";
 
@@ -27,10 +29,14 @@ fn main() -> ExitCode {
     let result = match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["test"] => test(),
         ["lint"] => Venv::prepare().and_then(|venv| lint(&venv)),
-        ["python", ref args @ ..] => Venv::prepare().and_then(|venv| python::test(&venv, args)),
+        ["python", ref args @ ..] => Venv::prepare()
+            .and_then(|venv| python::install(&venv).and_then(|()| python::test(&venv, args))),
         ["compat"] => Venv::prepare().and_then(|venv| compat(&venv)),
-        ["fuzz"] => fuzz("10"),
-        ["fuzz", seconds] if seconds.parse::<u32>().is_ok_and(|s| s > 0) => fuzz(seconds),
+        ["fuzz"] => fuzz("10", "--release"),
+        ["fuzz", "--quick"] => fuzz("2", "--dev"),
+        ["fuzz", seconds] if seconds.parse::<u32>().is_ok_and(|s| s > 0) => {
+            fuzz(seconds, "--release")
+        }
         _ => {
             eprintln!("{USAGE}");
             return ExitCode::from(2);
@@ -45,19 +51,23 @@ fn main() -> ExitCode {
     )
 }
 
+/// Installing Python packages and running pytest each use one core, so cargo works beside them.
 fn test() -> Result {
     let venv = Venv::prepare()?;
-    lint(&venv)?;
-    programs()?;
-    // The Rust tests compare augmentations with torchvision and timm.
-    venv.require("pcr-python")?;
+    side_by_side(|| lint(&venv).and_then(|()| programs()), || venv.require("pcr-python"))?;
+    python::install(&venv)?;
+    let python_tests = || python::test(&venv, &[]).and_then(|()| compat::python_and_command(&venv));
+    side_by_side(|| rust_tests(&venv), python_tests)
+}
+
+/// They compare augmentations with torchvision and timm, which must be in `venv`.
+fn rust_tests(venv: &Venv) -> Result {
     for targets in ["--all-targets", "--doc"] {
         let mut tests = cargo(&["test", "--workspace", "--no-fail-fast", targets]);
         shell::pass_test_data(&mut tests)?;
         run(tests.env("PCR_TEST_PYTHON", venv.python().get_program()))?;
     }
-    python::test(&venv, &[])?;
-    compat::python_and_command(&venv)
+    Ok(())
 }
 
 fn compat(venv: &Venv) -> Result {
@@ -95,7 +105,7 @@ fn programs() -> Result {
     run(program("versus-zune").arg(demo.join("images")).args(["--rounds", "1"]))
 }
 
-fn fuzz(seconds: &str) -> Result {
+fn fuzz(seconds: &str, profile: &str) -> Result {
     let fuzz = shell::root().join("fuzz");
     shell::require_cargo_tool("fuzz")?;
     run(cargo(&["clippy", "--no-default-features", "--", "-D", "warnings"]).current_dir(&fuzz))?;
@@ -106,6 +116,7 @@ fn fuzz(seconds: &str) -> Result {
         std::fs::create_dir_all(&corpus)?;
         // Sanitizers need a nightly compiler.
         let mut command = cargo(&["fuzz", "run", "--sanitizer", "none", "--codegen-units", "16"]);
+        command.arg(profile);
         command.arg(target).arg(corpus).arg(fuzz.join("seeds").join(target));
         command.args(["--", "-verbosity=0", "-print_funcs=0", "-print_final_stats=1"]);
         run(command.arg(format!("-max_total_time={seconds}")))?;

@@ -20,9 +20,8 @@ pub fn install(venv: &Venv) -> Result {
     run(venv.pip_install().args(["--no-deps", "--force-reinstall"]).arg(wheel))
 }
 
-/// Checks the types and stubs, and runs pytest with `args` on a freshly installed wheel.
+/// Checks the types and stubs, and runs pytest with `args` on the installed wheel.
 pub fn test(venv: &Venv, args: &[&str]) -> Result {
-    install(venv)?;
     run(&mut module(venv, &["mypy", "python", "../../examples", "../xtask/compat"]))?;
     run(&mut module(venv, &["mypy.stubtest", "pcrecords._native"]))?;
     let mut pytest = module(venv, &["pytest", "--quiet"]);

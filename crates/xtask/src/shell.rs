@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Instant;
 
-pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 pub fn root() -> &'static Path {
     let here = Path::new(env!("CARGO_MANIFEST_DIR"));
@@ -38,7 +39,22 @@ pub fn pass_test_data(command: &mut Command) -> Result {
     Ok(())
 }
 
-/// Shows the command, runs it, and fails unless it succeeds.
+/// Runs both to their ends, and fails if either does.
+pub fn side_by_side(
+    first: impl FnOnce() -> Result,
+    second: impl FnOnce() -> Result + Send,
+) -> Result {
+    let (first, second) = std::thread::scope(|scope| {
+        let second = scope.spawn(second);
+        (first(), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    match (first, second) {
+        (Err(first), Err(second)) => Err(format!("{first}, and {second}").into()),
+        (first, second) => first.and(second),
+    }
+}
+
+/// Shows the command, runs it, and fails unless it succeeds. It tells how long a slow one took.
 pub fn run(command: &mut Command) -> Result {
     let program = Path::new(command.get_program()).file_name().unwrap_or_default();
     let words = std::iter::once(program).chain(command.get_args());
@@ -46,7 +62,12 @@ pub fn run(command: &mut Command) -> Result {
     eprintln!("$ {line}");
     // Packages are installed uncompiled. Without a bytecode cache, each import of torch takes seconds more.
     command.env_remove("PYTHONDONTWRITEBYTECODE");
-    match command.status() {
+    let start = Instant::now();
+    let status = command.status();
+    if let seconds @ 30.. = start.elapsed().as_secs() {
+        eprintln!("`{line}` took {seconds} s");
+    }
+    match status {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => Err(format!("`{line}` failed ({status})").into()),
         Err(cause) => Err(format!("cannot run `{line}`: {cause}").into()),
