@@ -1,6 +1,7 @@
 //! The `pcr` command as a library, so that the Python package can carry it too.
 
 mod bench;
+mod copy;
 mod demo;
 mod description;
 mod exactness;
@@ -26,6 +27,8 @@ use std::ffi::OsString;
 use clap::{Parser, Subcommand};
 
 #[doc(hidden)]
+pub use copy::copy_json;
+#[doc(hidden)]
 pub use summary::{described_summary_json, summary_json};
 #[doc(hidden)]
 pub use units::parse_bytes;
@@ -49,6 +52,7 @@ enum Command {
     Demo(demo::Args),
     Pack(pack::Args),
     Merge(merge::Args),
+    Copy(copy::Args),
     Info(info::Args),
     Verify(verify::Args),
     Extract(extract::Args),
@@ -63,6 +67,7 @@ impl Command {
             Self::Demo(args) => demo::run(args),
             Self::Pack(args) => pack::run(args),
             Self::Merge(args) => merge::run(args),
+            Self::Copy(args) => copy::run(args),
             Self::Info(args) => info::run(args),
             Self::Verify(args) => verify::run(args),
             Self::Extract(args) => extract::run(args),

@@ -13,9 +13,12 @@ pub(crate) const GROUP_NAME: &str = ".pcr-group";
 /// Follows a dataset's name, in the name of its list of rejected files.
 pub(crate) const REJECTIONS_SUFFIX: &str = ".rejected.jsonl";
 
+/// Any of these shows that a folder holds a dataset, or one being written.
+pub(crate) const DATASET_MARKS: [&str; 4] = [MANIFEST_NAME, LOCK_NAME, JOURNAL_NAME, GROUP_NAME];
+
 /// Whether a folder holds a dataset, or one being written.
 pub(crate) fn is_dataset_folder(path: &Path) -> bool {
-    [MANIFEST_NAME, LOCK_NAME, JOURNAL_NAME, GROUP_NAME].iter().any(|name| path.join(name).exists())
+    DATASET_MARKS.iter().any(|name| path.join(name).exists())
 }
 
 pub(crate) fn part_name(index: u32, count: u32) -> String {

@@ -40,6 +40,7 @@ mod check;
 
 mod pack;
 
+mod copy;
 mod extract;
 mod merge;
 
@@ -49,6 +50,7 @@ mod fault_tests;
 pub use check::compare::{Comparison, Difference, compare, compare_store};
 pub use check::duplicates::Duplicate;
 pub use check::verify::{verify, verify_originals, verify_store};
+pub use copy::{Copied, Copier};
 pub use error::{Error, Rejection, Result};
 pub use extract::{Extraction, Renamed, extract, extract_originals, extract_store};
 pub use image::background::Background;

@@ -20,6 +20,8 @@ pub enum Stage {
     Extracting,
     /// Copying a remote dataset, to compare it with its source. Counts records.
     Downloading,
+    /// Copying a dataset to another place. Counts records.
+    Copying,
 }
 
 /// How far a long job has come.

@@ -5,6 +5,7 @@
 #![cfg(feature = "python")]
 
 mod batch;
+mod copy;
 mod dataset;
 mod detection_steps;
 mod epoch;
@@ -42,7 +43,7 @@ mod _native {
     };
 
     #[pymodule_export]
-    use crate::extract::extract;
+    use crate::{copy::copy, extract::extract};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -215,9 +215,9 @@ def test_one_path_may_be_added_for_frame_after_frame(tmp_path):
 
 def test_a_url_is_not_taken_for_a_folder(folder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for url in ["s3://bucket/a", Path("gs://bucket/a")]:
-        with pytest.raises(ValueError, match="only a local folder"):
+    for url in ["s3:/bucket/a", Path("gs://bucket/a")]:
+        with pytest.raises(ValueError, match="lost a slash"):
             pcrecords.Writer(url)
-        with pytest.raises(ValueError, match="only a local folder"):
+        with pytest.raises(ValueError, match="lost a slash"):
             pcrecords.pack(folder, url)
     assert not list(tmp_path.iterdir())

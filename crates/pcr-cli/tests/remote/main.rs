@@ -3,3 +3,4 @@
 mod cache;
 mod commands;
 mod support;
+mod writing;

@@ -5,10 +5,7 @@ use std::path::{Path, PathBuf};
 use pcr_format::MANIFEST_NAME;
 
 use crate::error::{Error, Result};
-use crate::layout::{
-    GROUP_NAME, REJECTIONS_SUFFIX, is_dataset_folder, is_hidden, is_part_name, is_record_name,
-};
-use crate::output::disk::list;
+use crate::layout::{GROUP_NAME, REJECTIONS_SUFFIX, is_hidden, is_part_name, is_record_name};
 use crate::source::splits::is_split_name;
 
 const HAS_DATASET: &str = "a dataset is already there; choose another folder, or pass `overwrite`";
@@ -54,21 +51,23 @@ impl Claim<'_> {
 /// Keeps a URL from being taken for a local folder with a name such as `s3:`.
 pub(crate) fn refuse_url(folder: &Path) -> Result<()> {
     let text = folder.to_string_lossy();
+    // The rest of the URL is left out of the messages, since it may hold a password or a token.
     let Some((scheme, _)) = text.split_once(":/") else { return Ok(()) };
-    if !pcr_store::is_url(folder) && !SCHEMES.iter().any(|known| known.eq_ignore_ascii_case(scheme))
-    {
+    let cause = if pcr_store::is_url(folder) {
+        format!("{scheme}:// starts a URL, and only a local folder will do here")
+    } else if SCHEMES.iter().any(|known| known.eq_ignore_ascii_case(scheme)) {
+        format!(
+            "{scheme}:/ looks like a URL that has lost a slash, as it does in Python's Path; \
+             give it as text that starts with {scheme}://"
+        )
+    } else {
         return Ok(());
-    }
-    // The rest of the URL is left out, since it may hold a password or a token.
-    Err(Error::Misuse(format!(
-        "{scheme}:// starts a URL, and only a local folder can be written to or merged; use one, \
-         and then upload its files, with {MANIFEST_NAME} last if it is a dataset"
-    )))
+    };
+    Err(Error::Misuse(cause))
 }
 
 /// A folder is free if it holds only what an interrupted run leaves, or what may be replaced.
-pub(super) fn check_free(folder: &Path, replace: Replace) -> Result<()> {
-    let names = list(folder)?;
+pub(super) fn check_free(folder: &Path, names: &[String], replace: Replace) -> Result<()> {
     let is_free = |name: &String| {
         is_hidden(name)
             || is_record_name(name)
@@ -85,14 +84,20 @@ pub(super) fn check_free(folder: &Path, replace: Replace) -> Result<()> {
 }
 
 /// A group holds parts or splits. Parts may also lie in a dataset that their merge will replace.
-pub(super) fn check_group(group: &Path, member: &Path, overwrite: bool) -> Result<()> {
-    let names = list(group)?;
+///
+/// `member` is the name in it that the run wants, and `is_dataset` tells about the others.
+pub(super) fn check_group(
+    group: &Path,
+    names: &[String],
+    member: &str,
+    overwrite: bool,
+    is_dataset: impl Fn(&str) -> bool,
+) -> Result<()> {
     let is_member = |name: &String| {
-        let is_split = is_split_name(name) && is_dataset_folder(&group.join(name));
+        let is_split = is_split_name(name) && is_dataset(name);
         is_hidden(name) || is_part_name(name) || is_split || name.ends_with(REJECTIONS_SUFFIX)
     };
-    let holds_parts = member.parent() == Some(group)
-        && member.file_name().is_some_and(|name| is_part_name(&name.to_string_lossy()));
+    let holds_parts = is_part_name(member);
     let has = |wanted: &str| names.iter().any(|name| name == wanted);
     let cause = match has(MANIFEST_NAME) {
         true if holds_parts && overwrite => return Ok(()),

@@ -1,5 +1,6 @@
 //! What a run needs from the place that it writes to.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -22,6 +23,9 @@ pub(crate) trait Destination: Send + Sync {
 
     /// A local folder for temporary files.
     fn scratch_folder(&self) -> &Path;
+
+    /// Where temporary data goes once there is too much for the scratch folder, if that is on another disk.
+    fn scratch_objects(&self) -> Option<Arc<dyn ScratchObjects>>;
 
     /// Opens the dataset that is there, which must exist.
     fn open_dataset(&self) -> Result<Arc<dyn Store>>;
@@ -67,4 +71,11 @@ pub(crate) trait Destination: Send + Sync {
 
     /// Writes a file beside the dataset, with its name and `suffix`, and says where. `None` removes it.
     fn put_beside(&mut self, suffix: &str, bytes: Option<&[u8]>) -> Result<PathBuf>;
+}
+
+/// Numbered temporary objects in a destination, which last as long as it does.
+pub(crate) trait ScratchObjects: Send + Sync {
+    fn put(&self, number: usize, bytes: Bytes) -> Result<()>;
+
+    fn get(&self, number: usize, range: Range<u64>) -> Result<Bytes>;
 }

@@ -13,9 +13,9 @@ use pcr_format::{MANIFEST_NAME, Record, RecordWriter};
 use pcr_store::{Bytes, Store};
 
 use crate::error::{Context, Result};
-use crate::layout::{GROUP_NAME, JOURNAL_NAME, LOCK_NAME, TEMPORARY_NAME};
+use crate::layout::{GROUP_NAME, JOURNAL_NAME, LOCK_NAME, TEMPORARY_NAME, is_dataset_folder};
 use crate::output::claim::{Claim, check_free, check_group, refuse_url};
-use crate::output::destination::{Destination, Opener};
+use crate::output::destination::{Destination, Opener, ScratchObjects};
 use crate::output::disk::{Disk, DiskFile, list, lock};
 
 /// A locked folder.
@@ -41,19 +41,20 @@ impl Folder {
         let (groups, path) = claim.folders();
         let outwards = [&path].into_iter().chain(groups.iter().rev());
         let made_folders = outwards.filter(|folder| !folder.exists()).cloned().collect();
-        for group in &groups {
+        for (group, member) in groups.iter().zip(claim.subfolders) {
             fs::create_dir_all(group).cannot("create the folder", group)?;
-            check_group(group, &path, claim.overwrite)?;
+            let is_dataset = |name: &str| is_dataset_folder(&group.join(name));
+            check_group(group, &list(group)?, member, claim.overwrite, is_dataset)?;
             disk.create(&group.join(GROUP_NAME)).cannot("write in", group)?;
         }
         fs::create_dir_all(&path).cannot("create the folder", &path)?;
         // Asked before the lock is made, so that a folder of other files is never touched.
-        check_free(&path, claim.replace)?;
+        check_free(&path, &list(&path)?, claim.replace)?;
         let _lock = lock(&*disk, &path, LOCK_NAME)?;
         let random = RandomState::new().hash_one(std::process::id());
         let temporary = path.join(format!("{TEMPORARY_NAME}-{random:016x}"));
         let folder = Self { disk, path, temporary, made_folders, journal: None, _lock };
-        check_free(&folder.path, claim.replace)?;
+        check_free(&folder.path, &folder.list()?, claim.replace)?;
         Ok(folder)
     }
 
@@ -98,6 +99,10 @@ impl Destination for Folder {
 
     fn scratch_folder(&self) -> &Path {
         &self.path
+    }
+
+    fn scratch_objects(&self) -> Option<Arc<dyn ScratchObjects>> {
+        None
     }
 
     fn open_dataset(&self) -> Result<Arc<dyn Store>> {

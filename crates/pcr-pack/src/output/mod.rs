@@ -3,6 +3,7 @@
 //! A `Transaction` decides what is written and removed, and in which order. A `Destination` stores the
 //! bytes: `Folder` on a file system, and `Bucket` in an object store.
 
+mod bucket;
 pub(crate) mod claim;
 pub(crate) mod destination;
 pub(crate) mod disk;
@@ -11,4 +12,5 @@ pub(crate) mod journal;
 mod location;
 pub(crate) mod transaction;
 
-pub(crate) use location::{open_store, opener};
+#[allow(unused_imports)]
+pub(crate) use location::{names_in, open_store, opener};

@@ -170,8 +170,10 @@ impl Transaction {
 
     /// What cannot be removed only takes space, and the next run tries again.
     fn discard(&mut self, name: &str) {
-        if let Err(error) = self.destination.remove(name) {
-            log::warn!("{error}; it is no longer needed");
+        match self.destination.remove(name) {
+            // A run that was stopped, or has given way to another, says so in its own error.
+            Ok(()) | Err(Error::Occupied { .. } | Error::Store(pcr_store::Error::Cancelled)) => {}
+            Err(error) => log::warn!("{error}; it is no longer needed"),
         }
     }
 }

@@ -7,6 +7,7 @@
 pub(crate) mod config;
 mod describe;
 pub(crate) mod listing;
+mod overflow;
 pub(crate) mod packer;
 mod pin;
 mod records;

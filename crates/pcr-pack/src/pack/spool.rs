@@ -11,6 +11,7 @@ use byteorder::{LE, ReadBytesExt};
 use pcr_format::Value;
 
 use crate::error::{Context, Result};
+use crate::pack::overflow::Overflow;
 use crate::pack::pin::Pin;
 use crate::sample::item::{Data, Input, Label};
 use crate::sample::stamp::Stamp;
@@ -30,12 +31,16 @@ pub(crate) struct Spool {
     /// since part of a sample may be in it.
     file: Option<BufWriter<File>>,
     slots: Vec<Slot>,
+    /// It has the first samples, and the file the rest.
+    overflow: Option<Overflow>,
 }
 
 pub(crate) struct Shuffled {
     folder: Arc<Path>,
     file: File,
     slots: Vec<Slot>,
+    /// It has the first samples, and the file the rest.
+    overflow: Option<Overflow>,
 }
 
 /// A sample back from the spool, which a worker thread decodes.
@@ -56,9 +61,9 @@ pub(crate) struct Sample {
 }
 
 impl Spool {
-    pub fn new(folder: &Path) -> Result<Self> {
+    pub(super) fn new(folder: &Path, overflow: Option<Overflow>) -> Result<Self> {
         let file = BufWriter::new(tempfile::tempfile_in(folder).cannot("write in", folder)?);
-        Ok(Self { folder: folder.into(), file: Some(file), slots: Vec::new() })
+        Ok(Self { folder: folder.into(), file: Some(file), slots: Vec::new(), overflow })
     }
 
     /// `hash` is the key's.
@@ -75,15 +80,36 @@ impl Spool {
             .cannot("write in", &self.folder)?;
         let offset = self.slots.last().map_or(0, |last| last.offset + last.len);
         self.slots.push(Slot { hash, offset, len });
+        self.overflow_if_full(&mut file, offset + len)?;
         self.file = Some(file);
         Ok(())
     }
 
+    /// Moves the file's samples, which end at `end`, to the overflow in the order of the shuffle.
+    fn overflow_if_full(&mut self, file: &mut BufWriter<File>, end: u64) -> Result<()> {
+        let Some(overflow) = &mut self.overflow else { return Ok(()) };
+        let start = overflow.len();
+        if end - start < overflow.max_local_bytes {
+            return Ok(());
+        }
+        file.flush().cannot("write in", &self.folder)?;
+        let (file, first) =
+            (file.get_mut(), self.slots.partition_point(|slot| slot.offset < start));
+        self.slots[first..].sort_unstable();
+        let mut next = start;
+        overflow.add_segment(self.slots[first..].iter_mut().map(|slot| {
+            let bytes = read_back(file, &self.folder, slot.offset - start, slot.len);
+            (slot.offset, next) = (next, next + slot.len);
+            bytes
+        }))?;
+        file.set_len(0).and_then(|()| file.rewind()).cannot("write in", &self.folder)
+    }
+
     pub fn into_shuffled(mut self) -> Result<Shuffled> {
         let file = self.take_file()?.into_inner().map_err(io::Error::from);
-        let Self { folder, mut slots, .. } = self;
+        let Self { folder, mut slots, overflow, .. } = self;
         slots.sort_unstable();
-        Ok(Shuffled { file: file.cannot("write in", &folder)?, folder, slots })
+        Ok(Shuffled { file: file.cannot("write in", &folder)?, folder, slots, overflow })
     }
 
     fn take_file(&mut self) -> Result<BufWriter<File>> {
@@ -100,12 +126,19 @@ impl Shuffled {
     pub fn get(&mut self, position: u64) -> Result<Spooled> {
         let Slot { hash, offset, len } = self.slots[position as usize];
         let is_repeat = position > 0 && self.slots[position as usize - 1].hash == hash;
-        let mut encoded = vec![0; len as usize];
-        (self.file.seek(SeekFrom::Start(offset)))
-            .and_then(|_| self.file.read_exact(&mut encoded))
-            .cannot("read a temporary file in", &self.folder)?;
+        let moved = self.overflow.as_ref().map_or(0, Overflow::len);
+        let encoded = match &mut self.overflow {
+            Some(overflow) if offset < moved => overflow.read(offset, len)?,
+            _ => read_back(&mut self.file, &self.folder, offset - moved, len)?,
+        };
         Ok(Spooled { folder: self.folder.clone(), encoded, is_repeat })
     }
+}
+
+fn read_back(file: &mut File, folder: &Path, offset: u64, len: u64) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; len as usize];
+    let read = file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut bytes));
+    read.map(|()| bytes).cannot("read a temporary file in", folder)
 }
 
 impl Spooled {

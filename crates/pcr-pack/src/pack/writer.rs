@@ -11,6 +11,7 @@ use crate::output::claim::{Claim, Replace};
 use crate::output::transaction::Transaction;
 use crate::pack::config::{Config, Options};
 use crate::pack::listing::Listing;
+use crate::pack::overflow::Overflow;
 use crate::pack::pin::Origin;
 use crate::pack::run::{Prepared, Run};
 use crate::pack::schema::Survey;
@@ -76,10 +77,11 @@ impl Writer {
         }
         let config = options.resolve(manifest)?;
         let has_integers = old.as_deref().map_or(Ok(false), has_integer_labels)?;
+        let overflow = output.destination.scratch_objects().map(Overflow::new);
         Ok(Self {
             survey: Survey::new(&options.classes, manifest, has_integers)?,
-            spool: Spool::new(output.destination.scratch_folder())?,
             options: options.clone(),
+            spool: Spool::new(output.destination.scratch_folder(), overflow)?,
             config,
             old,
             origin,

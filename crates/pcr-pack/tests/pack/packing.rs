@@ -85,7 +85,11 @@ fn a_url_is_never_taken_for_a_folder() {
     let scratch = Scratch::with_pets(2);
     scratch.pack("src", "out").unwrap();
     let (src, out) = ([scratch.path("src")], [scratch.path("out")]);
-    for url in ["s3://bucket/a", "s3:/bucket/a", "GS://bucket", "ftp://me:secret@127.0.0.1/a"] {
+    for (url, cause) in [
+        ("s3:/bucket/a", "lost a slash"),
+        ("GS:/bucket", "lost a slash"),
+        ("ftp://me:secret@127.0.0.1/a", "ftp://"),
+    ] {
         let results = [
             Packer::new(url).pack_paths(&src).map(drop),
             Packer::new(url).writer().map(drop),
@@ -94,7 +98,7 @@ fn a_url_is_never_taken_for_a_folder() {
             pcr_pack::extract(&scratch.open("out"), url, Level::Full, &mut ()).map(drop),
         ];
         for result in results {
-            result.fails_with("only a local folder");
+            result.fails_with(cause);
             assert!(!result.unwrap_err().to_string().contains("secret"));
         }
         assert!(!std::path::Path::new(url.split('/').next().unwrap()).exists());

@@ -11,6 +11,7 @@
 
 from . import _native, policies, transforms
 from ._batch import Batch, View
+from ._copy import copy
 from ._dataset import Dataset
 from ._epoch import Epoch
 from ._errors import DatasetError, PackError, SampleError
@@ -44,6 +45,7 @@ __all__ = [
     "View",
     "Writer",
     "extract",
+    "copy",
     "pack",
     "policies",
     "transforms",
