@@ -29,11 +29,13 @@ impl Dataset {
         let storage: Vec<(String, String)> = options.required("storage_options")?;
         let (folder, size) = (options.get("cache_dir")?, options.bytes("cache_size", "")?);
         options.refuse_unknown()?;
+        let cancel = std::sync::Arc::new(pcr_store::Cancel::default());
+        let (storage, stop) = (storage.into_iter().collect(), cancel.clone());
         let open = move || {
-            let dataset = pcr_loader::Dataset::open_with(location, &storage.into_iter().collect());
-            dataset?.with_cache(folder, size)
+            let store = pcr_store::open_cancellable(location, &storage, &stop)?;
+            pcr_loader::Dataset::from_store(store).with_cache(folder, size)
         };
-        interruptible(py, open)?.or_raise().map(Self)
+        interruptible(py, open).inspect_err(|_| cancel.set())?.or_raise().map(Self)
     }
 
     /// The location without a URL's password or query.

@@ -134,7 +134,7 @@ def test_single_samples_are_read_on_one_lasting_thread(url, data):
 
 
 def test_s3_takes_storage_options_which_survive_pickling(endpoint, data):
-    options = {"endpoint": endpoint, "anonymous": True, "timeout": 60.0}
+    options = {"endpoint": endpoint, "region": "us-east-1", "anonymous": True, "timeout": 60.0}
     remote = pickle.loads(pickle.dumps(pcrecords.Dataset("s3://bucket", storage_options=options)))
     assert remote.keys() == data.keys() and remote.jpeg(7, 2) == data.jpeg(7, 2)
     loader = pcrecords.torch.Loader(remote, cache_size="1GB", **OPTIONS)

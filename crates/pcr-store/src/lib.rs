@@ -49,10 +49,20 @@ pub fn open(location: impl AsRef<Path>) -> Result<Arc<dyn Store>> {
 
 /// As [`open`], with options such as an endpoint or a time-out.
 pub fn open_with(location: impl AsRef<Path>, options: &Options) -> Result<Arc<dyn Store>> {
+    open_cancellable(location, options, &Cancel::default())
+}
+
+/// As [`open_with`], but `cancel` ends the wait for a server, which may be minutes long.
+#[doc(hidden)]
+pub fn open_cancellable(
+    location: impl AsRef<Path>,
+    options: &Options,
+    #[cfg_attr(not(feature = "remote"), allow(unused_variables))] cancel: &Cancel,
+) -> Result<Arc<dyn Store>> {
     let (location, settings) = (location.as_ref(), options.resolve()?);
     if let Some(url) = location.to_str().filter(|_| is_url(location)) {
         #[cfg(feature = "remote")]
-        return Ok(Arc::new(remote::RemoteStore::open(url, settings)?));
+        return Ok(Arc::new(remote::RemoteStore::open(url, settings, cancel)?));
         #[cfg(not(feature = "remote"))]
         return Err(error::no_remote_feature(url));
     }

@@ -132,7 +132,11 @@ impl Location {
     /// Always with an endpoint on loopback, and either keys or no signing.
     pub fn cloud(scheme: &str, port: u16, keys: Option<(&str, &str)>) -> Self {
         let remote = Self { url: format!("{scheme}://{PATH}"), options: vec![] };
-        let remote = remote.with("endpoint", &format!("http://127.0.0.1:{port}"));
+        let mut remote = remote.with("endpoint", &format!("http://127.0.0.1:{port}"));
+        if scheme == "s3" {
+            // With a region too, nothing is looked up in the user's `~/.aws`.
+            remote = remote.with("region", "us-east-1");
+        }
         match keys {
             Some((id, secret)) => {
                 remote.with("access_key_id", id).with("secret_access_key", secret)

@@ -61,6 +61,8 @@ fn moto() {
         Location { url: Location::cloud("s3", 0, None).url, options: vec![] }.command("info");
     from_environment
         .env_clear()
+        .env("HOME", site.root())
+        .env("AWS_EC2_METADATA_DISABLED", "true")
         .env("AWS_ENDPOINT_URL", format!("http://127.0.0.1:{}", server.port));
     from_environment.env("AWS_ACCESS_KEY_ID", KEYS.0).env("AWS_SECRET_ACCESS_KEY", KEYS.1);
     assert_eq!(json(&mut from_environment)["samples"], SAMPLES);

@@ -47,7 +47,9 @@ class Dataset:
     ) -> None:
         self._options: dict[str, Any] = {
             "storage_options": [
-                (key, str(value)) for key, value in (storage_options or {}).items()
+                (key, str(value))
+                for key, value in (storage_options or {}).items()
+                if value is not None
             ],
             "cache_dir": None
             if cache_dir is None

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 Location: TypeAlias = str | os.PathLike[str]
 Level: TypeAlias = int | str
 Bytes: TypeAlias = int | str
-StorageOptions: TypeAlias = Mapping[str, str | float | bool]
+StorageOptions: TypeAlias = Mapping[str, str | float | bool | None]
 Subset: TypeAlias = Iterable[str] | Iterable[int]
 Weights: TypeAlias = Mapping[str, float] | Mapping[int, float] | ArrayLike
 

@@ -77,8 +77,13 @@ impl Address {
 
     /// The URL of the file `name`, or with an empty name, this URL.
     pub fn url_of(&self, name: &str) -> String {
-        // A name that looks escaped is escaped again, so that its URL leads back to it.
-        let name = if unescape(name) == name { name.into() } else { name.replace('%', "%25") };
+        // The name is escaped only if its URL would not lead back to it otherwise.
+        let is_plain = match self.service {
+            Service::Web => !name.contains(['%', '#', '?']),
+            _ => unescape(without_query(name)) == name,
+        };
+        let escaped = || name.replace('%', "%25").replace('#', "%23").replace('?', "%3F");
+        let name = if is_plain { name.into() } else { escaped() };
         format!("{}/{name}", self.shown).trim_end_matches('/').into()
     }
 

@@ -122,8 +122,9 @@ pub(super) struct Status {
 
 impl Status {
     pub fn is_busy(&self) -> bool {
-        // S3 asks for a retry with these codes, under the statuses 400 and 409.
-        let codes = ["RequestTimeout", "ConditionalRequestConflict", "OperationAborted"];
+        // AWS asks for a retry with these codes, under the statuses 400 and 409.
+        let codes =
+            ["RequestTimeout", "Throttling", "ConditionalRequestConflict", "OperationAborted"];
         matches!(self.number, 408 | 429 | 500..=599) || codes.contains(&self.code.as_str())
     }
 

@@ -21,11 +21,10 @@ pub(crate) struct RemoteStore {
 }
 
 impl RemoteStore {
-    pub fn open(url: &str, settings: Settings) -> Result<Self> {
+    pub fn open(url: &str, settings: Settings, cancel: &Cancel) -> Result<Self> {
         let client = Client::open(url, settings)?;
-        let found = client.run(&Cancel::default(), |t| async move {
-            t.get(MANIFEST_NAME, MAX_MANIFEST_BYTES).await
-        })?;
+        let found = client
+            .run(cancel, |t| async move { t.get(MANIFEST_NAME, MAX_MANIFEST_BYTES).await })?;
         let Some((bytes, _)) = found else {
             let cause = format!(
                 "{NOT_A_DATASET}, since it has no manifest.pcr (404); give the URL of the folder \

@@ -5,17 +5,11 @@ use std::io::ErrorKind;
 use std::net::{TcpListener, TcpStream};
 use std::{fs, io};
 
-use pcr_store::{Bytes, Cancel, Error, Request, Result, Store};
+use pcr_store::Error;
 use pcr_testkit::proxy::{Fault, proxy, serve};
 use pcr_testkit::site::{Location, Site};
 
-use crate::support::open;
-
-fn read_head(store: &dyn Store) -> Result<Bytes> {
-    let (range, mut out) = (0..store.manifest().records()[0].head_end(), Vec::new());
-    store.read(&[Request { record: 0, range }], &mut out, &Cancel::default())?;
-    Ok(out.remove(0))
-}
+use crate::support::{open, read_head};
 
 #[track_caller]
 fn assert_kind(error: &Error, kind: ErrorKind) {

@@ -9,4 +9,8 @@ mod local;
 mod locks;
 #[cfg(feature = "remote")]
 mod objects;
+#[cfg(feature = "remote")]
+mod outages;
 mod support;
+#[cfg(feature = "remote")]
+mod urls;

@@ -136,6 +136,8 @@ fn a_web_server_can_be_read_but_not_listed_or_written() {
     let size = |name| site.head(name, cancel).unwrap().map(|object| object.size);
     assert_eq!([size("a #1%.tar"), size("empty"), size("none")], [Some(6), Some(0), None]);
     assert_eq!(site.get_range("a #1%.tar", 2..4, cancel).unwrap(), "cd");
+    let alone = objects(&Location { url: site.url_of("a #1%.tar"), options: vec![] });
+    assert_eq!(alone.get("", cancel).unwrap().unwrap().0, "abcdef");
     assert_eq!(site.list("", cancel).unwrap_err().kind(), ErrorKind::Unsupported);
     assert_eq!(site.check_writable().unwrap_err().kind(), ErrorKind::Unsupported);
     assert_eq!(site.put("x", Bytes::new(), cancel).unwrap_err().kind(), ErrorKind::Unsupported);
@@ -174,4 +176,27 @@ fn an_upload_may_take_longer_than_the_timeout_unless_it_stands_still() {
     let error = bucket.put("unheard", vec![0; 1000].into(), &Cancel::default()).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::TimedOut, "{error}");
     server.join().unwrap();
+}
+
+#[test]
+fn a_repository_on_the_hub_is_listed_page_by_page() {
+    let hub = Listener::replying(|request| match request.target() {
+        "/api/datasets/me/set/tree/v1/data?recursive=true" => {
+            Reply::new(200).header("Link", "</more?cursor=a,b>; rel=\"next\"").body(
+                r#"[{"type": "directory", "path": "data/b"},
+                    {"type": "file", "path": "data/b/2.tar", "size": 2, "oid": "f2"}]"#,
+            )
+        }
+        "/more?cursor=a,b" => {
+            Reply::new(200).body(r#"[{"type": "file", "path": "data/a", "size": 1, "oid": "f1"}]"#)
+        }
+        _ => Reply::new(404).header("X-Error-Code", "EntryNotFound"),
+    });
+    let remote = Location { url: "hf://datasets/me/set@v1/data".into(), options: vec![] };
+    let folder = objects(&remote.with("endpoint", &hub.url()).with("token", "dummy"));
+    let listed = folder.list("", &Cancel::default()).unwrap();
+    let facts = listed.iter().map(|object| (&*object.name, object.size, object.etag.as_deref()));
+    assert!(facts.eq([("a", 1, Some("f1")), ("b/2.tar", 2, Some("f2"))]), "{listed:?}");
+    assert_eq!(folder.list("none", &Cancel::default()).unwrap(), []);
+    assert!(hub.take_requests().iter().all(|r| r.header("authorization") == "Bearer dummy"));
 }

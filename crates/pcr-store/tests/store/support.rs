@@ -11,6 +11,13 @@ pub fn open(location: &Location) -> Result<Arc<dyn Store>> {
     pcr_store::open_with(&location.url, &Options::from_iter(location.options.clone()))
 }
 
+#[cfg(feature = "remote")]
+pub fn read_head(store: &dyn Store) -> Result<Bytes> {
+    let (range, mut out) = (0..store.manifest().records()[0].head_end(), Vec::new());
+    store.read(&[pcr_store::Request { record: 0, range }], &mut out, &Cancel::default())?;
+    Ok(out.remove(0))
+}
+
 pub fn uncached(site: &Site) -> PieceReader {
     PieceReader::new(open(&site.local()).unwrap())
 }

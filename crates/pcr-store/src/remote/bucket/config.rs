@@ -32,7 +32,7 @@ pub fn from_options<'a, K: Key>(
     options: impl DoubleEndedIterator<Item = (&'a str, &'a String)>,
 ) -> Result<Layer<K>> {
     let parse = |(name, value): (&str, &String)| {
-        Ok((name.parse().map_err(|_| address.unknown_option(name))?, value.clone()))
+        Ok((name.parse().map_err(|_| address.unknown_option(name))?, value.trim().into()))
     };
     options.rev().map(parse).collect()
 }
@@ -53,8 +53,11 @@ pub fn get<K: Key>(layer: &Layer<K>, key: K) -> Option<&str> {
 /// The kinds of credentials that a layer selects.
 pub fn selected<K: Key>(layer: &Layer<K>) -> Vec<&'static str> {
     let set = layer.iter().filter(|(_, value)| flag(value) != Some(false));
-    set.filter_map(|(key, _)| key.credentials().or((*key == K::ANONYMOUS).then_some("none")))
-        .collect()
+    set.filter_map(|(key, _)| kind(*key)).collect()
+}
+
+fn kind<K: Key>(key: K) -> Option<&'static str> {
+    key.credentials().or((key == K::ANONYMOUS).then_some("none"))
 }
 
 /// Merges layers, of which the first counts most.
@@ -66,8 +69,8 @@ pub fn merge<K: Key>(layers: impl IntoIterator<Item = Layer<K>>) -> Layer<K> {
     for layer in layers {
         let kinds = selected(&merged);
         for (key, value) in layer {
-            let kind = key.credentials().or((key == K::ANONYMOUS).then_some("none"));
-            let is_hidden = !kinds.is_empty() && kind.is_some_and(|kind| !kinds.contains(&kind));
+            let is_hidden =
+                !kinds.is_empty() && kind(key).is_some_and(|kind| !kinds.contains(&kind));
             if !is_hidden && get(&merged, key).is_none() {
                 merged.push((key, value));
             }

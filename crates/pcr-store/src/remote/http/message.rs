@@ -64,12 +64,15 @@ impl Answer {
         Some((first.parse().ok()?, last.parse().ok()?, len.parse().ok()))
     }
 
-    /// Where a redirect leads. One that names a bucket's region needs a new signature instead.
-    pub fn redirect(&self, from: &Url) -> Option<Url> {
+    /// Where a redirect leads, unless `request` writes, or must be signed anew for another region.
+    pub fn redirect(&self, request: &Request) -> Option<Url> {
+        let is_for_other_region = request.headers.contains_key("x-amz-date")
+            && self.headers.contains_key("x-amz-bucket-region");
         let is_redirect = matches!(self.status.as_u16(), 301..=303 | 307 | 308)
-            && self.header("x-amz-bucket-region").is_none();
+            && request.method.is_safe()
+            && !is_for_other_region;
         let location = self.headers.get(LOCATION).filter(|_| is_redirect)?;
-        from.join(&String::from_utf8_lossy(location.as_bytes())).ok()
+        request.url.join(&String::from_utf8_lossy(location.as_bytes())).ok()
     }
 
     /// Checks that this answers `request` in part, if that asked for a range.

@@ -62,7 +62,7 @@ impl Transport {
     /// As [`fetch`](Self::fetch), but leaves a redirect to the caller.
     pub async fn step(&self, request: &Request) -> Result<Step, Fault> {
         let answer = self.send(request).await?;
-        match answer.redirect(&request.url).filter(|_| request.method.is_safe()) {
+        match answer.redirect(request) {
             Some(url) if self.may_follow(&request.url, &url) => Ok(Step::Redirect(url)),
             Some(url) => {
                 let (from, to) = (request.url.scheme(), url.scheme());

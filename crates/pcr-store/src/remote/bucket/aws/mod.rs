@@ -60,9 +60,7 @@ impl S3 {
         let merged = config::merge([options.clone(), variables.clone()]);
 
         let is_anonymous = config::is_anonymous(&merged);
-        let has_keys =
-            merged.iter().any(|(key, _)| matches!(key, Aws::AccessKeyId | Aws::SecretAccessKey));
-        let needs_chain = !is_anonymous && !has_keys;
+        let needs_chain = !is_anonymous && !has_keys(&merged);
         let profiles = Profiles::new(profile, needs_chain && !is_selected);
         let first = |layers: &[&Layer<Aws>], keys: [Aws; 2]| {
             let mut values = layers.iter().flat_map(|layer| keys.map(|k| config::get(layer, k)));
@@ -120,14 +118,16 @@ impl S3 {
     }
 }
 
+fn has_keys(layer: &Layer<Aws>) -> bool {
+    layer.iter().any(|(key, _)| matches!(key, Aws::AccessKeyId | Aws::SecretAccessKey))
+}
+
 /// The `AWS_` variables, without the credentials that the storage options rule out.
 fn variables(options: &Layer<Aws>, names_profile: bool) -> Layer<Aws> {
-    let has_keys =
-        options.iter().any(|(key, _)| matches!(key, Aws::AccessKeyId | Aws::SecretAccessKey));
     let mut variables = config::from_variables("AWS_");
     variables.retain(|(key, _)| match key {
         // A session token belongs to the keys that it was issued with.
-        Aws::Token => !has_keys && !names_profile,
+        Aws::Token => !has_keys(options) && !names_profile,
         Aws::AccessKeyId
         | Aws::SecretAccessKey
         | Aws::WebIdentityTokenFile
