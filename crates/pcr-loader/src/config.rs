@@ -7,6 +7,7 @@ use pcr_format::{Field, Manifest};
 use pcr_jpeg::{DecodeOptions, Layout};
 use pcr_store::Parts;
 
+use crate::annotate::Roles;
 use crate::error::Error;
 use crate::options::{Dtype, OnDamage};
 
@@ -17,7 +18,11 @@ pub(crate) struct Config {
     pub options: PlainOptions,
     pub batch_size: usize,
     pub threads: usize,
+    /// All the fields that are read: first `plain_fields`, then the other annotated ones.
     pub fields: Arc<[Field]>,
+    /// The fields that batches carry as they are stored.
+    pub plain_fields: Arc<[Field]>,
+    pub annotations: Roles,
     pub output: pcr_augment::Output,
 }
 

@@ -24,6 +24,15 @@ pub enum Error {
         #[source]
         cause: pcr_jpeg::Error,
     },
+    /// A field does not hold what its [role](crate::Role) needs.
+    #[error("field {field:?}: {cause}")]
+    Annotation {
+        /// The field's name.
+        field: String,
+        /// What is wrong with its value, and the remedy.
+        #[source]
+        cause: Box<dyn std::error::Error + Send + Sync>,
+    },
     /// One sample could not be loaded.
     #[error("sample {id}{}: {cause}", key.as_ref().map_or(String::new(), |key| format!(" ({key:?})")))]
     Sample {
@@ -85,6 +94,7 @@ impl Error {
             Self::Store(error) => error.kind(),
             Self::Sample { cause, .. } => cause.kind(),
             Self::Decode { .. } => ErrorKind::InvalidData,
+            Self::Annotation { .. } => ErrorKind::InvalidData,
             Self::Option { .. } | Self::State(_) => ErrorKind::InvalidInput,
             Self::Memory { cause, .. } | Self::Thread(cause) => cause.kind(),
             Self::Agreement(_) | Self::Forked | Self::Panic(_) => ErrorKind::Other,
@@ -102,6 +112,9 @@ impl Error {
             Self::Format(error) => matches!(error, pcr_format::Error::Damaged { .. }),
             Self::Store(error) => matches!(error, pcr_store::Error::Lost { .. }),
             Self::Decode { .. } => true,
+            Self::Annotation { cause, .. } => {
+                matches!(cause.downcast_ref(), Some(pcr_image::mask::Error::Unreadable(_)))
+            }
             _ => false,
         }
     }

@@ -31,6 +31,8 @@ mod transform;
 mod batch;
 mod level;
 
+mod annotate;
+
 mod config;
 mod control;
 mod recipe;
@@ -52,11 +54,11 @@ mod resume;
 pub use half::{bf16, f16};
 /// The steps and policies that a [`Transform`] can run.
 pub use pcr_augment as augment;
-pub use pcr_format::{Field, Level, Value};
+pub use pcr_format::{Field, Level, List, Value};
 pub use pcr_jpeg::{DecodeOptions, Filter, Isa, Layout, Orientation, Rect};
 pub use pcr_store::{Cancel, Options as StorageOptions};
 
-pub use batch::{Batch, Images};
+pub use batch::{Annotation, Batch, Boxes, Images, Masks};
 pub use builder::Builder;
 pub use cpus::default_threads;
 pub use dataset::{Dataset, Image, Sample};
@@ -66,7 +68,7 @@ pub use error::{Error, Result};
 pub use fetch::{Exchange, Post};
 pub use level::{ByGradient, ByLoss, BySupply, Choice, Policy, Vote, cosine};
 pub use loader::Loader;
-pub use options::{Dtype, IMAGENET_MEAN, IMAGENET_STD, OnDamage, Order, Per, Tail, Task};
+pub use options::{Dtype, IMAGENET_MEAN, IMAGENET_STD, OnDamage, Order, Per, Role, Tail, Task};
 #[doc(hidden)]
 pub use plan::LocalitySimulation;
 pub use probe::Probe;

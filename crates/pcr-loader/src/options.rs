@@ -110,6 +110,20 @@ named_choices! {
 }
 
 named_choices! {
+    /// What an [annotated](crate::Builder::annotations) field holds.
+    Role as "role" {
+        /// Rows of x1, y1, x2, y2.
+        Boxes = "boxes",
+        /// A value, a row or a JSON item for each box, which is dropped along with its box.
+        PerBox = "per_box",
+        /// A row for each object, with x, y and a visibility for each of its points.
+        Keypoints = "keypoints",
+        /// A palette or gray PNG file of the image's size.
+        Mask = "mask",
+    }
+}
+
+named_choices! {
     /// The type of each channel value. The floats are normalised.
     Dtype as "dtype" {
         /// From 0 to 255.

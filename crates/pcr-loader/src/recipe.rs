@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use crate::annotate::Annotated;
 use crate::batch::buffer::{Buffer, Pool};
 use crate::batch::writer::BatchWriter;
-use crate::batch::{Batch, Images};
+use crate::batch::{Annotation, Batch, Images, Masks};
 use crate::config::{Config, PlainOptions};
 use crate::error::{Error, Result};
 use crate::level::Mixture;
+use crate::options::Role;
 use crate::transform::{Transform, ViewRecipe};
 
 /// More than any machine should pin for one view of one batch.
@@ -31,8 +33,22 @@ pub(crate) struct Recipe {
     pub config: Arc<Config>,
     /// How many batches are decoded ahead.
     pub prefetch: usize,
-    /// One for each transform, or none when the output is JPEG bytes.
-    pools: Vec<Arc<Pool>>,
+    /// The arrays of a batch, in the order that `BatchWriter` takes them.
+    arrays: Vec<(Array, Arc<Pool>)>,
+}
+
+/// The images of one view, or one field of its masks.
+#[derive(Clone, Copy)]
+struct Array {
+    view: usize,
+    bytes_per_pixel: usize,
+}
+
+impl Array {
+    fn sample_bytes(self, view: &ViewRecipe) -> usize {
+        let (width, height) = view.size();
+        width as usize * height as usize * self.bytes_per_pixel
+    }
 }
 
 impl Recipe {
@@ -40,30 +56,36 @@ impl Recipe {
         if transforms.is_empty() {
             return Err(Error::option("transforms", "give at least one"));
         }
-        let views: Vec<_> = transforms.iter().map(Transform::build).collect::<Result<_>>()?;
+        let views: Vec<Vec<_>> = transforms.iter().map(Transform::build).collect::<Result<_>>()?;
         check_buckets(&transforms)?;
         if !config.options.decode && !transforms.iter().all(Transform::only_crops) {
             let problem =
                 "without decoding, batches hold boxes and flips, so no other step can run";
             return Err(Error::option("transform", problem));
         }
-        let decoded = if config.options.decode { &views[..] } else { &[] };
+        if config.annotations.with(Role::Boxes).count() == 0
+            && views.iter().flatten().any(ViewRecipe::needs_boxes)
+        {
+            let problem = "a step chooses its crop by the boxes; name their field in `annotations`";
+            return Err(Error::option("transform", problem));
+        }
+        let arrays = arrays(&config, views.len());
         // One pool serves all buckets, so its buffers fit the largest.
-        let largest = |buckets: &Vec<ViewRecipe>| {
-            buckets.iter().map(|view| sample_bytes(&config, view)).max().unwrap_or_default()
+        let largest = |array: Array| {
+            views[array.view].iter().map(|view| array.sample_bytes(view)).max().unwrap_or_default()
         };
-        let bytes = decoded.iter().map(largest).sum();
+        let bytes = arrays.iter().copied().map(largest).sum();
         let prefetch = config.options.prefetch.unwrap_or_else(|| default_prefetch(&config, bytes));
-        let pool = |buckets| {
-            let bytes = largest(buckets).saturating_mul(config.batch_size);
+        let pool = |array| {
+            let bytes = largest(array).saturating_mul(config.batch_size);
             if bytes as u64 > MAX_BATCH_BYTES {
                 let problem = format!("a batch would take {bytes} bytes, and the limit is 64 GiB");
                 return Err(Error::option("batch size", problem));
             }
-            Ok(Pool::new(bytes, prefetch + HELD_BATCHES))
+            Ok((array, Pool::new(bytes, prefetch + HELD_BATCHES)))
         };
-        let pools = decoded.iter().map(pool).collect::<Result<_>>()?;
-        Ok(Self { level, mixture: None, transforms, views, config, prefetch, pools })
+        let arrays = arrays.into_iter().map(pool).collect::<Result<_>>()?;
+        Ok(Self { level, mixture: None, transforms, views, config, prefetch, arrays })
     }
 
     pub fn sizes(&self) -> Vec<u32> {
@@ -78,7 +100,12 @@ impl Recipe {
 
     /// Each transform's checked form for a batch of this bucket.
     pub fn views(&self, bucket: usize) -> impl ExactSizeIterator<Item = &ViewRecipe> {
-        self.views.iter().map(move |buckets| &buckets[if buckets.len() > 1 { bucket } else { 0 }])
+        (0..self.views.len()).map(move |view| self.view(view, bucket))
+    }
+
+    fn view(&self, view: usize, bucket: usize) -> &ViewRecipe {
+        let buckets = &self.views[view];
+        &buckets[if buckets.len() > 1 { bucket } else { 0 }]
     }
 
     pub fn gives_the_same_as(&self, other: &Self) -> bool {
@@ -109,21 +136,43 @@ impl Recipe {
 
     /// The memory for a batch of this bucket, which is 0 if there are no buckets.
     pub fn writer(&self, samples: usize, bucket: usize) -> Result<BatchWriter> {
-        let view = |(pool, v): (&Arc<Pool>, _)| Ok((pool.take()?, sample_bytes(&self.config, v)));
-        let views = self.pools.iter().zip(self.views(bucket)).map(view).collect::<Result<_>>()?;
-        Ok(BatchWriter::new((samples, bucket), self.transforms.len(), views))
+        let take = |(array, pool): &(Array, Arc<Pool>)| {
+            Ok((pool.take()?, array.sample_bytes(self.view(array.view, bucket))))
+        };
+        let buffers = self.arrays.iter().map(take).collect::<Result<_>>()?;
+        Ok(BatchWriter::new((samples, bucket), self.views.len(), buffers, self.image_arrays()))
     }
 
     /// Puts together the batch at this epoch and step, from a writer that gave up its `buffers`.
     pub fn batch(&self, place: (u64, u64), writer: &BatchWriter, buffers: Vec<Buffer>) -> Batch {
-        let PlainOptions { dtype, layout, channels, .. } = self.config.options;
-        let (samples, crops) = writer.take_facts();
+        let Config { options, plain_fields, annotations: roles, .. } = &*self.config;
+        let PlainOptions { dtype, layout, channels, .. } = *options;
+        let (samples, infos) = writer.take_facts();
         let count = samples.len();
+        let sizes =
+            self.arrays.iter().map(|(array, _)| self.view(array.view, writer.bucket()).size());
+        let mut arrays = buffers.into_iter().zip(sizes);
         let images = |(buffer, size)| Images { buffer, count, size, channels, dtype, layout };
-        let sizes = self.views(writer.bucket()).map(ViewRecipe::size);
-        let views = buffers.into_iter().zip(sizes).map(images).collect();
-        Batch::new(place, self.config.fields.clone(), samples, crops, views)
+        let images = arrays.by_ref().take(self.image_arrays()).map(images).collect();
+        let mut masks = arrays.map(|(buffer, size)| Masks { buffer, count, size });
+        let mut column = |Annotated { field, role, .. }: &Annotated| {
+            (field.clone(), Annotation::new(*role, &mut masks))
+        };
+        let columns = infos.iter().map(|_| roles.annotated.iter().map(&mut column).collect());
+        Batch::new(place, plain_fields.clone(), samples, &infos, images, columns.collect())
     }
+
+    fn image_arrays(&self) -> usize {
+        if self.config.options.decode { self.views.len() } else { 0 }
+    }
+}
+
+fn arrays(Config { options, annotations, .. }: &Config, views: usize) -> Vec<Array> {
+    let image = |view| Array { view, bytes_per_pixel: options.channels * options.dtype.bytes() };
+    let masks = |view| {
+        annotations.with(Role::Mask).map(move |_| Array { view, bytes_per_pixel: size_of::<i64>() })
+    };
+    (0..views).filter(|_| options.decode).map(image).chain((0..views).flat_map(masks)).collect()
 }
 
 /// A batch has one bucket, so all views that have buckets need the same number.
@@ -134,11 +183,6 @@ fn check_buckets(transforms: &[Transform]) -> Result<()> {
         let remedy = "give them the same aspect ratios, in the same order";
         Err(Error::option("buckets", format!("one view has {first} and another {other}; {remedy}")))
     })
-}
-
-fn sample_bytes(config: &Config, view: &ViewRecipe) -> usize {
-    let ((width, height), options) = (view.size(), &config.options);
-    width as usize * height as usize * options.channels * options.dtype.bytes()
 }
 
 /// One batch, and enough more to keep the threads busy, where all views of a sample take `bytes`.

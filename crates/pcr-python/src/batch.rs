@@ -1,20 +1,27 @@
 //! A batch as the attributes of `pcrecords.Batch`.
 
 use numpy::{Element, PyArray1, PyArray2, PyArrayMethods};
-use pcr_loader::{Batch, Crop};
+use pcr_loader::{Batch, Rect};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList};
 
-use crate::{pixels, values};
+use crate::{annotations, pixels, values};
 
 pub fn into_attributes(py: Python<'_>, mut batch: Batch) -> PyResult<Bound<'_, PyDict>> {
     let mut images = batch.take_views().into_iter();
     let views = PyList::empty(py);
-    for crops in batch.crops() {
+    for (view, annotated) in batch.take_annotations().into_iter().enumerate() {
+        let (crops, affines) = (&batch.crops()[view], &batch.affines()[view]);
         let images = images.next().map(|images| pixels::into_array(py, images)).transpose()?;
-        let corner_and_size = |&Crop { region: r, .. }: &Crop| [r.x, r.y, r.width, r.height];
-        let boxes = rows(py, crops.iter().map(|crop| corner_and_size(crop).map(i64::from)))?;
-        views.append((images, boxes, PyArray1::from_iter(py, crops.iter().map(|c| c.flipped))))?;
+        let corner_and_size = |r: Rect| [r.x, r.y, r.width, r.height].map(i64::from);
+        let boxes = rows(py, crops.iter().map(|crop| corner_and_size(crop.region)))?;
+        let flips = PyArray1::from_iter(py, crops.iter().map(|crop| crop.flipped));
+        let affines = rows(py, affines.iter().map(|map| map.0))?.reshape([crops.len(), 2, 3])?;
+        let valid = rows(py, batch.valid_regions()[view].iter().copied().map(corner_and_size))?;
+        let indices = annotated.iter().find_map(|(_, each)| annotations::box_indices(py, each));
+        let columns = annotated.into_iter().map(|(_, each)| annotations::into_column(py, each));
+        let columns = columns.collect::<PyResult<Vec<_>>>()?;
+        views.append((images, boxes, flips, affines, valid, indices, columns))?;
     }
     let ids = batch.ids().iter().map(|id| id.cast_signed());
     let orientations = batch.orientations().iter().map(|orientation| orientation.to_exif());

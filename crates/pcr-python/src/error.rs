@@ -58,6 +58,7 @@ fn from_loader(error: LoaderError) -> PyErr {
     match error {
         LoaderError::Format(error) => from_format(error),
         LoaderError::Store(error) => from_store(error),
+        LoaderError::Annotation { .. } => DatasetError::new_err(message),
         LoaderError::Decode { .. } => DatasetError::new_err(message),
         LoaderError::Sample { id, key, cause } => {
             sample_error(message, id, key, from_loader(*cause))

@@ -4,6 +4,7 @@
 
 #![cfg(feature = "python")]
 
+mod annotations;
 mod batch;
 mod copy;
 mod dataset;

@@ -7,6 +7,7 @@ use numpy::PyReadonlyArray1;
 use pcr_loader::{Builder, DecodeOptions, Layout, State};
 use pyo3::prelude::*;
 
+use crate::annotations::with_annotations;
 use crate::dataset::Dataset;
 use crate::epoch::Epoch;
 use crate::error::OrRaise;
@@ -25,7 +26,7 @@ impl Loader {
     fn new(py: Python<'_>, dataset: &Dataset, options: Options<'_>) -> PyResult<Self> {
         let builder = Builder::new(dataset.0.clone());
         let builder = with_output(with_schedule(builder, &options)?, &options)?;
-        let builder = with_resources(builder, &options)?;
+        let builder = with_resources(with_annotations(builder, &options)?, &options)?;
         options.refuse_unknown()?;
         interruptible(py, || builder.build())?.or_raise().map(Self)
     }
@@ -96,8 +97,8 @@ impl Loader {
         self.0.adopt(probe.0.take().ok_or_else(adopted)?).or_raise()
     }
 
-    fn sizes(&self) -> Vec<u32> {
-        self.0.sizes()
+    fn output_sizes(&self) -> Vec<Vec<(u32, u32)>> {
+        self.0.output_sizes()
     }
 
     fn set_sizes(&mut self, sizes: &Bound<'_, PyAny>) -> PyResult<()> {
@@ -154,6 +155,7 @@ fn with_output(builder: Builder, options: &Options<'_>) -> PyResult<Builder> {
         .with(Builder::agreement, options.get("agreement")?.map(agreement))
         .with(Builder::fields, options.get::<Vec<String>>("fields")?)
         .with(Builder::on_damage, options.parsed("on_damage")?)
+        .with(Builder::channels, options.get("channels")?)
         .with(Builder::dtype, options.parsed("dtype")?)
         .with(Builder::apply_orientation, options.get("apply_orientation")?)
         .with(Builder::decode, options.get("decode")?))

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from itertools import islice
 
 import pytest
+import scenes
 import torch
 from support import wait_until
 from torchvision import transforms
@@ -215,3 +216,25 @@ def test_a_recipe_is_normalised_on_the_device_unless_it_erases(data):
     erasing = transforms.Compose([*steps, normalize, transforms.RandomErasing()])
     with pytest.raises(ValueError, match="this recipe erases"):
         Loader(data, 8, transform=erasing, **on_device)
+
+
+def with_annotations(location, **options):
+    data = scenes.pack_orientations(location) if not location.exists() else location
+    return Loader(data, 2, size=32, annotations=scenes.ROLES, **options)
+
+
+def test_annotations_are_pinned_and_sent_as_images_are(tmp_path, compute):
+    _, targets = with_annotations(tmp_path / "data", device="cuda", pin_memory=True).peek()
+    for tensor in (tensor for target in targets for tensor in target.values()):
+        assert is_among(tensor._base, compute.awaited) and is_among(tensor._base, compute.in_use)
+    assert not compute.work
+    sent = list(with_annotations(tmp_path / "data", device="cuda", pin_memory=True))
+    assert_same(sent, list(with_annotations(tmp_path / "data")))
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_a_gpu_gets_the_same_annotations(tmp_path):
+    sent = list(with_annotations(tmp_path / "data", device="cuda", pin_memory=True))
+    assert all(tensor.is_cuda for tensor in sent[0][1][0].values())
+    assert_same(sent, list(with_annotations(tmp_path / "data")))

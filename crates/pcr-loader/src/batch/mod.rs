@@ -1,5 +1,6 @@
 //! What a loader delivers.
 
+mod annotations;
 pub(crate) mod buffer;
 mod images;
 pub(crate) mod info;
@@ -8,12 +9,14 @@ pub(crate) mod writer;
 
 use std::sync::Arc;
 
+use pcr_augment::Affine;
 use pcr_format::{Field, Value};
-use pcr_jpeg::Orientation;
+use pcr_jpeg::{Orientation, Rect};
 
 use crate::transform::Crop;
+pub use annotations::{Annotation, Boxes, Masks};
 pub use images::Images;
-use info::SampleInfo;
+use info::{SampleInfo, ViewInfo};
 
 /// One step's samples. It owns its memory, which the loader uses again only after it is dropped.
 #[derive(Debug)]
@@ -28,6 +31,9 @@ pub struct Batch {
     sizes: Vec<(u32, u32)>,
     orientations: Vec<Orientation>,
     crops: Vec<Vec<Crop>>,
+    affines: Vec<Vec<Affine>>,
+    valid_regions: Vec<Vec<Rect>>,
+    annotations: Vec<Vec<(Field, Annotation)>>,
     views: Vec<Images>,
     jpegs: Vec<Vec<u8>>,
     fields: Arc<[Field]>,
@@ -37,14 +43,19 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// Turns the samples' facts into columns. `crops` and `views` have one item for each transform.
+    /// Turns the samples' facts into columns. The last three have an item for each transform.
     pub(crate) fn new(
         (epoch, step): (u64, u64),
         fields: Arc<[Field]>,
         mut samples: Vec<SampleInfo>,
-        crops: Vec<Vec<Crop>>,
+        infos: &[Vec<ViewInfo>],
         views: Vec<Images>,
+        mut annotations: Vec<Vec<(Field, Annotation)>>,
     ) -> Self {
+        for sample in &mut samples {
+            let columns = annotations.iter_mut().flatten().zip(sample.annotations.drain(..));
+            columns.for_each(|((_, column), mapped)| column.push(mapped));
+        }
         let values = |field: usize| samples.iter_mut().map(|s| s.values[field].take()).collect();
         Self {
             values: (0..fields.len()).map(values).collect(),
@@ -60,7 +71,10 @@ impl Batch {
             epoch,
             step,
             fields,
-            crops,
+            crops: by_view(infos, |view| view.crop),
+            affines: by_view(infos, |view| view.affine),
+            valid_regions: by_view(infos, |view| view.valid_region),
+            annotations,
             views,
         }
     }
@@ -152,6 +166,32 @@ impl Batch {
         &self.crops
     }
 
+    /// For each transform, each sample's exact map from its source to the output.
+    ///
+    /// It takes the coordinates that [annotations](crate::Builder::annotations) are stored in. It is
+    /// NaN for an image that version 0.1 may have shrunk, since that did not record the source's size.
+    pub fn affines(&self) -> &[Vec<Affine>] {
+        &self.affines
+    }
+
+    /// For each transform, the part of each output that shows the image. All around it is padding.
+    pub fn valid_regions(&self) -> &[Vec<Rect>] {
+        &self.valid_regions
+    }
+
+    /// An [annotated](crate::Builder::annotations) field, as the transform at index `view` shows it.
+    pub fn annotation(&self, view: usize, name: &str) -> Option<&Annotation> {
+        let all = self.annotations.get(view)?;
+        let exact = all.iter().find(|(field, _)| field.name() == name);
+        let is_like = |(field, _): &&(Field, _)| field.name().to_lowercase() == name.to_lowercase();
+        exact.or_else(|| all.iter().find(is_like)).map(|(_, annotation)| annotation)
+    }
+
+    /// Moves each transform's annotations out, in the order in which they were asked for.
+    pub fn take_annotations(&mut self) -> Vec<Vec<(Field, Annotation)>> {
+        std::mem::take(&mut self.annotations)
+    }
+
     /// The orientation that was applied to each sample before cropping.
     pub fn orientations(&self) -> &[Orientation] {
         &self.orientations
@@ -171,4 +211,8 @@ impl Batch {
     pub fn step(&self) -> u64 {
         self.step
     }
+}
+
+fn by_view<T>(infos: &[Vec<ViewInfo>], fact: impl Fn(&ViewInfo) -> T) -> Vec<Vec<T>> {
+    infos.iter().map(|view| view.iter().map(&fact).collect()).collect()
 }

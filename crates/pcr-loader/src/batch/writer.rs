@@ -6,18 +6,19 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::buffer::Buffer;
-use super::info::SampleInfo;
+use super::info::{SampleInfo, ViewInfo};
 use crate::sync::lock;
-use crate::transform::Crop;
 
 pub(crate) struct BatchWriter {
-    views: Vec<Rows>,
-    /// Owns the memory that `views` points into, until every slot has been finished.
+    /// Each view's images, and then view by view its masks.
+    rows: Vec<Rows>,
+    first_mask: usize,
+    /// Owns the memory that `rows` points into, until every slot has been finished.
     buffers: Mutex<Vec<Buffer>>,
     /// Each is set by one decoding thread and then taken by the caller's, so no lock is contended.
     infos: Vec<Mutex<SampleInfo>>,
-    /// View by view, each sample's crop.
-    crops: Vec<Vec<Mutex<Option<Crop>>>>,
+    /// View by view, where each sample's lies.
+    views: Vec<Vec<Mutex<Option<ViewInfo>>>>,
     samples: usize,
     bucket: usize,
     claimed: AtomicUsize,
@@ -41,32 +42,26 @@ pub(crate) struct Slot<'a> {
 }
 
 impl BatchWriter {
-    /// Takes each view's buffer, with the number of bytes that one sample has in it.
+    /// Takes buffers, each with the number of bytes that one sample has in it: one for each view's
+    /// images, and from `first_mask` on, view by view, one for each field of masks.
     ///
-    /// A batch of JPEG files has no buffers, but still a crop for each of its `transforms`.
+    /// A batch of JPEG files has no buffers for images, but still has `views`.
     pub fn new(
         (samples, bucket): (usize, usize),
-        transforms: usize,
-        views: Vec<(Buffer, usize)>,
+        views: usize,
+        buffers: Vec<(Buffer, usize)>,
+        first_mask: usize,
     ) -> Self {
         let split = |(mut buffer, bytes_per_sample): (Buffer, usize)| {
             let bytes = buffer.bytes_mut();
             assert!(samples.checked_mul(bytes_per_sample).is_some_and(|len| len <= bytes.len()));
             (Rows { start: bytes.as_mut_ptr(), bytes_per_sample }, buffer)
         };
-        let (views, buffers) = views.into_iter().map(split).unzip();
+        let (rows, buffers) = buffers.into_iter().map(split).unzip();
         let buffers = Mutex::new(buffers);
-        let (infos, crops) = (blanks(samples), (0..transforms).map(|_| blanks(samples)).collect());
-        Self {
-            views,
-            buffers,
-            infos,
-            crops,
-            samples,
-            bucket,
-            claimed: 0.into(),
-            finished: 0.into(),
-        }
+        let (infos, views) = (blanks(samples), (0..views).map(|_| blanks(samples)).collect());
+        let (claimed, finished) = Default::default();
+        Self { rows, first_mask, buffers, infos, views, samples, bucket, claimed, finished }
     }
 
     /// Which of a transform's shapes the batch has.
@@ -80,11 +75,11 @@ impl BatchWriter {
         (index < self.samples).then_some(Slot { writer: self, index })
     }
 
-    /// Each sample's facts and each view's crops, once every sample has been loaded.
-    pub fn take_facts(&self) -> (Vec<SampleInfo>, Vec<Vec<Crop>>) {
-        let crop = |crop| lock::<Option<Crop>>(crop).take().expect("every sample has been loaded");
+    /// The facts of each sample, and of each view of it, once every sample has been loaded.
+    pub fn take_facts(&self) -> (Vec<SampleInfo>, Vec<Vec<ViewInfo>>) {
+        let take = |view| lock::<Option<ViewInfo>>(view).expect("every sample has been loaded");
         let infos = self.infos.iter().map(|info| std::mem::take(&mut *lock(info))).collect();
-        (infos, self.crops.iter().map(|view| view.iter().map(crop).collect()).collect())
+        (infos, self.views.iter().map(|view| view.iter().map(take).collect()).collect())
     }
 }
 
@@ -101,12 +96,23 @@ impl Slot<'_> {
         *lock(&self.writer.infos[self.index]) = info;
     }
 
-    pub fn set_crop(&mut self, view: usize, crop: Crop) {
-        *lock(&self.writer.crops[view][self.index]) = Some(crop);
+    pub fn set_view(&mut self, view: usize, info: ViewInfo) {
+        *lock(&self.writer.views[view][self.index]) = Some(info);
     }
 
-    pub fn view(&mut self, view: usize) -> &mut [u8] {
-        let Rows { start, bytes_per_sample } = self.writer.views[view];
+    pub fn image(&mut self, view: usize) -> &mut [u8] {
+        self.bytes(view)
+    }
+
+    /// The mask of the field at `number` among those that have that role.
+    pub fn mask(&mut self, view: usize, number: usize) -> &mut [i64] {
+        let BatchWriter { rows, first_mask, views, .. } = self.writer;
+        let per_view = (rows.len() - first_mask) / views.len();
+        bytemuck::cast_slice_mut(self.bytes(first_mask + view * per_view + number))
+    }
+
+    fn bytes(&mut self, buffer: usize) -> &mut [u8] {
+        let Rows { start, bytes_per_sample } = self.writer.rows[buffer];
         // SAFETY: `BatchWriter::new` checked the bounds. `claim` gives out each index once, and this
         // slot is borrowed mutably, so nothing else refers to these bytes. They are in a mapping,
         // which does not move, and which the writer keeps until this slot is finished.

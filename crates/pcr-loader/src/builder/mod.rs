@@ -1,5 +1,6 @@
 //! A loader's options, and checking them once.
 
+mod annotations;
 mod output;
 mod resources;
 mod sampling;
@@ -12,6 +13,7 @@ use pcr_format::{Level, Manifest};
 use pcr_jpeg::Layout;
 use pcr_store::Options as StorageOptions;
 
+use crate::annotate::{AnnotationOptions, Roles};
 use crate::config::{Config, PlainOptions};
 use crate::control::{Agreement, Control};
 use crate::cpus::default_threads;
@@ -42,6 +44,7 @@ pub struct Builder {
     policy: Option<Policy>,
     agreement: Option<Agreement>,
     fields: Vec<String>,
+    annotations: AnnotationOptions,
     size: u32,
     transforms: Option<Vec<Transform>>,
     normalization: ([f32; 3], [f32; 3]),
@@ -80,6 +83,7 @@ impl Builder {
             policy: None,
             agreement: None,
             fields: Vec::new(),
+            annotations: AnnotationOptions::default(),
             size: 224,
             transforms: None,
             normalization: (IMAGENET_MEAN, IMAGENET_STD),
@@ -157,14 +161,23 @@ impl Builder {
         if options.steps_per_epoch == 0 {
             return Err(Error::option("steps per epoch", "give 1 or more"));
         }
+        if ![1, 3].contains(&options.channels) {
+            return Err(Error::option("channels", format!("{} is not 1 or 3", options.channels)));
+        }
         let field = |name: &String| manifest.field(name).cloned();
+        let mut fields: Vec<_> = self.fields.iter().map(field).collect::<Result<_, _>>()?;
+        let plain_fields = fields[..].into();
+        let annotations = Roles::new(&self.annotations, manifest, &mut fields)?;
         let output = pcr_augment::Output::new(options.dtype.for_augmenter())
-            .channels_last(options.layout == Layout::ChannelsLast);
+            .channels_last(options.layout == Layout::ChannelsLast)
+            .luma(options.channels == 1);
         Ok(Config {
             batch_size: self.sampling.batch_size,
             threads,
             output: output.normalize(mean, std)?,
-            fields: self.fields.iter().map(field).collect::<Result<_, _>>()?,
+            fields: fields.into(),
+            plain_fields,
+            annotations,
             options,
         })
     }

@@ -58,6 +58,14 @@ impl Builder {
         self
     }
 
+    /// 3 for RGB, which is the default, or 1 for gray, which saves decoding the colours.
+    ///
+    /// One channel is normalised with the first mean and standard deviation.
+    pub fn channels(mut self, channels: usize) -> Self {
+        self.options.channels = channels;
+        self
+    }
+
     /// Floats are `(value / 255 - mean) / std`. The defaults are ImageNet's.
     pub fn normalize(self, mean: [f32; 3], std: [f32; 3]) -> Self {
         Self { normalization: (mean, std), ..self }

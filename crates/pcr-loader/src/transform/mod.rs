@@ -12,7 +12,7 @@ use pcr_jpeg::Filter;
 use crate::error::{Error, Result};
 use variant::{Geometry, Variant, Zoom};
 pub use view::Crop;
-pub(crate) use view::{ViewPlan, ViewRecipe};
+pub(crate) use view::{Subject, ViewPlan, ViewRecipe};
 
 const MAX_BUCKETS: usize = 1024;
 

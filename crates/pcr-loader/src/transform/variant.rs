@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use pcr_augment::steps::{CenterCrop, Compose, RandomResizedCrop, Resize, ResizeKeepRatio, Step};
+use pcr_augment::steps::{CenterCrop, Compose, RandomResizedCrop, Resize, Step};
 use pcr_augment::{Interpolation, Op};
 use pcr_jpeg::Filter;
 
@@ -134,17 +134,11 @@ impl Variant {
                 Compose::new().then(crop.interpolation(interpolation))
             }
             Geometry::Center { short_side } => {
-                let covered = CENTER_MARGIN.size(size);
-                let short_side = short_side.map(|side| zoom.length(side));
-                let resize: Step = match short_side.or((size.0 == size.1).then_some(covered.0)) {
-                    Some(side) => {
-                        Resize::short_side(side, None).interpolation(interpolation).into()
-                    }
-                    None => {
-                        ResizeKeepRatio::new(covered).random_interpolation([interpolation]).into()
-                    }
+                let resize = match short_side {
+                    Some(side) => Resize::short_side(zoom.length(side), None),
+                    None => Resize::cover(CENTER_MARGIN.size(size)),
                 };
-                Compose::new().then(resize).then(CenterCrop::new(size))
+                Compose::new().then(resize.interpolation(interpolation)).then(CenterCrop::new(size))
             }
         };
         crop.then(Step::from(Op::FlipHorizontal).with_probability(self.flip_probability))

@@ -4,7 +4,7 @@
 //! it takes as many of the first operations as it can, and the augmenter runs the rest.
 
 use pcr_augment::steps::{Compose, Recipe};
-use pcr_augment::{Draw, Erase, Op};
+use pcr_augment::{Affine, Draw, Erase, Geometry, Op};
 use pcr_jpeg::{Rect, View};
 
 use super::decoding::Decoding;
@@ -31,6 +31,7 @@ pub struct Crop {
 pub(crate) struct ViewRecipe {
     recipe: Recipe,
     size: (u32, u32),
+    needs_boxes: bool,
 }
 
 /// What was drawn for one view of one sample.
@@ -39,13 +40,27 @@ pub(crate) struct ViewPlan {
     draw: Draw,
     /// How many of the operations the decoder does.
     decoded: usize,
-    /// What puts the padding of those operations around the decoder's result.
-    padding: Option<Op>,
+    /// What the augmenter still does for those: it pads, and takes up their convention.
+    owed: Vec<Op>,
+    is_luma: bool,
+}
+
+/// What a view is drawn for.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'a> {
+    /// The oriented image's width and height.
+    pub size: (u32, u32),
+    pub boxes: &'a [[f32; 4]],
+    /// The map from the boxes' coordinates to that image.
+    pub to_image: Affine,
+    /// Whether the output has one channel.
+    pub is_gray: bool,
 }
 
 impl ViewRecipe {
     pub fn new(compose: &Compose, size: (u32, u32)) -> Result<Self> {
-        let built = Self { recipe: compose.build()?, size };
+        let recipe = compose.build()?;
+        let built = Self { needs_boxes: recipe.needs_boxes(), recipe, size };
         compose.output_size(None).map_or(Ok(()), |size| built.check_size(size))?;
         Ok(built)
     }
@@ -55,15 +70,35 @@ impl ViewRecipe {
         self.size
     }
 
-    /// Draws the view of an oriented image of this width and height into `plan`.
-    pub fn draw(&self, source: (u32, u32), key: u64, plan: &mut ViewPlan) -> Result<(View, Crop)> {
-        self.recipe.draw(source, key, &mut plan.draw)?;
+    pub fn needs_boxes(&self) -> bool {
+        self.needs_boxes
+    }
+
+    /// Draws the view into `plan`.
+    pub fn draw(
+        &self,
+        subject: Subject<'_>,
+        key: u64,
+        plan: &mut ViewPlan,
+    ) -> Result<(View, Crop)> {
+        let Subject { size, boxes, to_image, is_gray } = subject;
+        let boxes = if self.needs_boxes { boxes } else { &[] };
+        self.recipe.draw_with_boxes(size, key, boxes.iter().copied(), to_image, &mut plan.draw)?;
         self.check_size(plan.draw.size())?;
-        let mut decoding = Decoding::new(source);
-        let ops = plan.draw.ops();
-        plan.decoded = ops.iter().take_while(|op| decoding.take(op)).count();
-        plan.padding = decoding.padding();
-        let view = decoding.view();
+        plan.is_luma = is_gray && !plan.draw.needs_colour();
+        let (mut decoding, ops, mut follow) = (Decoding::new(size), plan.draw.ops(), None);
+        let mut takes = |at: &usize| match ops[*at..] {
+            [Op::Grayscale, ..] => plan.is_luma,
+            [op @ Op::Follow(_), Op::Grayscale, ..] if plan.is_luma => {
+                follow = Some(op);
+                true
+            }
+            _ => decoding.take(&ops[*at]),
+        };
+        plan.decoded = (0..ops.len()).take_while(&mut takes).count();
+        plan.owed.clear();
+        plan.owed.extend(decoding.padding().into_iter().chain(follow));
+        let view = decoding.view().luma(plan.is_luma);
         if plan.decoded < ops.len() {
             check_pixels(view.output_size())?;
         }
@@ -94,7 +129,17 @@ impl ViewPlan {
 
     /// The operations that are left after decoding, in two parts.
     pub fn ops_left(&self) -> [&[Op]; 2] {
-        [self.padding.as_slice(), &self.draw.ops()[self.decoded..]]
+        [&self.owed, &self.draw.ops()[self.decoded..]]
+    }
+
+    /// Whether the view starts from the image's luma.
+    pub fn is_luma(&self) -> bool {
+        self.is_luma
+    }
+
+    /// `to_image` takes the annotations' coordinates to the oriented image.
+    pub fn geometry(&self, to_image: Affine) -> Geometry<'_> {
+        Geometry::new(&self.draw, to_image)
     }
 
     pub fn erases(&self) -> &[Erase] {

@@ -1,5 +1,6 @@
 //! The loader from outside, on datasets written for each test.
 
+mod annotations;
 mod batches;
 mod cursor;
 mod damage;

@@ -4,9 +4,18 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, SupportsFloat, TypeVar, cast
 
-import numpy as np
-
-from . import _fields, _levels, _multi_hot, _native, _picture, _ranks, _selection, _views
+from . import (
+    _annotations,
+    _fields,
+    _levels,
+    _multi_hot,
+    _native,
+    _picture,
+    _ranks,
+    _selection,
+    _sizes,
+    _views,
+)
 from ._batch import Batch, View
 from ._dataset import Dataset, as_dataset
 from ._epoch import Epoch, Hook
@@ -48,6 +57,8 @@ class BaseLoader(Steerable):
         self._multi_hot = _multi_hot.width(self._dataset, options.pop("multi_hot"))
         if self._multi_hot and _multi_hot.FIELD not in self._fields:
             options["fields"] = [*self._fields, _multi_hot.FIELD]
+        self._roles = _annotations.roles(options["annotations"])
+        options["annotations"] = list(self._roles.items())
         if policy := _levels.describe(options["level"]):
             options.update(level=None, policy=policy)
         options["agreement"] = options["agreement"] or self._own_agreement()
@@ -56,6 +67,7 @@ class BaseLoader(Steerable):
         self._describe_selection(options)
         self._describe_output(options)
         self._native = _native.Loader(self._dataset._native, options)
+        self._built_shapes = self._native.output_sizes()
         self._first_state = self.state_dict()
         self._was_positioned = False
         self._announced = 0
@@ -70,15 +82,21 @@ class BaseLoader(Steerable):
             options["weights"] = _selection.weights_by_id(self._dataset, weights, options["subset"])
 
     def _describe_output(self, options: dict[str, Any]) -> None:
-        """Settles the native "transforms", "dtype", "mean" and "std". None means not given."""
-        views = _views.describe(options, self._dataset, self._default_dtype)
+        """Settles the native "transforms" and the form of the values. None means not given."""
+        views = _views.describe(options, self._dataset, self._default_dtype, self._normalizes())
         for name in ("transform", "size", "interpolation"):
             del options[name]
         if (dtype := views.values.dtype) not in self._dtypes:
             raise ValueError(f"invalid dtype: {dtype!r} is not one of {', '.join(self._dtypes)}")
         self._values, self._erases = views.values, views.erases
         self._channels_last: bool = options["channels_last"]
-        options.update(vars(views.values), transforms=views.transforms)
+        options.update(vars(views.values), transforms=views.transforms, channels=views.channels)
+        if options["ignore_index"] is None:
+            options["ignore_index"] = views.mask_fill
+
+    def _normalizes(self) -> bool:
+        """Whether floats take ImageNet's mean and std, if nothing names others."""
+        return True
 
     def __len__(self) -> int:
         """The exact number of batches that this rank gets in a whole epoch."""
@@ -147,14 +165,18 @@ class BaseLoader(Steerable):
         self._announce()
 
     @property
-    def size(self) -> int | list[int]:
-        """The side of the next batch's images, or a list of them for a list of transforms."""
-        sizes = self._native.sizes()
+    def size(self) -> Any:
+        """The next batch's (height, width), the side of a square, or the longest side of `Buckets`.
+
+        For a list of transforms it is a list of those. Set it to another size of the same shape,
+        or to the longest side, and all lengths change in proportion.
+        """
+        sizes = [_sizes.shown(shapes) for shapes in self._native.output_sizes()]
         return sizes if self._several_views else sizes[0]
 
     @size.setter
-    def size(self, size: int | Sequence[int]) -> None:
-        self._native.set_sizes(np.atleast_1d(size).tolist())
+    def size(self, size: Any) -> None:
+        self._native.set_sizes(_sizes.longest_sides(size, self._built_shapes, self._several_views))
         self._warn_of_upscaling()
 
     @property
@@ -258,7 +280,7 @@ class BaseLoader(Steerable):
 
     def _make_batch(self, attributes: dict[str, Any]) -> Batch:
         self._announce()
-        views = [View(*view) for view in attributes["views"]]
+        views = [self._make_view(*view) for view in attributes["views"]]
         columns = [_fields.column(*column) for column in attributes["fields"]]
         if self._multi_hot:
             is_asked_for = _multi_hot.FIELD in self._fields
@@ -266,6 +288,12 @@ class BaseLoader(Steerable):
             attributes["labels"] = _multi_hot.encode(lists, self._multi_hot)
         fields = dict(zip(self._fields, columns, strict=True))
         return Batch(**cast(Any, attributes | {"views": views, "fields": fields}))
+
+    def _make_view(self, *attributes: Any) -> View:
+        *others, columns = attributes
+        view = View(*others)
+        view.annotations = dict(zip(self._roles, map(_annotations.column, columns), strict=True))
+        return view
 
     def _own_agreement(self) -> Callable[[int, int, int], int] | None:
         return None
@@ -286,7 +314,8 @@ class BaseLoader(Steerable):
             self._warn_of_upscaling()
 
     def _warn_of_upscaling(self) -> None:
-        size, dataset = max(self._native.sizes()), self.dataset
+        size = max(min(shape) for view in self._native.output_sizes() for shape in view)
+        dataset = self.dataset
         if size > dataset.train_size and self.level < dataset.levels:
             warn(
                 f"size {size} is above this dataset's train size of {dataset.train_size}, so level "

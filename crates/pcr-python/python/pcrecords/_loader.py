@@ -1,6 +1,6 @@
 """The loader that gives numpy batches."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
 from . import _mistakes
@@ -39,7 +39,7 @@ class Loader(BaseLoader):
         batch_size: int = 64,
         *,
         task: Literal["train", "eval"] = "train",
-        size: int | None = None,
+        size: int | Sequence[int] | None = None,
         level: Level | Policy = "full",
         seed: int = 0,
         order: str | None = None,
@@ -52,6 +52,10 @@ class Loader(BaseLoader):
         steps_per_epoch: int | None = None,
         fields: str | Iterable[str] = (),
         multi_hot: bool | int = False,
+        annotations: Mapping[str, str] | None = None,
+        min_box_size: float = 1.0,
+        flip_pairs: Sequence[Sequence[int]] = (),
+        ignore_index: int | None = None,
         on_damage: Literal["fail", "skip"] = "fail",
         transform: Transform | Sequence[Transform] | None = None,
         interpolation: Interpolation | None = None,
@@ -62,6 +66,7 @@ class Loader(BaseLoader):
         dtype: Any = None,
         mean: Sequence[float] | None = None,
         std: Sequence[float] | None = None,
+        channels: Literal[1, 3] | None = None,
         channels_last: bool = True,
         threads: int | None = None,
         prefetch: int | None = None,
@@ -80,7 +85,7 @@ class Loader(BaseLoader):
             batch_size: Samples in each rank's batch.
             task: "train" takes random crops and flips, shuffled, and drops the tail. "eval" takes
                 centre crops, and each sample exactly once over all ranks.
-            size: The side of the square output. The default is 224.
+            size: The output's (height, width), or the side of a square. The default is 224.
             level: How much of each image to read: "standard", "full" or a number from 1. "auto" is
                 the highest that keeps the trainer fed, and `pcrecords.policies` has other ways.
             seed: The source of all random choices. It must be equal on all ranks.
@@ -100,12 +105,21 @@ class Loader(BaseLoader):
                 no reads.
             multi_hot: Give the labels of a multi-label dataset as float32 rows of 0 and 1, with a
                 column for each class. A dataset without class names needs the number of classes.
+            annotations: The fields that follow the image, each with its role: "boxes", "per_box",
+                "keypoints" or "mask". They are stored in pixels of the upright source image, and
+                `batch.annotations` has them in the output's.
+            min_box_size: Drop a box that ends up narrower or lower than this many output pixels,
+                along with its per-box values and keypoints.
+            flip_pairs: The keypoints that change places in a mirrored output, counted from 0.
+            ignore_index: What a mask holds where the image is padding, and for a sample without
+                one. The default is the recipe's fill for masks, or else 255.
             on_damage: With "skip", another sample takes the place of a damaged or missing one, and
                 is flagged as padding. `batch.skipped` and `stats()` count them.
             transform: In place of the task's crop and flip: a torchvision `Compose`, what timm's
                 `create_transform` returns, a `pcrecords.transforms.Compose`, or a plain
-                `RandomResizedCrop` or `CenterCrop`. Its conversions and `Normalize` set `dtype`,
-                `mean` and `std`. A list gives several views, which all come from one decode.
+                `RandomResizedCrop`, `CenterCrop`, `Resize`, `Letterbox`, `ScaleJitter` or
+                `Buckets`. Its conversions and `Normalize` set `dtype`, `mean` and `std`. A list
+                gives several views, which all come from one decode.
             interpolation: "bilinear", the default, or "bicubic", for transforms that name none.
             apply_orientation: Turn images as their EXIF says, before cropping.
             decode: With False, batches hold JPEG files and crop boxes, and no pixels.
@@ -115,7 +129,9 @@ class Loader(BaseLoader):
                 `(value / 255 - mean) / std`.
             mean: Of each channel, on a scale from 0 to 1. The default is ImageNet's.
             std: Likewise.
-            channels_last: N×H×W×3, or with False N×3×H×W.
+            channels: 3 for RGB, or 1 for gray, which saves decoding the colours. The default is 3,
+                unless the transform has `Grayscale(1)`.
+            channels_last: N×H×W×C, or with False N×C×H×W.
             threads: Decoding threads. The default is this rank's share of the usable CPUs.
             prefetch: Batches decoded ahead. The default is 2, or more where batches are small.
             bandwidth: A limit on reads, in bytes a second or as text such as "20MB/s".

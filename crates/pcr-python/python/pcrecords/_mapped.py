@@ -1,6 +1,6 @@
 """A loader whose batches pass through a function."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ._epoch import Epoch
@@ -96,12 +96,12 @@ class MappedLoader(Steerable, Generic[Item]):
         self.loader.level = level
 
     @property
-    def size(self) -> int | list[int]:
+    def size(self) -> Any:
         """The loader's size, which may be set here too."""
         return self.loader.size
 
     @size.setter
-    def size(self, size: int | Sequence[int]) -> None:
+    def size(self, size: Any) -> None:
         self.loader.size = size
 
     def _set_epoch_after_loop(self, epoch: int) -> None:

@@ -29,7 +29,8 @@ def sheet(views: list[NDArray[Any]], values: Values, channels_last: bool) -> "Im
     for sample in range(samples):
         left, top = sample % columns * width + _GAP, sample // columns * height + _GAP
         for view in views:
-            picture.paste(Image.fromarray(view[sample]), (left, top))
+            rgb = np.broadcast_to(view[sample], (*view.shape[1:3], 3))
+            picture.paste(Image.fromarray(rgb), (left, top))
             left += view.shape[2] + _GAP
     return picture
 

@@ -38,8 +38,13 @@ class Views:
     mask_fill: int | None
 
 
-def describe(options: dict[str, Any], dataset: Dataset, default_dtype: str) -> Views:
-    """Reads a loader's arguments, in which None means not given."""
+def describe(
+    options: dict[str, Any], dataset: Dataset, default_dtype: str, normalizes: bool
+) -> Views:
+    """Reads a loader's arguments, in which None means not given.
+
+    Unless it `normalizes`, floats run from 0 to 1 when nothing names a mean or a std.
+    """
     transform, size, interpolation = (options[n] for n in ("transform", "size", "interpolation"))
     if transform is None:
         crop = CenterCrop if options["task"] == "eval" else RandomResizedCrop
@@ -65,6 +70,8 @@ def describe(options: dict[str, Any], dataset: Dataset, default_dtype: str) -> V
         raise ValueError(f"with decode=False there are no pixels to run a recipe on; {remedy}")
     count = _channels(options.get("channels"), channels)
     of_recipes = [stage.values for stage in stages if stage.values]
+    if not (normalizes or of_recipes) and options["mean"] is None and options["std"] is None:
+        options = options | {"mean": (0.0,) * 3, "std": (1.0,) * 3}
     values = _values(options, of_recipes, default_dtype, count)
     erasings = [erasing for stage in stages for erasing in stage.erasings]
     for erasing, scale in erasings:

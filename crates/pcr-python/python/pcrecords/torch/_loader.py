@@ -1,7 +1,7 @@
 """The loader that gives tensors."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, TypeVar
 
@@ -18,7 +18,7 @@ from .._ranks import distributed, job_ranks
 from .._transforms import Interpolation, Transform
 from .._types import Bytes, Level, Location, StorageOptions, Subset, Weights
 from ..policies import Policy
-from . import _rank_check, _store
+from . import _rank_check, _store, _targets
 from ._level_vote import LevelVote
 from ._peers import Peers
 from ._transfer import Normalization, Sender, Tensors, Transfer, can_pin
@@ -36,6 +36,9 @@ class Loader(BaseLoader):
 
     `images` is N×3×H×W, or a list of such tensors if `transform` is a list. Under
     torch.distributed or torchrun each rank gets its own share, with no sampler or `set_epoch`.
+
+    With `annotations`, targets take the place of the labels, as torchvision's models want them:
+    for boxes or keypoints a dictionary for each image, and for a mask alone an N×H×W tensor.
     """
 
     _dtypes = (*BaseLoader._dtypes, "bfloat16")
@@ -48,7 +51,7 @@ class Loader(BaseLoader):
         batch_size: int = 64,
         *,
         task: Literal["train", "eval"] = "train",
-        size: int | None = None,
+        size: int | Sequence[int] | None = None,
         level: Level | Policy = "full",
         seed: int = 0,
         order: str | None = None,
@@ -61,6 +64,10 @@ class Loader(BaseLoader):
         steps_per_epoch: int | None = None,
         fields: str | Iterable[str] = (),
         multi_hot: bool | int = False,
+        annotations: Mapping[str, str] | None = None,
+        min_box_size: float = 1.0,
+        flip_pairs: Sequence[Sequence[int]] = (),
+        ignore_index: int | None = None,
         on_damage: Literal["fail", "skip"] = "fail",
         transform: Transform | Sequence[Transform] | None = None,
         interpolation: Interpolation | None = None,
@@ -71,6 +78,7 @@ class Loader(BaseLoader):
         dtype: torch.dtype | str | None = None,
         mean: Sequence[float] | None = None,
         std: Sequence[float] | None = None,
+        channels: Literal[1, 3] | None = None,
         channels_last: bool = False,
         threads: int | None = None,
         prefetch: int | None = None,
@@ -94,8 +102,10 @@ class Loader(BaseLoader):
 
         Args:
             dtype: float32, the default, float16 or bfloat16, which are normalised, or uint8.
+            mean: As in `pcrecords.Loader`. With boxes, and no mean or std, floats run from 0 to 1,
+                since torchvision's detectors normalise their input themselves.
             channels_last: Use `torch.channels_last` memory. The shape stays N×3×H×W.
-            device: Where images and labels are sent.
+            device: Where images, labels and annotations are sent.
             pin_memory: Copy them to page-locked memory. The next batch is pinned on another thread
                 and sent on a side stream, while the trainer works on this one.
             normalize_on_device: Send images as uint8, a quarter of the bytes of float32, and
@@ -120,7 +130,8 @@ class Loader(BaseLoader):
         self._decode = decode
         normalize = None
         if normalize_on_device:
-            normalize = Normalization(options["mean"], options["std"], self._dtype)
+            mean, std = (options[name][: options["channels"]] for name in ("mean", "std"))
+            normalize = Normalization(mean, std, self._dtype)
         device = None if device is None else torch.device(device)
         self._transfer = Transfer(device, pin_memory and can_pin(device), normalize)
         self._check_ranks = check_ranks
@@ -129,24 +140,27 @@ class Loader(BaseLoader):
         if check_ranks and self._spans_the_job():
             _store.sign_in()
 
-    def __iter__(self) -> Epoch[tuple[Any, torch.Tensor]]:
+    def __iter__(self) -> Epoch[tuple[Any, Any]]:
         """Gives the next epoch, or goes on from a restored state or a batch that failed."""
         return self._iterate(_without_details)
 
-    def peek(self) -> tuple[Any, torch.Tensor]:
+    def peek(self) -> tuple[Any, Any]:
         """The next `(images, labels)`, without using them up."""
         return self._peek(_without_details)
 
-    def with_details(self) -> MappedLoader[tuple[Any, torch.Tensor, Batch]]:
+    def with_details(self) -> MappedLoader[tuple[Any, Any, Batch]]:
         """This loader, giving `(images, labels, batch)`, for fields, ids and the rest."""
         return self.map(lambda images, labels, batch: (images, labels, batch))
 
-    def map(self, function: Callable[[Any, torch.Tensor, Batch], Item]) -> MappedLoader[Item]:
+    def map(self, function: Callable[[Any, Any, Batch], Item]) -> MappedLoader[Item]:
         """This loader, giving `function(images, labels, batch)`. It runs on your thread.
 
         Use it to tokenise captions, or to build the dictionary that a model takes.
         """
         return MappedLoader(self, function)
+
+    def _normalizes(self) -> bool:
+        return "boxes" not in self._roles.values()
 
     def _describe_output(self, options: dict[str, Any]) -> None:
         super()._describe_output(options)
@@ -172,7 +186,8 @@ class Loader(BaseLoader):
         sender = Sender(self._transfer)
 
         def convert(batch: Batch) -> Item:
-            views, labels = sender.take(batch, self._tensors(batch))
+            views, labels, annotations = sender.take(batch, self._tensors(batch))
+            labels = self._targets(batch, annotations) if self._roles else labels
             if not self._decode:
                 files = [
                     torch.frombuffer(bytearray(jpeg), dtype=torch.uint8) for jpeg in batch.jpegs
@@ -192,7 +207,16 @@ class Loader(BaseLoader):
         views = [torch.from_numpy(array).view(self._native_dtype) for array in arrays]
         if self._channels_last:
             views = [view.permute(0, 3, 1, 2) for view in views]
-        return Tensors(views, torch.from_numpy(batch.labels))
+        annotations = [tensor for view in batch.views for tensor in _targets.flatten(view)]
+        return Tensors(views, torch.from_numpy(batch.labels), annotations)
+
+    def _targets(self, batch: Batch, annotations: list[torch.Tensor]) -> Any:
+        """It also puts the tensors in the place of the batch's arrays."""
+        tensors = iter(annotations)
+        for view in batch.views:
+            _targets.put_back(view, tensors)
+        targets = [_targets.targets(view, self._roles) for view in batch.views]
+        return targets if self._several_views else targets[0]
 
     def _begin(self, native: _native.Epoch) -> Sequence[Hook]:
         reached = self.state_dict()["step"]
@@ -246,5 +270,5 @@ class Loader(BaseLoader):
         return sum(values) / len(values)
 
 
-def _without_details(images: Any, labels: torch.Tensor, batch: Batch) -> tuple[Any, torch.Tensor]:
+def _without_details(images: Any, labels: Any, batch: Batch) -> tuple[Any, Any]:
     return images, labels

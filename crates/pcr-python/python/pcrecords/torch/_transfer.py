@@ -15,10 +15,11 @@ _WITH_STREAMS = ("cuda", "xpu")
 
 
 class Tensors(NamedTuple):
-    """What is sent of a batch. Each view is N×3×H×W, in either memory format."""
+    """What is sent of a batch. Each view is N×C×H×W, in either memory format."""
 
     views: list[torch.Tensor]
     labels: torch.Tensor
+    annotations: list[torch.Tensor]
 
 
 class Normalization:
@@ -29,7 +30,7 @@ class Normalization:
             torch.tensor([float(value) for value in values], dtype=torch.float32, device="cpu")
             for values in (mean, std)
         )
-        factors = torch.stack([1 / (255 * stds), -means / stds]).view(2, 3, 1, 1)
+        factors = torch.stack([1 / (255 * stds), -means / stds]).view(2, -1, 1, 1)
         self._factors: dict[torch.device, torch.Tensor] = {factors.device: factors}
         self._dtype = dtype
 
@@ -59,7 +60,7 @@ class Transfer:
 
         views = map(send, tensors.views)
         views = map(self.normalize, views) if self.normalize else views
-        return Tensors(list(views), send(tensors.labels))
+        return Tensors(list(views), send(tensors.labels), [*map(send, tensors.annotations)])
 
 
 class Sender:
@@ -95,7 +96,7 @@ class Sender:
             gpu, event = arrival
             stream = torch.get_device_module(gpu).current_stream(gpu)
             stream.wait_event(event)
-            for tensor in (*sent.views, sent.labels):
+            for tensor in (*sent.views, sent.labels, *sent.annotations):
                 # Otherwise its memory would go to a later copy while the step still reads it.
                 tensor.record_stream(stream)
         return sent
