@@ -1,11 +1,15 @@
 //! The values of fields, to and from Python.
 
-use numpy::{Element, PyArray1, PyArrayMethods, PyReadonlyArrayDyn, PyUntypedArrayMethods};
+use numpy::{
+    Element, PyArray1, PyArrayMethods, PyReadonlyArray2, PyReadonlyArrayDyn, PyUntypedArrayMethods,
+};
 use pcr_format::{List, Value};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
+
+use crate::error::OrRaise;
 
 /// Lists become arrays, and JSON is parsed.
 pub fn to_python<'py>(py: Python<'py>, value: Option<&Value>) -> PyResult<Bound<'py, PyAny>> {
@@ -22,7 +26,7 @@ pub fn to_python<'py>(py: Python<'py>, value: Option<&Value>) -> PyResult<Bound<
     }
 }
 
-/// `kind` names a type of field, and `value` has been made one of that type.
+/// `kind` names a type of field or is `mask`, and `value` has been made one of that type.
 pub fn from_python(kind: &str, value: &Bound<'_, PyAny>) -> PyResult<Value> {
     Ok(match kind {
         "int" => Value::Int(value.extract()?),
@@ -30,6 +34,11 @@ pub fn from_python(kind: &str, value: &Bound<'_, PyAny>) -> PyResult<Value> {
         "ints" => Value::Ints(from_array(value)?),
         "floats" => Value::Floats(from_array(value)?),
         "text" => Value::Text(value.extract()?),
+        "mask" => {
+            let mask: PyReadonlyArray2<'_, u16> = value.extract()?;
+            let side = |axis: usize| u32::try_from(mask.shape()[axis]).unwrap_or(u32::MAX);
+            pcr_pack::encode_mask(mask.as_slice()?, side(1), side(0)).or_raise()?
+        }
         "json" => Value::Json(value.extract()?),
         _ => Value::Bytes(value.extract::<&[u8]>()?.into()),
     })

@@ -51,6 +51,13 @@ impl Writer {
         image.py().detach(push).ok_or_else(closed)?.or_raise()
     }
 
+    /// The width and height of an image file after its EXIF orientation, if it has a header.
+    #[staticmethod]
+    fn upright_size(image: &Bound<'_, PyAny>) -> PyResult<Option<(u32, u32)>> {
+        let data = data(image)?;
+        Ok(image.py().detach(|| pcr_pack::upright_size(&data)))
+    }
+
     fn finish<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let writer = py.detach(|| self.with(Option::take)).ok_or_else(closed)?;
         summarise(py, &self.1, |watcher| writer.finish(watcher).map(|summary| vec![summary]))

@@ -1,5 +1,6 @@
 """Making a dataset from any loop."""
 
+import functools
 import io
 import os
 import re
@@ -8,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from . import _fields, _native
+from . import _masks, _native
 from ._errors import warn
 from ._pack import PackSummary, comma_text, warn_of_losses
 from ._types import Bytes, Location, StorageOptions
@@ -27,6 +28,8 @@ class Writer:
     Args:
         output: The folder or URL to write.
         classes: The class names, in the order of their labels. The default is to sort the names.
+        masks: The fields whose arrays are masks, to be stored as PNG. The default takes the field
+            "mask", and any bool, uint8 or uint16 array that has its image's height and width.
 
     The other options are those of `pack`.
 
@@ -39,6 +42,7 @@ class Writer:
         output: Location,
         *,
         classes: Sequence[str] | None = None,
+        masks: str | Sequence[str] | None = None,
         ladder: Location | None = None,
         train_size: int | None = None,
         on_error: Literal["skip", "fail"] | None = None,
@@ -57,7 +61,8 @@ class Writer:
         storage_options: StorageOptions | None = None,
     ) -> None:
         options = dict(locals())
-        del options["self"], options["output"]
+        del options["self"], options["output"], options["masks"]
+        self._masks = [masks] if isinstance(masks, str) else masks
         options["background"] = comma_text(background)
         options["window"] = comma_text(window)
         if classes is not None and classes_from is not None:
@@ -93,19 +98,22 @@ class Writer:
                 which fails if it has changed.
             label: A class name or an integer.
             fields: Numbers, lists or arrays of numbers (flat, or in rows), text, bytes, or anything
-                that JSON holds. None is no value.
+                that JSON holds. None is no value. A PIL image or a mask's H×W array is stored as
+                PNG, with its values or palette indices. Boxes, keypoints and masks are in the
+                pixels of the image as a viewer shows it, after its EXIF orientation.
 
         Raises:
             TypeError, ValueError: This sample cannot be added. The writer can go on.
         """
-        typed = []
+        file, typed = _file_or_pixels(key, image), []
+        shape = functools.cache(lambda: _upright_shape(file))
         for name, value in (fields or {}).items():
             try:
                 if value is not None and value is not np.ma.masked:
-                    typed.append((name, *_fields.typed(value)))
+                    typed.append((name, *_masks.typed(name, value, self._masks, shape)))
             except (TypeError, ValueError) as error:
                 raise type(error)(f"sample {key!r}, field {name!r}: {error}") from None
-        self._native.add(key, _file_or_pixels(key, image), label, typed)
+        self._native.add(key, file, label, typed)
         self._decoded_jpegs += getattr(image, "format", None) == "JPEG"
 
     def finish(self) -> PackSummary:
@@ -129,6 +137,14 @@ class Writer:
 def _absolute(output: str) -> str:
     """A URL is left as it is, so that the packer knows it for one."""
     return output if re.match(r"[A-Za-z0-9]{2,}:/", output) else os.path.abspath(output)
+
+
+def _upright_shape(file: Any) -> tuple[int, int] | None:
+    """The image's height and width. None if it cannot be read, which `finish` reports."""
+    if isinstance(file, np.ndarray):
+        return file.shape[0], file.shape[1]
+    size = _native.Writer.upright_size(file)
+    return None if size is None else (size[1], size[0])
 
 
 def _file_or_pixels(key: str, image: Any) -> Any:
