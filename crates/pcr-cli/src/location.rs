@@ -44,11 +44,15 @@ pub fn parse_option(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Location {
+    pub fn options(&self) -> Options {
+        Options::from_iter(self.storage_option.clone())
+    }
+
     /// For reading samples, in any order.
     pub fn open(&self) -> pcr_loader::Result<pcr_loader::Dataset> {
         pcr_loader::Dataset::open_with(
             &self.dataset,
-            &Options::from_iter(self.storage_option.clone()),
+            &self.options(),
         )
     }
 

@@ -95,7 +95,7 @@ fn parse_record_size(text: &str) -> Result<u64, String> {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let packer = packer(&args)?;
-    let source = args.source.open(&args.sources)?;
+    let source = args.source.open(&args.sources, args.storage.input())?;
     let described = flags::reword_description(packer.describe(&source)?);
     let shows_result = args.dry_run && !args.json;
     for line in description::lines(&described) {

@@ -89,7 +89,7 @@ pub struct SourceArgs {
 }
 
 impl SourceArgs {
-    pub fn open(self, paths: &[PathBuf]) -> pcr_pack::Result<Source> {
+    pub fn open(self, paths: &[PathBuf], storage: pcr_store::Options) -> pcr_pack::Result<Source> {
         let mut options = Options::default();
         options.format = self.format;
         options.split = self.split;
@@ -117,6 +117,7 @@ impl SourceArgs {
         options.masks = self.masks;
         options.clip_boxes = self.clip_boxes;
         options.stored_frame = self.stored_frame;
+        options.storage_options = storage;
         options.open(paths)
     }
 
@@ -124,9 +125,10 @@ impl SourceArgs {
     pub fn open_for(
         self,
         paths: &[PathBuf],
+        storage: pcr_store::Options,
         dataset: impl AsRef<Path>,
     ) -> pcr_pack::Result<Source> {
-        let source = self.open(paths)?;
+        let source = self.open(paths, storage)?;
         let names = [dataset.as_ref().file_name(), dataset.as_ref().file_stem()];
         let split =
             names.into_iter().flatten().find_map(|name| source.split(&name.to_string_lossy()).ok());

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use pcr_format::MANIFEST_NAME;
 
+use crate::storage;
+
 pub(crate) const LOCK_NAME: &str = ".pcr-lock";
 /// A file's name starts with this until the file is whole.
 pub(crate) const TEMPORARY_NAME: &str = ".pcr-partial";
@@ -18,7 +20,7 @@ pub(crate) const DATASET_MARKS: [&str; 4] = [MANIFEST_NAME, LOCK_NAME, JOURNAL_N
 
 /// Whether a folder holds a dataset, or one being written.
 pub(crate) fn is_dataset_folder(path: &Path) -> bool {
-    DATASET_MARKS.iter().any(|name| path.join(name).exists())
+    DATASET_MARKS.iter().any(|name| storage::exists(&path.join(name)))
 }
 
 pub(crate) fn part_name(index: u32, count: u32) -> String {

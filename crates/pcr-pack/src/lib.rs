@@ -22,12 +22,12 @@
 
 // Each group of modules imports only from the groups above it.
 mod error;
-mod layout;
 mod parallel;
 mod progress;
 
 mod storage;
 
+mod layout;
 mod sample;
 
 mod image;

@@ -22,7 +22,7 @@ pub fn pack<'py>(
     options: Options<'py>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let cancel = Arc::<Cancel>::default();
-    let (packer, reading) = (packer(output, &options)?.cancel(cancel.clone()), reading(&options)?);
+    let (packer, reading) = (packer(output, &options)?.cancel(cancel.clone()), reading(&options, &cancel)?);
     let (is_dry_run, raised) = (options.required("dry_run")?, Raised::default());
     options.refuse_unknown()?;
     let datasets: Vec<_> =
@@ -87,7 +87,7 @@ pub fn packer(output: PathBuf, options: &Options<'_>) -> PyResult<Packer> {
         .with(Packer::allow_16_bit, options.get("allow_16_bit")?))
 }
 
-fn reading(options: &Options<'_>) -> PyResult<source::Options> {
+fn reading(options: &Options<'_>, cancel: &Arc<Cancel>) -> PyResult<source::Options> {
     let mut reading = source::Options::default();
     reading.split = options.get("split")?;
     reading.image_column = options.get("image_column")?;
@@ -115,6 +115,8 @@ fn reading(options: &Options<'_>) -> PyResult<source::Options> {
     reading.masks = options.get("masks")?;
     reading.clip_boxes = options.required("clip_boxes")?;
     reading.stored_frame = options.required("stored_frame")?;
+    reading.storage_options = options.storage("storage_options")?.unwrap_or_default();
+    reading.cancel = cancel.clone();
     Ok(reading)
 }
 

@@ -2,5 +2,6 @@
 
 mod cache;
 mod commands;
+mod sources;
 mod support;
 mod writing;

@@ -10,6 +10,7 @@ pub(crate) mod listing;
 mod overflow;
 pub(crate) mod packer;
 mod pin;
+mod prefetch;
 mod records;
 pub(crate) mod rejections;
 mod resume;

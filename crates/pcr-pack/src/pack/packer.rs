@@ -7,7 +7,7 @@ use std::sync::Arc;
 use pcr_jpeg::Ladder;
 use pcr_store::{Cancel, Options as StorageOptions};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::image::background::Background;
 use crate::image::originals::{Originals, Window};
 use crate::pack::config::{LadderChoice, Options};
@@ -170,7 +170,9 @@ impl Packer {
 
     /// Packs the sources at `paths`, which have no splits.
     pub fn pack_paths(&self, paths: &[impl AsRef<Path>]) -> Result<Summary> {
-        self.prepare(source::open(paths)?, Origin::Source(None), &mut ())?.commit()
+        let (storage_options, cancel) = (self.options.storage.clone(), self.options.cancel.clone());
+        let options = source::Options { storage_options, cancel, ..source::Options::default() };
+        self.prepare_source(&options.open(paths)?, &mut ())?.commit()
     }
 
     /// Tells how the source would be packed, from its first few thousand samples. It opens no image and
@@ -183,7 +185,7 @@ impl Packer {
     pub fn pack_source(&self, source: &Source, watcher: &mut dyn Watcher) -> Result<Vec<Summary>> {
         if source.splits().is_empty() {
             return Ok(vec![
-                self.prepare(source.items()?, Origin::Source(None), watcher)?.commit()?,
+                self.prepare_source(source, watcher)?.commit()?,
             ]);
         }
         // None is committed before all are written, so that the same command resumes a failed run.
@@ -191,8 +193,7 @@ impl Packer {
         for split in source.splits() {
             let mut packer = self.clone();
             packer.options.split = Some(split.clone());
-            let items = source.split(split)?.items()?;
-            prepared.push(packer.prepare(items, Origin::Source(None), watcher)?);
+            prepared.push(packer.prepare_source(&source.split(split)?, watcher)?);
         }
         prepared.into_iter().map(Prepared::commit).collect()
     }
@@ -209,6 +210,15 @@ impl Packer {
     /// Claims the output, for samples that are pushed one at a time.
     pub fn writer(&self) -> Result<Writer> {
         Writer::new(&self.options, Origin::Caller)
+    }
+
+    fn prepare_source(&self, source: &Source, watcher: &mut dyn Watcher) -> Result<Prepared> {
+        let prepared = self.prepare(source.items()?, Origin::Source(None), watcher);
+        // A shard that was replaced also explains why its images were rejected.
+        if matches!(prepared, Ok(_) | Err(Error::Rejected { .. })) {
+            source.check_objects()?;
+        }
+        prepared
     }
 
     fn prepare(

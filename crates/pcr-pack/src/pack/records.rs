@@ -89,7 +89,7 @@ impl Records<'_> {
         let mut meter = Meter::new(watcher, Stage::Packing, Some(total));
         map_in_order(
             threads,
-            positions.map(|position| Ok((position, spool.get(position)?))),
+            positions.map(|position| Ok((position, spool.prefetch(position)?))),
             |transcoder, (position, spooled)| Ok((position, worker.work(transcoder, spooled)?)),
             |(position, outcome)| {
                 if position == mark.samples {

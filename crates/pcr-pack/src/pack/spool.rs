@@ -13,6 +13,7 @@ use pcr_format::Value;
 use crate::error::{Context, Result};
 use crate::pack::overflow::Overflow;
 use crate::pack::pin::Pin;
+use crate::pack::prefetch::{Prefetch, is_object};
 use crate::sample::item::{Data, Input, Label};
 use crate::sample::stamp::Stamp;
 use crate::sample::stored::Stored;
@@ -33,6 +34,8 @@ pub(crate) struct Spool {
     slots: Vec<Slot>,
     /// It has the first samples, and the file the rest.
     overflow: Option<Overflow>,
+    /// Whether any sample is in a bucket.
+    has_objects: bool,
 }
 
 pub(crate) struct Shuffled {
@@ -41,12 +44,14 @@ pub(crate) struct Shuffled {
     slots: Vec<Slot>,
     /// It has the first samples, and the file the rest.
     overflow: Option<Overflow>,
+    has_objects: bool,
 }
 
 /// A sample back from the spool, which a worker thread decodes.
 pub(crate) struct Spooled {
     folder: Arc<Path>,
     encoded: Vec<u8>,
+    prefetch: Option<Prefetch>,
     /// Whether an earlier sample in the source has the same key.
     pub is_repeat: bool,
 }
@@ -63,7 +68,7 @@ pub(crate) struct Sample {
 impl Spool {
     pub(super) fn new(folder: &Path, overflow: Option<Overflow>) -> Result<Self> {
         let file = BufWriter::new(tempfile::tempfile_in(folder).cannot("write in", folder)?);
-        Ok(Self { folder: folder.into(), file: Some(file), slots: Vec::new(), overflow })
+        Ok(Self { folder: folder.into(), file: Some(file), slots: Vec::new(), overflow, has_objects: false })
     }
 
     /// `hash` is the key's.
@@ -81,6 +86,7 @@ impl Spool {
         let offset = self.slots.last().map_or(0, |last| last.offset + last.len);
         self.slots.push(Slot { hash, offset, len });
         self.overflow_if_full(&mut file, offset + len)?;
+        self.has_objects |= is_object(&input.data);
         self.file = Some(file);
         Ok(())
     }
@@ -107,9 +113,9 @@ impl Spool {
 
     pub fn into_shuffled(mut self) -> Result<Shuffled> {
         let file = self.take_file()?.into_inner().map_err(io::Error::from);
-        let Self { folder, mut slots, overflow, .. } = self;
+        let Self { folder, mut slots, overflow, has_objects, .. } = self;
         slots.sort_unstable();
-        Ok(Shuffled { file: file.cannot("write in", &folder)?, folder, slots, overflow })
+        Ok(Shuffled { file: file.cannot("write in", &folder)?, folder, slots, overflow, has_objects })
     }
 
     fn take_file(&mut self) -> Result<BufWriter<File>> {
@@ -131,7 +137,14 @@ impl Shuffled {
             Some(overflow) if offset < moved => overflow.read(offset, len)?,
             _ => read_back(&mut self.file, &self.folder, offset - moved, len)?,
         };
-        Ok(Spooled { folder: self.folder.clone(), encoded, is_repeat })
+        Ok(Spooled { folder: self.folder.clone(), encoded, prefetch: None, is_repeat })
+    }
+
+    /// As [`get`](Self::get), and starts to fetch an image that is in a bucket.
+    pub fn prefetch(&mut self, position: u64) -> Result<Spooled> {
+        let spooled = self.get(position)?;
+        let sample = self.has_objects.then(|| decode(&mut &spooled.encoded[..]).ok()).flatten();
+        Ok(Spooled { prefetch: sample.and_then(|(input, _)| Prefetch::start(input.data)), ..spooled })
     }
 }
 
@@ -160,6 +173,9 @@ impl Spooled {
                 Some(bytes) => input.data = Data::Bytes(bytes),
                 None => file = Some((path.clone(), stamp)),
             }
+        }
+        if let Some(bytes) = self.prefetch.as_ref().and_then(Prefetch::wait) {
+            input.data = Data::Bytes(bytes);
         }
         Ok(Sample { input, source_position, fingerprint: hasher.finalize(), file })
     }

@@ -1,13 +1,14 @@
 //! Class names and their numbers.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs;
 use std::path::Path;
 
 use pcr_format::{Dataset, LABELS_FIELD, Value};
 
 use crate::error::{Context, Error, Result};
 use crate::sample::item::{Input, Label};
+use crate::sample::stamp::Stamp;
+use crate::storage::{self, Kind};
 
 const MAX_LIST_BYTES: u64 = 256 << 20;
 
@@ -15,13 +16,12 @@ const MAX_LIST_BYTES: u64 = 256 << 20;
 /// [`Packer::classes`](crate::Packer::classes).
 pub fn read_classes(path: impl AsRef<Path>) -> Result<Vec<String>> {
     let path = path.as_ref();
-    let facts = fs::metadata(path).cannot("open", path)?;
-    let names: Vec<String> = if facts.is_dir() {
+    let names: Vec<String> = if storage::kind(path).cannot("open", path)? == Kind::Folder {
         Dataset::open(path)?.manifest().classes().into()
-    } else if facts.len() > MAX_LIST_BYTES {
+    } else if Stamp::of(path)?.len > MAX_LIST_BYTES {
         Vec::new()
     } else {
-        let bytes = fs::read(path).cannot("read", path)?;
+        let bytes = storage::read(path).cannot("read", path)?;
         let (text, _, is_garbled) = encoding_rs::UTF_8.decode(&bytes);
         if is_garbled {
             return Err(Error::in_source(path, "it is not UTF-8 or UTF-16 text; save it as UTF-8"));

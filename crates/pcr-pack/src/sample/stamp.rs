@@ -5,10 +5,12 @@ use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use crate::error::{Context, Error, Result};
+use crate::storage;
 
 const RECENT: Duration = Duration::from_millis(2500);
 
-/// A file's size and times. The times are in nanoseconds since 1970.
+/// A file's size and times. The times are in nanoseconds since 1970. An object has its version
+/// in place of them, as it was when its folder was listed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Stamp {
     pub len: u64,
@@ -19,6 +21,9 @@ pub(crate) struct Stamp {
 
 impl Stamp {
     pub fn of(path: &Path) -> Result<Self> {
+        if let Some(version) = storage::version(path).cannot("open", path)? {
+            return Ok(Self { len: version.len, modified: version.tag, changed: 0 });
+        }
         let metadata = fs::metadata(path).cannot("open", path)?;
         let modified = metadata.modified().map_or(0, nanoseconds);
         #[cfg(unix)]

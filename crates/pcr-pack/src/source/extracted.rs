@@ -3,7 +3,6 @@
 //! The inventory is JSON Lines: one line of classes and field types, and then one for each sample.
 
 use std::collections::HashSet;
-use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Component, Path};
 
@@ -16,6 +15,7 @@ use crate::sample::item::{Data, Input, Item, Label};
 use crate::sample::values;
 use crate::source::folder;
 use crate::source::sink::Sink;
+use crate::storage::{self, File};
 
 pub(crate) const NAME: &str = "pcr-samples.jsonl";
 pub(crate) const DRAFT_NAME: &str = ".pcr-samples";
@@ -69,7 +69,7 @@ pub(super) fn read(folder: &Path, sink: &mut Sink) -> Result<()> {
         };
         let (file, input) = parse_row(folder, header, &row).ok_or_else(wrong)?;
         listed.insert(file.to_owned());
-        sink.put(match folder.join(file).is_file() {
+        sink.put(match storage::is_file(&folder.join(file)) {
             true => Item::Sample(input),
             false => Item::Rejected(Rejection::new(
                 input.key,
@@ -106,7 +106,7 @@ fn parse_value(folder: &Path, kind: FieldType, spelled: &Json) -> Option<Value> 
         json.as_f64().or_else(|| json.as_str()?.parse().ok())
     }
     if let Some(file) = spelled["file"].as_str() {
-        let path = Some(folder.join(file)).filter(|path| is_plain_path(file) && path.is_file())?;
+        let path = Some(folder.join(file)).filter(|path| is_plain_path(file) && storage::is_file(path))?;
         let mut piece = vec![kind as u8];
         File::open(path).ok()?.take(MAX_FIELD_BYTES as u64 + 1).read_to_end(&mut piece).ok()?;
         return Value::from_piece(&piece);

@@ -1,6 +1,5 @@
 //! Columns of paths, such as those of masks, whose files are packed as bytes.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +10,7 @@ use crate::source::cells::{is_missing, spell};
 use crate::source::columns;
 use crate::source::files::tidy;
 use crate::source::options::Options;
+use crate::storage::{self, File};
 
 /// Each column's name, with the folders that its paths may start from.
 #[derive(Clone)]
@@ -51,9 +51,10 @@ impl FileColumns {
             }
             let mut paths = roots.iter().map(|root| root.join(tidy(&cell)));
             let is_image = |path: &Path| {
-                image.is_some_and(|image| image.canonicalize().ok() == path.canonicalize().ok())
+                let real = |path: &Path| path.canonicalize().unwrap_or(path.into());
+ image.is_some_and(|image| real(image) == real(path))
             };
-            let Some(path) = paths.find(|path| path.is_file() && !is_image(path)) else {
+            let Some(path) = paths.find(|path| storage::is_file(path) && !is_image(path)) else {
                 return Ok(Some(format!(
                     "its {name:?} is {cell:?}, and there is no such file; fix the row, or say where \
                      the paths start, as in `file_column=\"{name}=FOLDER\"`"

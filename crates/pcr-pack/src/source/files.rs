@@ -1,11 +1,11 @@
 //! Finds the files that a table's cells name.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::source::names::{IMAGE_EXTENSIONS, fold, has_image_extension};
 use crate::source::options::Options;
+use crate::storage;
 
 /// How many folders near a table are searched for its images, to name the right one in a message.
 const MAX_SEARCHED_FOLDERS: usize = 300;
@@ -47,7 +47,7 @@ impl Files {
         let names: Vec<_> = [name.clone()].into_iter().chain(with_endings).collect();
         let places =
             || self.roots.iter().flat_map(|root| names.iter().map(move |name| (root, name)));
-        if let Some((root, name)) = places().find(|(root, name)| root.join(name).is_file()) {
+        if let Some((root, name)) = places().find(|(root, name)| storage::is_file(&root.join(name))) {
             let path = root.join(name);
             return Some((
                 self.relative(&path)
@@ -61,7 +61,7 @@ impl Files {
             .roots
             .iter()
             .map(|root| root.join(cell))
-            .find(|path| cell.contains('\\') && path.is_file());
+            .find(|path| cell.contains('\\') && storage::is_file(path));
         let listings = &mut self.listings;
         (literal.map(|path| (cell.into(), path)))
             .or_else(|| places().find_map(|(root, name)| find_in_any_case(listings, root, name)))
@@ -72,7 +72,7 @@ impl Files {
     pub fn keep_to_first_root<'a>(&mut self, cells: impl IntoIterator<Item = &'a String>) {
         let keys: Vec<_> = cells.into_iter().filter_map(|cell| Some(self.find(cell)?.0)).collect();
         let is_repeated = |key: &String| {
-            let has = |root: &PathBuf| root.join(key).is_file();
+            let has = |root: &PathBuf| storage::is_file(&root.join(key));
             has(&self.roots[0]) && self.roots[1..].iter().any(has)
         };
         if keys.iter().any(is_repeated) {
@@ -90,10 +90,10 @@ impl Files {
         let mut next = 0;
         while next < folders.len() && folders.len() < MAX_SEARCHED_FOLDERS {
             let parent = folders[next].clone();
-            let entries =
-                fs::read_dir(Path::new(".").join(&parent)).into_iter().flatten().flatten();
-            let inner = entries.take(MAX_SEARCHED_FOLDERS).filter(|entry| entry.path().is_dir());
-            let mut inner: Vec<_> = inner.map(|entry| parent.join(entry.file_name())).collect();
+            let listed = if parent.as_os_str().is_empty() { Path::new(".") } else { &parent };
+            let entries = storage::list(listed).into_iter().flatten().flatten();
+            let inner = entries.take(MAX_SEARCHED_FOLDERS).map(|(name, _)| parent.join(name));
+            let mut inner: Vec<_> = inner.filter(|path| storage::is_dir(path)).collect();
             inner.sort();
             inner.retain(|folder| !folders.contains(folder));
             folders.append(&mut inner);
@@ -104,7 +104,7 @@ impl Files {
             let endings =
                 if has_image_extension(&name) { &[String::new()] } else { &self.endings[..] };
             let holds = |folder: &&PathBuf| {
-                endings.iter().any(|end| folder.join(format!("{name}{end}")).is_file())
+                endings.iter().any(|end| storage::is_file(&folder.join(format!("{name}{end}"))))
             };
             found.extend(
                 folders.iter().find(holds).filter(|folder| !found.contains(*folder)).cloned(),
@@ -136,7 +136,7 @@ fn find_in_any_case(
 ) -> Option<(String, PathBuf)> {
     let (mut path, mut steps) = (root.to_owned(), Vec::new());
     for step in name.split('/').filter(|step| !step.is_empty()) {
-        let step = match path.join(step).exists() {
+        let step = match storage::exists(&path.join(step)) {
             true => step.to_owned(),
             false => listings
                 .entry(path.clone())
@@ -147,13 +147,13 @@ fn find_in_any_case(
         path.push(&step);
         steps.push(step);
     }
-    path.is_file().then(|| (steps.join("/"), path))
+    storage::is_file(&path).then(|| (steps.join("/"), path))
 }
 
 fn list(folder: &Path) -> HashMap<String, Option<String>> {
     let mut names = HashMap::new();
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if let Ok(name) = entry.file_name().into_string() {
+    for (name, _) in storage::list(folder).into_iter().flatten().flatten() {
+        if let Ok(name) = name.into_string() {
             names.entry(fold(&name)).and_modify(|known| *known = None).or_insert(Some(name));
         }
     }

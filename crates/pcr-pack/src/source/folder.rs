@@ -4,6 +4,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use pcr_store::is_url;
+
 use crate::error::{Context, Error, Result};
 use crate::image::load::looks_like_image;
 use crate::sample::item::{Data, Input, Item, Label};
@@ -101,7 +103,8 @@ fn descend(
     ancestors: &mut Vec<PathBuf>,
     found: &mut Vec<Folder>,
 ) -> Result<()> {
-    let real = fs::canonicalize(&path).cannot("open", &path)?;
+    // A bucket has no links.
+    let real = if is_url(&path) { path.clone() } else { fs::canonicalize(&path).cannot("open", &path)? };
     if ancestors.iter().any(|ancestor| ancestor.starts_with(&real)) {
         let cause = "this link leads back to a folder above it; remove the link".into();
         return Err(Error::Source { path, cause });

@@ -65,17 +65,21 @@ use std::iter;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
+use pcr_store::is_url;
+
 pub use description::{Description, Example};
 pub use embedded::Row;
 pub use options::{Format, Options};
 pub use rows::{OpenRows, Rows};
 
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
+use crate::parallel::map_in_order;
 pub use crate::sample::item::{Data, Input, Item, Label};
 use crate::sample::stamp::Stamp;
 use crate::source::categories::Numbering;
 use crate::source::reader::{Kind, Reader};
 use crate::source::sink::Sink;
+use crate::storage::{self, Mounts};
 
 /// A description gives the evidence of this many readers.
 const MAX_EVIDENCE: usize = 4;
@@ -87,11 +91,14 @@ pub fn open(paths: &[impl AsRef<Path>]) -> Result<Box<dyn Iterator<Item = Result
 
 impl Options {
     /// Recognises each of `paths`, so that a mistyped or ambiguous one fails at once. A path may be a
-    /// brace pattern, such as `train-{000..123}.tar`.
+    /// URL, or a brace pattern, such as `train-{000..123}.tar`.
     pub fn open(&self, paths: &[impl AsRef<Path>]) -> Result<Source> {
         self.check(paths.len())?;
         let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
-        Source::new(detect::readers(&paths, self)?, self)
+        let all = paths.iter().copied().chain(self.paths());
+        let mounts = Mounts::new(all, &self.storage_options, &self.cancel)?;
+        let source = mounts.checked(|| Source::new(detect::readers(&paths, self)?, self))?;
+        Ok(Source { mounts, ..source })
     }
 
     /// As [`open`](Self::open), for rows that a program hands over.
@@ -119,6 +126,7 @@ pub struct Source {
     splits: Vec<String>,
     /// The split to read, whether the user chose it or all are read in turn.
     chosen: Option<String>,
+    mounts: Mounts,
 }
 
 // Released programs may hold a source across `catch_unwind`. Reading does not change what was detected.
@@ -161,6 +169,7 @@ impl Source {
             readers: readers.into(),
             splits,
             chosen: options.split.clone(),
+            mounts: Mounts::default(),
         };
         match &options.split {
             Some(split) if !source.splits.is_empty() => source.split(split),
@@ -238,7 +247,23 @@ impl Source {
         Ok((description, receiver.try_iter().collect()))
     }
 
+    /// Fails if a shard or table in a bucket has been replaced since it was listed. A file on the disk
+    /// is checked after each read.
+    pub(crate) fn check_objects(&self) -> Result<()> {
+        let paths = self.readers.iter().map(|reader| &reader.path).filter(|path| is_url(path));
+        let Some(first) = paths.clone().next() else { return Ok(()) };
+        let check = |(): &mut (), path: &PathBuf| match storage::was_replaced(path).cannot("open", path)? {
+            true => Err(Error::in_source(path, "it changed during the run; run again once nothing is writing to it")),
+            false => Ok(()),
+        };
+        map_in_order(storage::concurrency(first), paths.map(Ok), check, Ok)
+    }
+
     fn read(&self, sink: &mut Sink) -> Result<()> {
+        self.mounts.checked(|| self.read_each(sink))
+    }
+
+    fn read_each(&self, sink: &mut Sink) -> Result<()> {
         sink.numbering = Numbering::new(self.readers.iter().filter_map(Reader::categories))?.into();
         // If one split's fields are lists, those of all splits must be.
         for table in self.readers.iter().filter_map(Reader::table) {
@@ -261,7 +286,7 @@ impl Source {
 
     /// The source's tables, archives and shards, as they are now.
     fn stamps(&self) -> Result<Vec<(PathBuf, Stamp)>> {
-        let files = self.readers.iter().map(|reader| &reader.path).filter(|path| path.is_file());
+        let files = self.readers.iter().map(|reader| &reader.path).filter(|path| storage::is_file(path));
         files.map(|path| Ok((path.clone(), Stamp::of(path)?))).collect()
     }
 }

@@ -1,8 +1,9 @@
 //! What the caller says about a source.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
 
 use crate::error::{Error, Result};
 
@@ -68,6 +69,11 @@ pub struct Options {
     /// Whether annotations are of the image as stored, before its EXIF orientation. The sizes that a
     /// source states decide where they can.
     pub stored_frame: bool,
+    /// How to reach sources and roots that are URLs, such as with an `endpoint` or a `profile`.
+    pub storage_options: pcr_store::Options,
+    /// Setting this ends any wait for a server.
+    #[doc(hidden)]
+    pub cancel: Arc<pcr_store::Cancel>,
 }
 
 impl Options {
@@ -105,6 +111,13 @@ impl Options {
             return Ok(());
         };
         Err(Error::Misuse(cause))
+    }
+
+    /// The files and folders that the options name.
+    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
+        let columns = self.file_column.iter().filter_map(|column| column.split_once('='));
+        let others = self.roots.iter().chain(&self.split_list).chain(&self.masks);
+        others.map(PathBuf::as_path).chain(columns.map(|(_, folder)| folder.as_ref()))
     }
 
     /// The split that each source is, if the user has said so.

@@ -1,16 +1,17 @@
 //! Parquet files: tables, and shards whose images are a column of bytes or of Hugging Face's
 //! `{bytes, path}`.
 
-use std::fs::File;
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::io::{BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
 
 use parquet::basic::{ConvertedType, Type};
 use parquet::file::metadata::FileMetaData;
-use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::file::reader::{ChunkReader, FileReader, Length, SerializedFileReader};
 use parquet::record::Field;
 use pcr_format::Value;
+use pcr_store::Bytes;
 use serde_json::Value as Json;
 
 use crate::error::{Context, Error, Result};
@@ -22,13 +23,44 @@ use crate::source::labels::typed::flag;
 use crate::source::metered::Expansion;
 use crate::source::options::Options;
 use crate::source::sink::Sink;
+use crate::storage::{self, File};
 
 /// Each row holds an image, so the library's 1,024 would take much memory.
 const ROWS_AT_ONCE: usize = 16;
 const MAX_DEPTH: usize = 32;
 
-type Reader = SerializedFileReader<File>;
+type Reader = SerializedFileReader<Chunks>;
 type Cells = Vec<(String, Field)>;
+
+/// A file or an object, as the library reads it.
+struct Chunks {
+    path: PathBuf,
+    len: u64,
+}
+
+impl Length for Chunks {
+    fn len(&self) -> u64 {
+        self.len
+    }
+}
+
+impl ChunkReader for Chunks {
+    type T = BufReader<File>;
+
+    fn get_read(&self, start: u64) -> parquet::errors::Result<Self::T> {
+        let mut file = File::open(&self.path)?;
+        file.seek(SeekFrom::Start(start))?;
+        // This is how a page's header is read, and the page is then asked for by itself.
+        file.will_read(0);
+        Ok(BufReader::new(file))
+    }
+
+    fn get_bytes(&self, start: u64, len: usize) -> parquet::errors::Result<Bytes> {
+        let mut bytes = vec![0; len.min(self.len as usize)];
+        self.get_read(start)?.into_inner().read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    }
+}
 
 /// Whether any column could hold image files. Otherwise the file is a table, which may name some.
 pub(super) fn holds_images(path: &Path) -> Result<bool> {
@@ -73,7 +105,7 @@ pub(super) fn read(path: &Path, options: &Options, sink: &mut Sink) -> Result<()
                 row.data = bytes.map(|bytes| Data::Bytes(bytes.into())).or_else(|| {
                     let roots = options.roots.iter().map(AsRef::as_ref).chain(path.parent());
                     let mut places = roots.filter_map(|root: &Path| Some(root.join(name?)));
-                    places.find(|place| place.is_file()).map(Data::File)
+                    places.find(|place| storage::is_file(place)).map(Data::File)
                 });
             }
             columns.put(row, options, sink)?;
@@ -103,8 +135,8 @@ fn with_reader<T>(
     path: &Path,
     work: impl FnOnce(&Reader, &mut Expansion) -> Result<T>,
 ) -> Result<T> {
-    let file = File::open(path).cannot("open", path)?;
-    let mut expansion = Expansion::of(file.metadata().cannot("open", path)?.len());
+    let len = File::open(path).and_then(|file| file.len()).cannot("open", path)?;
+    let (file, mut expansion) = (Chunks { path: path.into(), len }, Expansion::of(len));
     let checked = || {
         let reader = Reader::new(file).map_err(|cause| unreadable(path, cause))?;
         for column in reader.metadata().row_groups().iter().flat_map(|group| group.columns()) {

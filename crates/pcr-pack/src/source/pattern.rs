@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
+use crate::storage;
 
 const MAX_PATHS: usize = 1 << 20;
 
 /// The paths that `path` stands for. A file that has braces in its name stands for itself.
 pub(super) fn expand(path: &Path) -> Result<Vec<PathBuf>> {
-    let Some(mut rest) = path.to_str().filter(|_| !path.exists()) else {
+    let Some(mut rest) = path.to_str().filter(|_| !storage::exists(path)) else {
         return Ok(vec![path.into()]);
     };
     let mut starts = vec![String::new()];

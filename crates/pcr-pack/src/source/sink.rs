@@ -12,6 +12,7 @@ use crate::source::categories::Numbering;
 use crate::source::labels::audit::Audit;
 use crate::source::labels::choice::Choice;
 use crate::source::options::Options;
+use crate::storage;
 
 /// A preview takes this much of each split.
 const PREVIEW_SAMPLES: usize = 2000;
@@ -177,7 +178,7 @@ impl Sink {
 
     fn sample(&mut self, mut input: Input) -> Result<Item> {
         if let (Data::File(path), true) = (&input.data, self.loads_files && self.is_wanted) {
-            input.data = Data::Bytes(std::fs::read(path).cannot("read", path)?);
+            input.data = Data::Bytes(storage::read(path).cannot("read", path)?);
         }
         self.take(weight(&input))?;
         input.label = self.relabel(input.label).map_err(|cause| {

@@ -1,6 +1,5 @@
 //! TFRecord files of `tf.Example`.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
@@ -17,6 +16,7 @@ use crate::source::example::{self, Feature};
 use crate::source::metered::{Expansion, malformed, unreadable};
 use crate::source::options::Options;
 use crate::source::sink::Sink;
+use crate::storage::{self, File};
 
 const MAX_EXAMPLE_BYTES: u64 = 512 << 20;
 const LENGTH_BYTES: u64 = 12;
@@ -34,7 +34,7 @@ fn checksum(bytes: &[u8]) -> [u8; 4] {
 
 pub(super) fn read(path: &Path, is_gzip: bool, options: &Options, sink: &mut Sink) -> Result<()> {
     let file = File::open(path).cannot("open", path)?;
-    let mut expansion = Expansion::of(file.metadata().cannot("open", path)?.len());
+    let mut expansion = Expansion::of(file.len().cannot("open", path)?);
     let file: Box<dyn Read> =
         if is_gzip { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
     let (mut file, mut offset, mut number) = (BufReader::new(file), 0, 0);
@@ -109,7 +109,7 @@ fn choose(
     // TensorFlow Datasets lists a feature's classes in a file beside the shards.
     let classes = |name: &str| {
         let list = path.with_file_name(format!("{}.labels.txt", name.replace('/', "-")));
-        list.is_file().then(|| read_classes(list)).transpose()
+        storage::is_file(&list).then(|| read_classes(list)).transpose()
     };
     Columns::choose(path, &first_row, &classes, options, sink)
 }

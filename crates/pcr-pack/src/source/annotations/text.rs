@@ -29,11 +29,12 @@ pub(in crate::source) fn read(
         return Ok(Err("it is not a regular file; remove it".into()));
     }
     let mut file = File::open(path).cannot("open", path)?;
-    let len = file.metadata().cannot("open", path)?.len();
+    let len = file.len().cannot("open", path)?;
     if len > limit {
         return Ok(Err(format!("it is past the limit of {} MiB; split it", limit >> 20)));
     }
     let mut bytes = Vec::with_capacity(len as usize);
+    file.will_read(len);
     file.read_to_end(&mut bytes).cannot("read", path)?;
     let garbled =
         || "it is not UTF-8; save it as UTF-8, or pass `encoding`, such as windows-1252".into();

@@ -1,7 +1,6 @@
 //! The members of a tar or zip file, and of the tars in it.
 
 use std::cell::Cell;
-use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
@@ -12,6 +11,7 @@ use crate::error::{Context, Error, Result};
 use crate::sample::item::Data;
 use crate::source::metered::{Expansion, Metered, malformed, unreadable};
 use crate::source::names::{escape, is_clutter, strip_ending};
+use crate::storage::File;
 
 pub(crate) const TAR_ENDINGS: [&str; 3] = ["tar", "tar.gz", "tgz"];
 pub(super) const NOT_A_FILE: &str =
@@ -78,7 +78,7 @@ pub(crate) fn walk(
     visit: &mut dyn FnMut(Member<'_>) -> Result<()>,
 ) -> Result<()> {
     let file = File::open(path).cannot("open", path)?;
-    let len = file.metadata().cannot("open", path)?.len();
+    let len = file.len().cannot("open", path)?;
     let mut walker = Walker { path, expansion: Expansion::of(len), visit };
     match format {
         Format::Tar { is_gzip: false } => walker.plain_tar(0..len, None),

@@ -1,6 +1,5 @@
 //! Tells what kind of source a file is.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
@@ -13,6 +12,7 @@ use crate::source::options::{Format, Options};
 use crate::source::reader::{Kind, Reader};
 use crate::source::table::Table;
 use crate::source::tfrecord;
+use crate::storage::File;
 
 const GZIP_MAGIC: &[u8] = b"\x1F\x8B";
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 use crate::layout::is_dataset_folder;
 use crate::sample::item::Item;
 use crate::source::detect::{annotated, shards};
@@ -15,11 +15,13 @@ use crate::source::table::{Scope, Table};
 use crate::source::tree::layout::{self, Part, names_no_class};
 use crate::source::tree::listing::{Folder, Tree};
 use crate::source::tree::objections::{self, ancestors};
+use crate::storage;
 
 pub(super) fn readers(root: &Path, options: &Options) -> Result<Vec<Reader>> {
     if is_dataset_folder(root) {
         return Err(Error::in_source(root, "this is a packed dataset; give the folder of images"));
     }
+    storage::will_walk(root).cannot("list", root)?;
     let mut tree = Tree::on_disk(root);
     if let Some(readers) = annotated::of_folder(&mut tree, options)? {
         return Ok(readers);
@@ -74,7 +76,7 @@ fn self_described(
     may_have_splits: bool,
     options: &Options,
 ) -> Result<Option<Vec<Reader>>> {
-    if folder.join(extracted::NAME).is_file()
+    if storage::is_file(&folder.join(extracted::NAME))
         && options.format.is_none_or(|format| format == Format::Extracted)
     {
         return Ok(Some(vec![Reader::new(folder, Kind::Extracted)]));

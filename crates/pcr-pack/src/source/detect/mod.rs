@@ -10,7 +10,6 @@ mod shards;
 mod unpack;
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Context, Error, Result};
@@ -22,6 +21,7 @@ use crate::source::options::{Format, Options};
 use crate::source::pattern;
 use crate::source::reader::Reader;
 use crate::source::splits::split_word;
+use crate::storage::{self, Kind};
 
 pub(super) fn readers(sources: &[&Path], options: &Options) -> Result<Vec<Reader>> {
     let expanded: Vec<_> =
@@ -41,10 +41,10 @@ pub(super) fn readers(sources: &[&Path], options: &Options) -> Result<Vec<Reader
             options.roots.rotate_left(source);
         }
         let options = &options;
-        let facts = fs::metadata(path).cannot("open", path)?;
-        let mut readers = if facts.is_dir() {
+        let kind = storage::kind(path).cannot("open", path)?;
+        let mut readers = if kind == Kind::Folder {
             folder::readers(path, options)?
-        } else if !facts.is_file() {
+        } else if kind != Kind::File {
             let cause = "a pipe or device cannot be read twice; save it as a file first";
             return Err(Error::in_source(path, cause));
         } else if let Some(container) = file::container(path, options)? {
@@ -67,7 +67,7 @@ pub(super) fn readers(sources: &[&Path], options: &Options) -> Result<Vec<Reader
             vec![file::table(path, false, options)?]
         };
         for reader in readers.iter_mut().filter(|_| options.prefix_keys) {
-            let is_inside = facts.is_dir() && paths.len() == 1 && !reader.prefix.is_empty();
+            let is_inside = kind == Kind::Folder && paths.len() == 1 && !reader.prefix.is_empty();
             reader.prefix = if is_inside {
                 reader.prefix.clone()
             } else {

@@ -12,6 +12,7 @@ use crate::source::detect::file::refuse_packed_table;
 use crate::source::detect::folder;
 use crate::source::options::Options;
 use crate::source::reader::Reader;
+use crate::sample::stamp::Stamp;
 
 /// The temporary folder may be in memory.
 const MAX_BYTES: u64 = 1 << 30;
@@ -21,7 +22,7 @@ pub(super) fn readers(
     packaging: walk::Format,
     options: &Options,
 ) -> Result<Vec<Reader>> {
-    if fs::metadata(archive).cannot("open", archive)?.len() > MAX_BYTES {
+    if Stamp::of(archive)?.len > MAX_BYTES {
         return Err(refuse_packed_table(archive));
     }
     let unpacked = Arc::new(tempfile::tempdir().cannot("write in", &std::env::temp_dir())?);

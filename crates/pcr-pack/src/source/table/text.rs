@@ -1,7 +1,6 @@
 //! A text file's rows, whatever its encoding and line ends.
 
 use std::cell::Cell;
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -13,6 +12,7 @@ use crate::error::{Context, Error, Result};
 use crate::image::identify::starts_as_image;
 use crate::source::metered::Metered;
 use crate::source::names::has_image_extension;
+use crate::storage::File;
 
 const MAX_ROW_BYTES: u64 = 16 << 20;
 const MAX_COLUMNS: usize = 16_384;

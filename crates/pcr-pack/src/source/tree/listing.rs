@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -12,6 +11,7 @@ use crate::source::names::{
     escape, has_image_extension, is_clutter, is_document, is_metadata_table, split_key,
 };
 use crate::source::roles::is_mask_name;
+use crate::storage::{self, Kind};
 
 /// Enough of a folder's documents to tell what they are for.
 const MAX_DOCUMENTS: usize = 256;
@@ -117,8 +117,8 @@ impl Tree {
 
     /// A folder's path on the disk. That of an archive's folder only serves for messages.
     pub fn path(&self, folder: &str) -> PathBuf {
-        let joined =
-            || self.root.iter().chain(folder.split_terminator('/').map(OsStr::new)).collect();
+        let steps = folder.split_terminator('/');
+        let joined = || steps.fold(self.root.components().as_path().to_owned(), |path, step| path.join(step));
         self.paths.get(folder).cloned().unwrap_or_else(joined)
     }
 }
@@ -136,18 +136,17 @@ pub(in crate::source) struct Folder {
 impl Folder {
     pub fn read(path: PathBuf, prefix: String) -> Result<Self> {
         let (mut folders, mut files) = (Vec::new(), Vec::new());
-        for entry in fs::read_dir(&path).cannot("list", &path)? {
-            let entry = entry.cannot("list", &path)?;
-            let (name, path) = (entry.file_name(), entry.path());
+        for entry in storage::list(&path).cannot("list", &path)? {
+            let (name, mut kind) = entry.cannot("list", &path)?;
+            let path = path.join(&name);
             if is_clutter(&name.to_string_lossy()) {
                 continue;
             }
-            let mut kind = entry.file_type().cannot("open", &path)?;
-            if kind.is_symlink() {
-                kind = fs::metadata(&path).cannot("follow the link", &path)?.file_type();
+            if kind == Kind::Link {
+                kind = storage::kind(&path).cannot("follow the link", &path)?;
             }
-            if !kind.is_dir() {
-                files.push((name, kind.is_file()));
+            if kind != Kind::Folder {
+                files.push((name, kind == Kind::File));
             } else if !is_dataset_folder(&path) {
                 folders.push(name);
             }
