@@ -50,10 +50,7 @@ impl Location {
 
     /// For reading samples, in any order.
     pub fn open(&self) -> pcr_loader::Result<pcr_loader::Dataset> {
-        pcr_loader::Dataset::open_with(
-            &self.dataset,
-            &self.options(),
-        )
+        pcr_loader::Dataset::open_with(&self.dataset, &self.options())
     }
 
     /// For going through records.

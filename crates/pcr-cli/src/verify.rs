@@ -32,7 +32,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let dataset = args.dataset.store()?;
-    let source = args.source.open_for(&args.against, args.dataset.options(), dataset.location())?.items()?;
+    let source =
+        args.source.open_for(&args.against, args.dataset.options(), dataset.location())?.items()?;
     let manifest = dataset.manifest();
     let records = counted(manifest.records().len() as u64, "record");
 

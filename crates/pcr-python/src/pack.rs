@@ -22,7 +22,8 @@ pub fn pack<'py>(
     options: Options<'py>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let cancel = Arc::<Cancel>::default();
-    let (packer, reading) = (packer(output, &options)?.cancel(cancel.clone()), reading(&options, &cancel)?);
+    let (packer, reading) =
+        (packer(output, &options)?.cancel(cancel.clone()), reading(&options, &cancel)?);
     let (is_dry_run, raised) = (options.required("dry_run")?, Raised::default());
     options.refuse_unknown()?;
     let datasets: Vec<_> =

@@ -46,7 +46,8 @@ fn every_kind_of_source() {
     let scratch = served();
     let put = |name: &str, bytes: &[u8]| scratch.put(&format!("served/bucket/{name}"), bytes);
     files(SHARDS.as_ref()).iter().for_each(|(name, bytes)| put(&format!("shards/{name}"), bytes));
-    for (n, name) in (0..).zip(["train/cat/a b#%20+é.jpg", "train/dog/in/a.jpg", "val/cat/a.jpg"]) {
+    for (n, name) in (0..).zip(["train/cat/a b#%20+é.jpg", "train/dog/in/a.jpg", "val/cat/a.jpg"])
+    {
         put(&format!("pets/{name}"), &jpeg(n, 16));
     }
     put("yolo/images/a.jpg", &jpeg(0, 16));

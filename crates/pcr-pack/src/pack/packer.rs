@@ -184,9 +184,7 @@ impl Packer {
     /// Packs a source into the output, or each of its splits into a folder of that name there.
     pub fn pack_source(&self, source: &Source, watcher: &mut dyn Watcher) -> Result<Vec<Summary>> {
         if source.splits().is_empty() {
-            return Ok(vec![
-                self.prepare_source(source, watcher)?.commit()?,
-            ]);
+            return Ok(vec![self.prepare_source(source, watcher)?.commit()?]);
         }
         // None is committed before all are written, so that the same command resumes a failed run.
         let mut prepared = Vec::new();

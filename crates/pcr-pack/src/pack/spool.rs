@@ -144,7 +144,10 @@ impl Shuffled {
     pub fn prefetch(&mut self, position: u64) -> Result<Spooled> {
         let spooled = self.get(position)?;
         let sample = self.has_objects.then(|| decode(&mut &spooled.encoded[..]).ok()).flatten();
-        Ok(Spooled { prefetch: sample.and_then(|(input, _)| Prefetch::start(input.data)), ..spooled })
+        Ok(Spooled {
+            prefetch: sample.and_then(|(input, _)| Prefetch::start(input.data)),
+            ..spooled
+        })
     }
 }
 

@@ -106,7 +106,8 @@ fn parse_value(folder: &Path, kind: FieldType, spelled: &Json) -> Option<Value> 
         json.as_f64().or_else(|| json.as_str()?.parse().ok())
     }
     if let Some(file) = spelled["file"].as_str() {
-        let path = Some(folder.join(file)).filter(|path| is_plain_path(file) && storage::is_file(path))?;
+        let path =
+            Some(folder.join(file)).filter(|path| is_plain_path(file) && storage::is_file(path))?;
         let mut piece = vec![kind as u8];
         File::open(path).ok()?.take(MAX_FIELD_BYTES as u64 + 1).read_to_end(&mut piece).ok()?;
         return Value::from_piece(&piece);

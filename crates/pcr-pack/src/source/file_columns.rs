@@ -52,7 +52,7 @@ impl FileColumns {
             let mut paths = roots.iter().map(|root| root.join(tidy(&cell)));
             let is_image = |path: &Path| {
                 let real = |path: &Path| path.canonicalize().unwrap_or(path.into());
- image.is_some_and(|image| real(image) == real(path))
+                image.is_some_and(|image| real(image) == real(path))
             };
             let Some(path) = paths.find(|path| storage::is_file(path) && !is_image(path)) else {
                 return Ok(Some(format!(

@@ -47,7 +47,8 @@ impl Files {
         let names: Vec<_> = [name.clone()].into_iter().chain(with_endings).collect();
         let places =
             || self.roots.iter().flat_map(|root| names.iter().map(move |name| (root, name)));
-        if let Some((root, name)) = places().find(|(root, name)| storage::is_file(&root.join(name))) {
+        if let Some((root, name)) = places().find(|(root, name)| storage::is_file(&root.join(name)))
+        {
             let path = root.join(name);
             return Some((
                 self.relative(&path)

@@ -104,7 +104,8 @@ fn descend(
     found: &mut Vec<Folder>,
 ) -> Result<()> {
     // A bucket has no links.
-    let real = if is_url(&path) { path.clone() } else { fs::canonicalize(&path).cannot("open", &path)? };
+    let real =
+        if is_url(&path) { path.clone() } else { fs::canonicalize(&path).cannot("open", &path)? };
     if ancestors.iter().any(|ancestor| ancestor.starts_with(&real)) {
         let cause = "this link leads back to a folder above it; remove the link".into();
         return Err(Error::Source { path, cause });

@@ -252,10 +252,14 @@ impl Source {
     pub(crate) fn check_objects(&self) -> Result<()> {
         let paths = self.readers.iter().map(|reader| &reader.path).filter(|path| is_url(path));
         let Some(first) = paths.clone().next() else { return Ok(()) };
-        let check = |(): &mut (), path: &PathBuf| match storage::was_replaced(path).cannot("open", path)? {
-            true => Err(Error::in_source(path, "it changed during the run; run again once nothing is writing to it")),
-            false => Ok(()),
-        };
+        let check =
+            |(): &mut (), path: &PathBuf| match storage::was_replaced(path).cannot("open", path)? {
+                true => Err(Error::in_source(
+                    path,
+                    "it changed during the run; run again once nothing is writing to it",
+                )),
+                false => Ok(()),
+            };
         map_in_order(storage::concurrency(first), paths.map(Ok), check, Ok)
     }
 
@@ -286,7 +290,8 @@ impl Source {
 
     /// The source's tables, archives and shards, as they are now.
     fn stamps(&self) -> Result<Vec<(PathBuf, Stamp)>> {
-        let files = self.readers.iter().map(|reader| &reader.path).filter(|path| storage::is_file(path));
+        let files =
+            self.readers.iter().map(|reader| &reader.path).filter(|path| storage::is_file(path));
         files.map(|path| Ok((path.clone(), Stamp::of(path)?))).collect()
     }
 }

@@ -109,9 +109,21 @@ pub(super) fn is_target_folder(name: &str) -> bool {
 
 /// Whether the folders are named as `images_001` and `images_002` are.
 pub(super) fn are_numbered_pieces(names: &BTreeSet<String>) -> bool {
+    are_numbered(names, &PIECE_WORDS)
+}
+
+/// The same for `part0` and `part1`, which may also be classes.
+pub(super) fn are_numbered_parts(names: &BTreeSet<String>) -> bool {
+    are_numbered(
+        names,
+        &["part", "set", "subset", "folder", "dir", "data", "vol", "volume", "disk"],
+    )
+}
+
+fn are_numbered(names: &BTreeSet<String>, words: &[&str]) -> bool {
     let stem = |name: &String| name.replace(|c: char| c.is_ascii_digit(), "");
     let Some(first) = names.first().filter(|_| names.len() > 1).map(stem) else { return false };
-    first.split(|c: char| !c.is_alphabetic()).any(|word| is_among(word, &PIECE_WORDS))
+    first.split(|c: char| !c.is_alphabetic()).any(|word| is_among(word, words))
         && names.iter().all(|name| stem(name) == first)
 }
 

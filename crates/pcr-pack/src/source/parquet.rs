@@ -1,9 +1,9 @@
 //! Parquet files: tables, and shards whose images are a column of bytes or of Hugging Face's
 //! `{bytes, path}`.
 
+use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use parquet::basic::{ConvertedType, Type};

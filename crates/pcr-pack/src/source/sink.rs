@@ -237,7 +237,7 @@ impl Sink {
 
     /// Checks the labels of all readers together. `path` stands for the source in a message.
     pub(super) fn finish(&mut self, path: PathBuf) -> Result<()> {
-        if let Some(cause) = self.audit.objection(&self.options, self.is_complete) {
+        if let Some(cause) = self.audit.objection(&path, &self.options, self.is_complete) {
             return Err(Error::Source { path, cause });
         }
         let warnings = self.audit.warnings(&self.options);

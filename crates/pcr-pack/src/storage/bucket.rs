@@ -61,7 +61,11 @@ impl Bucket {
     }
 
     /// `may_refuse` tells that a refusal is an answer, as it is when a folder may not be listed.
-    fn ask<T>(&self, may_refuse: bool, request: impl FnOnce(&Objects, &Cancel) -> pcr_store::Result<T>) -> io::Result<T> {
+    fn ask<T>(
+        &self,
+        may_refuse: bool,
+        request: impl FnOnce(&Objects, &Cancel) -> pcr_store::Result<T>,
+    ) -> io::Result<T> {
         let earlier = self.known().failure.clone();
         earlier.map_or(Ok(()), |failure| Err(to_io(failure)))?;
         request(&self.objects, &self.cancel).map_err(|error| {
@@ -113,7 +117,9 @@ impl Bucket {
         let Entry::Object(listed) = self.entry(name)? else { return Ok(false) };
         let now = self.ask(false, |objects, cancel| objects.head(name, cancel))?;
         // A listing and a header give times to different precisions.
-        let differs = |now: Version| now.len != listed.len || (now.has_etag && listed.has_etag && now != listed);
+        let differs = |now: Version| {
+            now.len != listed.len || (now.has_etag && listed.has_etag && now != listed)
+        };
         Ok(now.as_ref().map(Version::of).is_none_or(differs))
     }
 
@@ -146,7 +152,8 @@ impl Bucket {
             let (mut name, mut entry) = (&object.name[..], Entry::Object(Version::of(&object)));
             while name.len() > top.len() {
                 let (folder, own) = split(name);
-                let known = folders.entry(folder.into()).or_default().entry(own.into()).or_insert(entry);
+                let known =
+                    folders.entry(folder.into()).or_default().entry(own.into()).or_insert(entry);
                 if entry == Entry::Folder {
                     *known = entry;
                 }
@@ -176,15 +183,20 @@ impl Bucket {
 impl Known {
     fn has_walked(&self, folder: &str) -> bool {
         self.walked.iter().any(|top| {
-            folder.strip_prefix(top).is_some_and(|rest| top.is_empty() || rest.is_empty() || rest.starts_with('/'))
+            folder
+                .strip_prefix(top)
+                .is_some_and(|rest| top.is_empty() || rest.is_empty() || rest.starts_with('/'))
         })
     }
 }
 
 impl Version {
     fn of(object: &Object) -> Self {
-        let hash = |etag: &String| u128::from_le_bytes(blake3::hash(etag.as_bytes()).as_bytes().as_chunks().0[0]);
-        let time = || object.modified?.duration_since(UNIX_EPOCH).ok().map(|since| since.as_nanos());
+        let hash = |etag: &String| {
+            u128::from_le_bytes(blake3::hash(etag.as_bytes()).as_bytes().as_chunks().0[0])
+        };
+        let time =
+            || object.modified?.duration_since(UNIX_EPOCH).ok().map(|since| since.as_nanos());
         let tag = object.etag.as_ref().map(hash).or_else(time).unwrap_or(0);
         Self { len: object.size, tag, has_etag: object.etag.is_some() }
     }

@@ -9,16 +9,16 @@ mod mounts;
 mod object_reader;
 
 use std::ffi::OsString;
+use std::fs;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::num::NonZero;
 use std::path::Path;
-use std::fs;
 
 use pcr_store::is_url;
 
+use crate::storage::bucket::Entry;
 pub(crate) use crate::storage::bucket::Version;
 pub(crate) use crate::storage::mounts::Mounts;
-use crate::storage::bucket::Entry;
 use crate::storage::mounts::locate;
 use crate::storage::object_reader::ObjectReader;
 
@@ -37,7 +37,11 @@ pub(crate) enum Kind {
 
 impl From<fs::FileType> for Kind {
     fn from(kind: fs::FileType) -> Self {
-        let kinds = [(kind.is_file(), Self::File), (kind.is_dir(), Self::Folder), (kind.is_symlink(), Self::Link)];
+        let kinds = [
+            (kind.is_file(), Self::File),
+            (kind.is_dir(), Self::Folder),
+            (kind.is_symlink(), Self::Link),
+        ];
         kinds.into_iter().find_map(|(is_it, kind)| is_it.then_some(kind)).unwrap_or(Self::Other)
     }
 }
@@ -76,7 +80,8 @@ pub(crate) fn list(folder: &Path) -> io::Result<Entries> {
         return Ok(Box::new(fs::read_dir(folder)?.map(move |entry| each(entry?))));
     };
     let entries = bucket.folder(&name)?;
-    let entries: Vec<_> = entries.iter().map(|(name, &entry)| Ok((name.into(), entry.into()))).collect();
+    let entries: Vec<_> =
+        entries.iter().map(|(name, &entry)| Ok((name.into(), entry.into()))).collect();
     Ok(Box::new(entries.into_iter()))
 }
 

@@ -39,7 +39,11 @@ pub(crate) struct Mounts(Vec<Arc<InUse>>);
 
 impl Mounts {
     /// Makes the URLs among `paths` readable. It sends nothing.
-    pub fn new<'a>(paths: impl Iterator<Item = &'a Path>, options: &Options, cancel: &Arc<Cancel>) -> Result<Self> {
+    pub fn new<'a>(
+        paths: impl Iterator<Item = &'a Path>,
+        options: &Options,
+        cancel: &Arc<Cancel>,
+    ) -> Result<Self> {
         let mut mounts = Self::default();
         for url in paths.filter(|path| is_url(path)).filter_map(Path::to_str) {
             let top = split(url).0;
@@ -58,7 +62,9 @@ impl Mounts {
 
     /// The result of `work`, unless one of its requests failed, which then explains any other error.
     pub fn checked<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let take = |in_use: &InUse| in_use.1.take_failure().map_or(Ok(()), Err).cannot("read", in_use.0.as_ref());
+        let take = |in_use: &InUse| {
+            in_use.1.take_failure().map_or(Ok(()), Err).cannot("read", in_use.0.as_ref())
+        };
         self.0.iter().for_each(|in_use| drop(take(in_use)));
         let result = work();
         self.0.iter().try_for_each(|in_use| take(in_use)).and(result)
@@ -71,7 +77,9 @@ fn mounted() -> MutexGuard<'static, BTreeMap<String, Mounted>> {
 
 fn mount(top: &str, options: &Options, cancel: &Arc<Cancel>) -> Result<Arc<InUse>> {
     let mut mounted = mounted();
-    if let Some((known, in_use)) = mounted.get(top).and_then(|known| Some((known, known.in_use.upgrade()?))) {
+    if let Some((known, in_use)) =
+        mounted.get(top).and_then(|known| Some((known, known.in_use.upgrade()?)))
+    {
         if known.options != *options {
             return Err(Error::Misuse(format!(
                 "another source is reading {top} with other storage options; let that one finish first"
@@ -82,13 +90,18 @@ fn mount(top: &str, options: &Options, cancel: &Arc<Cancel>) -> Result<Arc<InUse
     }
     let bucket = Arc::new(Bucket::new(Objects::open(top, options)?, cancel.clone()));
     let in_use = Arc::new(InUse(top.into(), bucket.clone()));
-    mounted.insert(top.into(), Mounted { bucket, options: options.clone(), in_use: Arc::downgrade(&in_use) });
+    mounted.insert(
+        top.into(),
+        Mounted { bucket, options: options.clone(), in_use: Arc::downgrade(&in_use) },
+    );
     Ok(in_use)
 }
 
 /// The bucket of a URL, and the object's name in it. A path on the disk has none.
 pub(super) fn locate(path: &Path) -> io::Result<Option<(Arc<Bucket>, String)>> {
-    let Some((top, rest)) = path.to_str().filter(|_| is_url(path)).map(split) else { return Ok(None) };
+    let Some((top, rest)) = path.to_str().filter(|_| is_url(path)).map(split) else {
+        return Ok(None);
+    };
     let unknown = || io::Error::new(io::ErrorKind::NotFound, "no source or root is in its bucket");
     let bucket = mounted().get(top).ok_or_else(unknown)?.bucket.clone();
     let mut steps = Vec::new();

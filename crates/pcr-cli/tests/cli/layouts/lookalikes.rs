@@ -28,6 +28,7 @@ fn classes_that_hold_the_same_folders_give_a_warning() {
 fn folders_of_pieces_masks_or_all_images_are_no_classes() {
     for (images, words) in [
         ("src/images_1/a.jpg src/images_2/b.jpg", "numbered like pieces"),
+        ("src/part0/a.jpg src/part1/b.jpg", "numbered like parts"),
         ("src/image/a.jpg src/mask/b.jpg", "named for holding images"),
         ("src/aligned/a.jpg src/aligned/b.jpg", "would be the only class"),
     ] {
@@ -121,4 +122,26 @@ fn shards_that_are_missing_merge_splits_or_collide_are_told_of() {
     ["tars/0.tar", "tars/1.tar"].iter().for_each(|name| scratch.put(name, tar("a.jpg a.cls=0")));
     scratch.follow(&scratch.stops("tars", "their keys repeat"), "tars", "--prefix-keys");
     assert_eq!(scratch.labelled("out"), "0/a=0 1/a=0");
+}
+
+#[test]
+fn a_few_ids_and_a_list_of_partitions_are_no_labels() {
+    let scratch = Scratch::new();
+    scratch.images("0.jpg 1.jpg 2.jpg");
+    for ids in [["48211", "9377", "120455"], ["p-0193", "p-7741", "a93f07c2"]] {
+        scratch.table("a.txt", "", 3, |n| format!("{n}.jpg {}", ids[n]));
+        scratch.follow(&scratch.stops("a.txt", "3 of 3 are distinct"), "a.txt", "--no-labels");
+    }
+    for (name, labels) in
+        [("a.txt", ["n01440764", "n01443537", "n01484850"]), ("train_split.txt", ["0", "2", "1"])]
+    {
+        scratch.table(name, "", 3, |n| format!("{n}.jpg {}", labels[n]));
+        scratch.pack(name).ok();
+    }
+    for name in ["list_eval_partition.txt", "train_test_split.txt"] {
+        scratch.table(name, "", 3, |n| format!("{n}.jpg {}", n / 2));
+        let ran = scratch.stops(name, "it lists splits");
+        scratch.follow(&ran, "a.txt", &format!("--split-list {name} --no-labels"));
+        scratch.follow(&ran, name, "--label-column 2");
+    }
 }

@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use crate::error::{Context, Error, Result};
 use crate::sample::item::Item;
+use crate::sample::stamp::Stamp;
 use crate::source::archive::walk::{self, Kind, walk};
 use crate::source::detect::file::refuse_packed_table;
 use crate::source::detect::folder;
 use crate::source::options::Options;
 use crate::source::reader::Reader;
-use crate::sample::stamp::Stamp;
 
 /// The temporary folder may be in memory.
 const MAX_BYTES: u64 = 1 << 30;

@@ -3,6 +3,7 @@
 //! A guess that looks wrong stops the run. What may only surprise the user is a warning.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::Path;
 
 use crate::sample::item::Label;
 use crate::sample::key::key_hash;
@@ -29,6 +30,13 @@ pub(in crate::source) struct Audit {
     /// The first folders in the keys of samples without labels, and in those of all.
     unused_folders: BTreeSet<String>,
     top_folders: BTreeSet<String>,
+}
+
+/// Whether a label looks like a serial number or a hash. ImageNet's 0 to 1000 and `n01440764` do not.
+fn is_id(label: &str) -> bool {
+    let digits = label.bytes().filter(u8::is_ascii_digit).count();
+    let is_synset = label.len() == 9 && digits == 8 && label.starts_with('n');
+    label.parse::<i64>().map_or(digits >= 3 && !is_synset && !label.contains(' '), |id| id > 1000)
 }
 
 #[derive(Default)]
@@ -117,7 +125,13 @@ impl Audit {
     }
 
     /// Why the run must stop. Of a source that was not read to its end, little can be said.
-    pub fn objection(&self, options: &Options, is_complete: bool) -> Option<String> {
+    pub fn objection(&self, source: &Path, options: &Options, is_complete: bool) -> Option<String> {
+        if self.are_partitions(source) {
+            let cause = "its name and its numbers say that it lists splits, and no labels; give it as \
+                         `split_list` with the table of labels as the source, or pass `label_column` \
+                         if these are the labels";
+            return Some(cause.into());
+        }
         let about_column = self.column().and_then(|(name, basis)| {
             let (found, remedy) = self.about_column(name, basis, options, is_complete)?;
             Some(format!(
@@ -126,6 +140,19 @@ impl Audit {
             ))
         });
         about_column.or_else(|| self.about_splits(options).filter(|_| is_complete))
+    }
+
+    /// Whether the labels were guessed to be the numbers of a list such as CelebA's `list_eval_partition.txt`.
+    fn are_partitions(&self, source: &Path) -> bool {
+        let name = fold(&source.file_name().unwrap_or_default().to_string_lossy());
+        let named = ["train", "val", "test"].iter().filter(|word| name.contains(*word)).count();
+        let is_named =
+            name.contains("eval_partition") || (named != 1 && name.contains("partition"));
+        let mut integers = self.tallies.values().flat_map(|tally| &tally.integers).peekable();
+        (is_named || (named > 1 && name.contains("split")))
+            && self.column().is_some_and(|(_, basis)| basis == Basis::Elimination)
+            && integers.peek().is_some()
+            && integers.all(|number| (0..=3).contains(number))
     }
 
     /// What is wrong, and any remedy besides the usual ones.
@@ -153,6 +180,8 @@ impl Audit {
         let number_folders =
             match_folders && (basis == Basis::Name || largest.integers.contains(&0));
         let (enough_to_count, enough) = if basis == Basis::Name { (12, 12) } else { (5, 8) };
+        let are_ids =
+            basis == Basis::Elimination && rows > 1 && largest.labels().all(|label| is_id(&label));
         let from_folders = if largest.folders.len() > 1 { "`labels_from_folders`, " } else { "" };
         let numbers = |words: &[&str]| words.iter().filter(|w| w.parse::<f64>().is_ok()).count();
         let has_boxes =
@@ -180,7 +209,7 @@ impl Audit {
             return None;
         } else if let Some(Combinations { example, .. }) = combinations {
             (format!("they are lists of classes, such as {example:?}"), "`multi_label`, ")
-        } else if are_distinct && rows >= enough && !match_folders {
+        } else if are_distinct && (rows >= enough || are_ids) && !match_folders {
             let examples = some_of(largest.labels());
             (format!("{distinct} of {rows} are distinct: {examples}"), from_folders)
         } else if labelled == 0 && self.lists + self.hidden == 0 && self.total(|t| t.unlabelled) > 0

@@ -118,7 +118,9 @@ impl Tree {
     /// A folder's path on the disk. That of an archive's folder only serves for messages.
     pub fn path(&self, folder: &str) -> PathBuf {
         let steps = folder.split_terminator('/');
-        let joined = || steps.fold(self.root.components().as_path().to_owned(), |path, step| path.join(step));
+        let joined = || {
+            steps.fold(self.root.components().as_path().to_owned(), |path, step| path.join(step))
+        };
         self.paths.get(folder).cloned().unwrap_or_else(joined)
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::error::{Error, Result};
 use crate::source::names::{
-    are_numbered_pieces, is_generic_folder, is_images_folder, is_target_folder, may_hold_labels,
-    some_of,
+    are_numbered_parts, are_numbered_pieces, is_generic_folder, is_images_folder, is_target_folder,
+    may_hold_labels, some_of,
 };
 use crate::source::options::{Format, Options};
 use crate::source::splits::{is_plain_split, is_split_name, split_folders};
@@ -43,6 +43,19 @@ pub(in crate::source) fn check(tree: &mut Tree, part: &Part, options: &Options) 
         cause = Some(format!(
             "{only:?} would be the only class, and the labels may be in {table}; {}give that table as \
              the source and that folder as `root`, or pass `no_labels`; {AS_THEY_ARE}",
+            unpack_first(tree)
+        ));
+    }
+    if are_numbered_parts(&part.classes)
+        && cause.is_none()
+        && options.format.is_none()
+        && let Some(table) = tables_near(tree, part, &part.start)?.first()
+    {
+        cause = Some(format!(
+            "its folders {} would be the classes, but they are numbered like parts of one collection, \
+             and the labels may be in {table}; {}give that table as the source and each folder as a \
+             `root`, or pass `no_labels`; {AS_THEY_ARE}",
+            some_of(&part.classes),
             unpack_first(tree)
         ));
     }
