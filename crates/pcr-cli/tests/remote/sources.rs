@@ -36,7 +36,7 @@ fn packed(scratch: &Scratch, port: Option<u16>, source: &str) -> BTreeMap<String
 fn served() -> Scratch {
     let scratch = Scratch::new();
     (0..40).for_each(|n| scratch.put(&format!("served/bucket/flat/{n}.jpg"), jpeg(n, 24)));
-    let rows: String = (0..40).map(|n| format!("{n},{}\n", ["cat", "dog"][n % 2])).collect();
+    let rows: String = (0..40).map(|n| format!("{n}.jpg,{}\n", ["cat", "dog"][n % 2])).collect();
     scratch.put("served/bucket/lists/a.csv", format!("image,label\n{rows}"));
     scratch
 }
@@ -130,11 +130,13 @@ fn shards_on_a_web_server_and_one_that_is_replaced() {
     let seen = version.clone();
     let server = Listener::replying(move |request| {
         let path = root.join(&request.path()[1..]);
-        if request.method() != "HEAD" || seen.load(SeqCst) == 0 {
+        if request.header("range") != "bytes=0-0" || seen.load(SeqCst) == 0 {
             return Reply::file(request, &path);
         }
+        // The first byte is asked for to learn the size and the ETag.
         let tag = format!("\"{}\"", seen.fetch_add(1, SeqCst));
-        Reply::new(200).header("ETag", &tag).body(fs::read(path).unwrap())
+        let range = format!("bytes 0-0/{}", fs::metadata(path).unwrap().len());
+        Reply::new(206).header("ETag", &tag).header("Content-Range", &range).body([0])
     });
     let source = format!("http://127.0.0.1:{}/{{0..1}}.tar", server.port);
     assert!(packed(&scratch, None, &source) == packed(&scratch, None, "@/{0..1}.tar"));

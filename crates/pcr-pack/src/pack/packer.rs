@@ -175,8 +175,8 @@ impl Packer {
         self.prepare_source(&options.open(paths)?, &mut ())?.commit()
     }
 
-    /// Tells how the source would be packed, from its first few thousand samples. It opens no image and
-    /// writes nothing. It fails as packing would if those samples show a guess to be wrong.
+    /// Tells how the source would be packed, from its first few thousand samples. It writes nothing, and
+    /// opens only images with boxes or masks. It fails as packing would if those samples show a guess to be wrong.
     pub fn describe(&self, source: &Source) -> Result<Description> {
         describe(source, &self.options)
     }

@@ -34,7 +34,7 @@ pub struct Description {
     pub notes: Vec<String>,
     /// The notes that may mean wrong labels.
     pub warnings: Vec<String>,
-    /// What has been rejected so far. No image has been opened.
+    /// What has been rejected so far. No image has been transcoded.
     pub rejected: Vec<Rejection>,
 }
 

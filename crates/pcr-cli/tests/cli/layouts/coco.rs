@@ -185,7 +185,9 @@ fn a_download_and_an_export_have_a_file_for_each_split() {
     }
     scratch.pack("export").ok();
     assert_eq!(scratch.splits(), "train:3 val:3");
-    assert!(scratch.pack("coco").ok().err.contains("person_keypoints_val2017.json"));
+    scratch.images("coco/test2017/a.jpg");
+    let told = scratch.pack("coco").ok().err;
+    assert!(told.contains("person_keypoints_val2017.json") && told.contains("ignored test2017/"));
     assert_eq!(scratch.splits(), "train2017:3 val2017:3");
     let val = scratch.contents("out/val2017");
     assert_ne!(val, scratch.contents("out/train2017"));

@@ -161,6 +161,25 @@ fn darknet_lists_are_splits() {
 }
 
 #[test]
+fn lists_and_a_coco_file_do_not_override_the_folders_of_splits() {
+    let scratch = Scratch::new();
+    for split in ["train", "valid"] {
+        scratch.images(&format!("cvat/obj_{split}_data/0.jpg both/images/{split}/0.jpg"));
+        scratch.put(&format!("cvat/obj_{split}_data/0.txt"), "0 .5 .5 1 1");
+        scratch.put(&format!("cvat/{split}.txt"), format!("data/obj_{split}_data/0.jpg"));
+        scratch.put(&format!("both/labels/{split}/0.txt"), "0 .5 .5 1 1");
+    }
+    let coco = r#"{"images": [{"id": 1, "file_name": "0.jpg"}], "annotations": []}"#;
+    scratch.put("both/annotations/instances_valid.json", coco);
+    for (source, splits) in
+        [("cvat", "obj_train_data:1 obj_valid_data:1"), ("both", "train:1 valid:1")]
+    {
+        scratch.pack(source).ok();
+        assert_eq!(scratch.splits(), splits);
+    }
+}
+
+#[test]
 fn yolo_polygons_poses_and_faults() {
     let scratch = Scratch::new();
     scratch.images("src/images/a.jpg");

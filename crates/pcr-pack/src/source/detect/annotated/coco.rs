@@ -7,10 +7,12 @@ use crate::error::{Error, Result};
 use crate::sample::item::Item;
 use crate::source::annotations::coco::{Coco, is_coco, split_in_name};
 use crate::source::annotations::{Annotated, text};
+use crate::source::detect::annotated::lists::ignoring;
 use crate::source::names::{some_of, strip_ending};
 use crate::source::options::Options;
 use crate::source::reader::{Kind, Reader};
 use crate::source::roles;
+use crate::source::splits::is_split_name;
 use crate::source::tree::listing::Tree;
 
 /// More JSON files than this are those of single images.
@@ -58,6 +60,13 @@ pub(super) fn in_folder(tree: &mut Tree, folder: &str, options: &Options) -> Res
             Err(cause) => missing.push(Error::in_source(path, cause)),
         }
     }
+    let has_file = |name: &str| {
+        readers.iter().any(|r| r.split.as_ref().is_none_or(|split| name.contains(split)))
+    };
+    let listing = tree.list(folder)?;
+    let unused = listing.folders.iter().filter(|name| is_split_name(name) && !has_file(name));
+    let unused: Vec<_> = unused.filter(|_| options.split.is_none()).collect();
+    let mut readers = ignoring(readers, folder, &unused);
     if readers.len() == 1 && options.split.is_none() {
         readers[0].split = None;
     }

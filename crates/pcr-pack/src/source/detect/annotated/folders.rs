@@ -1,18 +1,16 @@
 //! Finds the folders of images and of their annotations, below any wrapping folders and splits.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
-use crate::sample::item::Item;
-use crate::source::annotations::class_list::ClassList;
-use crate::source::annotations::paired::Paired;
 use crate::source::annotations::pairing::holds_boxes;
 use crate::source::annotations::text;
-use crate::source::detect::annotated::{coco, lists};
+use crate::source::detect::annotated::coco;
+use crate::source::detect::annotated::finder::Finder;
+use crate::source::detect::annotated::lists::ignoring;
 use crate::source::names::{is_among, some_of, strip_ending};
 use crate::source::options::{Format, Options};
-use crate::source::reader::{Kind, Reader};
+use crate::source::reader::Reader;
 use crate::source::splits::{is_split_name, split_folders};
 use crate::source::tree::listing::{Listing, Tree};
 use crate::source::{extracted, roles};
@@ -39,11 +37,6 @@ pub(super) fn readers(tree: &mut Tree, options: &Options) -> Result<Vec<Reader>>
     Ok(readers)
 }
 
-struct Finder<'a> {
-    tree: &'a mut Tree,
-    options: &'a Options,
-}
-
 impl Finder<'_> {
     fn search(&mut self, folder: &str, depth: usize) -> Result<Vec<Reader>> {
         let (listing, format) = (self.tree.list(folder)?, self.options.format);
@@ -53,15 +46,24 @@ impl Finder<'_> {
         if (is_extracted || listing.metadata_table().is_some_and(is_table)) && format.is_none() {
             return Ok(Vec::new());
         }
-        let mut readers = Vec::new();
-        if matches!(format, None | Some(Format::Coco)) {
-            readers = coco::in_folder(self.tree, folder, self.options)?;
+        let mut readers = match format {
+            Some(Format::Coco) => Vec::new(),
+            _ => self.side_by_side(folder, &listing)?,
+        };
+        // A COCO file beside YOLO's labels often covers only the split that is evaluated.
+        let has_boxes = readers.iter().any(|reader| reader.format() != Format::Masks);
+        if matches!(format, None | Some(Format::Coco)) && !has_boxes {
+            let found = coco::in_folder(self.tree, folder, self.options)?;
+            readers = if found.is_empty() { readers } else { found };
         }
-        if readers.is_empty() && format != Some(Format::Coco) {
-            readers = self.side_by_side(folder, &listing)?;
-            if readers.is_empty() && self.has_annotations_among_images(folder, &listing)? {
-                readers = self.mirrored(folder, &[self.tree.path(folder)], above(folder))?;
-            }
+        if readers.is_empty()
+            && format != Some(Format::Coco)
+            && self.has_annotations_among_images(folder, &listing)?
+        {
+            // Darknet's lists lie beside the folder, unless the folders are the splits.
+            let path = self.tree.path(folder);
+            let home = if is_split_name(&text::name(&path)) { folder } else { above(folder) };
+            readers = self.mirrored(folder, &[path], home)?;
         }
         if readers.is_empty() && depth < MAX_DEPTH && listing.folders.len() <= MAX_FOLDERS {
             readers = self.below(folder, &listing, depth)?;
@@ -115,59 +117,6 @@ impl Finder<'_> {
         };
         let unused: Vec<_> = listing.folders.iter().filter(|name| !is_used(name)).collect();
         Ok(ignoring(readers, folder, &unused))
-    }
-
-    /// Images whose annotations are in `targets`, which has the same splits if they have any. Lists of
-    /// splits are looked for in `home`.
-    fn mirrored(&mut self, images: &str, targets: &[PathBuf], home: &str) -> Result<Vec<Reader>> {
-        if targets.is_empty() {
-            return Ok(Vec::new());
-        }
-        let listing = self.tree.list(images)?;
-        let mut splits = split_folders(&Vec::from_iter(listing.folders.iter().map(String::as_str)));
-        if let [only] = Vec::from_iter(&listing.folders)[..]
-            && is_split_name(only)
-            && listing.images == 0
-        {
-            splits = vec![only];
-        }
-        let within = |split: &str| -> Vec<_> {
-            targets
-                .iter()
-                .map(|target| target.join(split))
-                .filter(|path| storage::is_dir(path))
-                .collect()
-        };
-        if splits.is_empty() {
-            let all = self.open(images, targets)?;
-            let home = self.tree.path(home);
-            return if all.has_annotations() {
-                lists::readers(all, &home, self.options)
-            } else {
-                Ok(Vec::new())
-            };
-        }
-        let is_mirrored = splits.iter().any(|split| !within(split).is_empty());
-        let mut parts = Vec::new();
-        for split in &splits {
-            let targets = if is_mirrored { within(split) } else { targets.into() };
-            parts.push((split, self.open(&format!("{images}{split}/"), &targets)?));
-        }
-        let Some(format) =
-            parts.iter().find(|part| part.1.has_annotations()).map(|part| part.1.format())
-        else {
-            return Ok(Vec::new());
-        };
-        let has_splits = parts.len() > 1 || self.options.split.is_some();
-        let reader = |(split, mut paired): (&&str, Paired)| {
-            if !is_mirrored {
-                paired.forget_orphans();
-            }
-            as_format(lists::reader(paired, has_splits.then(|| split.to_string())), format)
-        };
-        let unused: Vec<_> =
-            listing.folders.iter().filter(|name| !splits.contains(&&name[..])).collect();
-        Ok(ignoring(parts.into_iter().map(reader).collect(), images, &unused))
     }
 
     /// Darknet, labelImg and Roboflow put each image's annotations next to it.
@@ -234,41 +183,6 @@ impl Finder<'_> {
             .flat_map(|(name, readers)| in_split(readers, splits.first().and(Some(name))));
         Ok(ignoring(each.collect(), folder, &unused))
     }
-
-    /// The images of a split that has no annotations, as a test set often is.
-    fn without_annotations(&mut self, folder: &str, like: &Reader) -> Result<Vec<Reader>> {
-        let listing = self.tree.list(folder)?;
-        let holds_images =
-            |name: &&String| roles::of_images(name).is_some_and(|(rest, _)| rest.is_empty());
-        let inner =
-            listing.folders.iter().find(holds_images).map(|name| format!("{folder}{name}/"));
-        let paired = self.open(inner.as_deref().unwrap_or(folder), &[])?;
-        let note = Item::Note(format!("{} has no annotations", paired.path().display()));
-        let reader = |paired| Reader {
-            remarks: vec![note],
-            ..as_format(lists::reader(paired, None), like.format())
-        };
-        Ok(Vec::from_iter(Some(paired).filter(|paired| !paired.chosen.is_empty()).map(reader)))
-    }
-
-    fn open(&self, images: &str, targets: &[PathBuf]) -> Result<Paired> {
-        let (images, root) = (self.tree.path(images), &self.tree.root);
-        let places = targets.iter().chain([&images]).flat_map(|path| {
-            path.ancestors()
-                .enumerate()
-                .take_while(|(up, above)| *up == 0 || above.starts_with(root))
-        });
-        let mut places: Vec<_> = places.map(|(_, path)| PathBuf::from(path)).collect();
-        // One split of an export may be given by itself.
-        if is_split_name(&text::name(root)) || self.options.masks.is_some() {
-            places.extend(
-                root.parent()
-                    .map(|above| if above == Path::new("") { ".".into() } else { above.into() }),
-            );
-        }
-        let classes = |format| ClassList::find(&places, format, self.options);
-        Paired::open(&images, targets, &classes, self.options)
-    }
 }
 
 /// The folder above one in a tree, or the top.
@@ -283,22 +197,6 @@ fn in_split(mut readers: Vec<Reader>, split: Option<impl AsRef<str>>) -> Vec<Rea
         let own = reader.split.take().filter(|_| are_several);
         reader.split =
             Some(own.map_or(split.as_ref().into(), |own| format!("{}_{own}", split.as_ref())));
-    }
-    readers
-}
-
-fn as_format(mut reader: Reader, format: Format) -> Reader {
-    if let Kind::Annotated(annotated) = &mut reader.kind {
-        annotated.format = format;
-    }
-    reader
-}
-
-fn ignoring(mut readers: Vec<Reader>, folder: &str, names: &[impl AsRef<str>]) -> Vec<Reader> {
-    if let Some(first) = readers.first_mut() {
-        first
-            .remarks
-            .extend(names.iter().map(|name| Item::Ignored(format!("{folder}{}/", name.as_ref()))));
     }
     readers
 }

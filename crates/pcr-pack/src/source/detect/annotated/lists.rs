@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::{Context, Result};
+use crate::sample::item::Item;
 use crate::source::annotations::Annotated;
 use crate::source::annotations::paired::Paired;
 use crate::source::names::{is_clutter, strip_ending};
-use crate::source::options::Options;
+use crate::source::options::{Format, Options};
 use crate::source::reader::{Kind, Reader};
 use crate::source::splits::is_split_name;
 use crate::storage;
@@ -18,6 +19,28 @@ const FOLDERS: [(&str, &str); 3] =
 pub(super) fn reader(paired: Paired, split: Option<String>) -> Reader {
     let path = paired.path().to_owned();
     Reader { split, ..Reader::new(&path, Kind::Annotated(Annotated::of_paired(paired).into())) }
+}
+
+/// A split without annotations takes the format of the others.
+pub(super) fn as_format(mut reader: Reader, format: Format) -> Reader {
+    if let Kind::Annotated(annotated) = &mut reader.kind {
+        annotated.format = format;
+    }
+    reader
+}
+
+/// Tells of the folders in `folder` that are not read.
+pub(super) fn ignoring(
+    mut readers: Vec<Reader>,
+    folder: &str,
+    names: &[impl AsRef<str>],
+) -> Vec<Reader> {
+    if let Some(first) = readers.first_mut() {
+        first
+            .remarks
+            .extend(names.iter().map(|name| Item::Ignored(format!("{folder}{}/", name.as_ref()))));
+    }
+    readers
 }
 
 /// A reader for each list in `folder` or its `ImageSets`, or else one for all the images.

@@ -1,7 +1,9 @@
 //! Recognises COCO files, YOLO exports, Pascal VOC and folders of masks.
 
-mod coco;
 mod lists;
+
+mod coco;
+mod finder;
 
 mod folders;
 mod yaml;

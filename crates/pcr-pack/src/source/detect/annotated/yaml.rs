@@ -9,7 +9,7 @@ use crate::source::annotations::paired::Paired;
 use crate::source::annotations::yaml::Yaml;
 use crate::source::detect::annotated::lists;
 use crate::source::files::tidy;
-use crate::source::options::Options;
+use crate::source::options::{Format, Options};
 use crate::source::reader::Reader;
 use crate::storage;
 
@@ -40,14 +40,17 @@ pub(super) fn readers(path: &Path, options: &Options) -> Result<Vec<Reader>> {
             if seen.contains(&found) && options.split.is_none() {
                 continue;
             }
+            let inside =
+                |folder: &Path| Some(folder.join("images")).filter(|path| storage::is_dir(path));
             let paired = if storage::is_dir(&found) {
-                open(&found)?
+                open(&inside(&found).unwrap_or(found.clone()))?
             } else {
                 let above = found.parent().unwrap_or(beside);
-                let images = Some(above.join("images")).filter(|images| storage::is_dir(images));
+                let images = inside(above).or_else(|| bases.iter().find_map(|base| inside(base)));
                 open(images.as_deref().unwrap_or(above))?.select(&found, options)?.0
             };
-            let mut reader = lists::reader(paired, Some(split.into()));
+            let mut reader =
+                lists::as_format(lists::reader(paired, Some(split.into())), Format::Yolo);
             if yaml.entries(split).len() > 1 && storage::is_dir(&found) {
                 reader.prefix = format!("{}/", tidy(entry).trim_start_matches(['.', '/']));
             }
@@ -97,11 +100,6 @@ fn labels_of(images: &Path) -> PathBuf {
     };
     let folder =
         images.ancestors().find(|folder| folder.file_name().is_some_and(|name| name == "images"));
-    let beside_split = images.join("labels");
-    let found = folder
-        .and_then(twin)
-        .into_iter()
-        .chain([beside_split])
-        .find(|labels| storage::is_dir(labels));
+    let found = folder.and_then(twin).filter(|labels| storage::is_dir(labels));
     found.unwrap_or(images.into())
 }
