@@ -33,7 +33,8 @@ def turned(values, orientation):
 
 def fields(path):
     data = pcrecords.Dataset(path)
-    return {data[at].key: data[at].fields for at in range(len(data))}
+    ids = range(len(data))
+    return {data.key(id): {name: data.field(id, name) for name in data.fields} for id in ids}
 
 
 def decoded(png):

@@ -68,7 +68,13 @@ pub(crate) struct Sample {
 impl Spool {
     pub(super) fn new(folder: &Path, overflow: Option<Overflow>) -> Result<Self> {
         let file = BufWriter::new(tempfile::tempfile_in(folder).cannot("write in", folder)?);
-        Ok(Self { folder: folder.into(), file: Some(file), slots: Vec::new(), overflow, has_objects: false })
+        Ok(Self {
+            folder: folder.into(),
+            file: Some(file),
+            slots: Vec::new(),
+            overflow,
+            has_objects: false,
+        })
     }
 
     /// `hash` is the key's.
@@ -115,7 +121,13 @@ impl Spool {
         let file = self.take_file()?.into_inner().map_err(io::Error::from);
         let Self { folder, mut slots, overflow, has_objects, .. } = self;
         slots.sort_unstable();
-        Ok(Shuffled { file: file.cannot("write in", &folder)?, folder, slots, overflow, has_objects })
+        Ok(Shuffled {
+            file: file.cannot("write in", &folder)?,
+            folder,
+            slots,
+            overflow,
+            has_objects,
+        })
     }
 
     fn take_file(&mut self) -> Result<BufWriter<File>> {

@@ -25,9 +25,12 @@ def typed(name: str, value: Any, masks: Sequence[str] | None, shape: _Shape) -> 
                     "its colours into class numbers"
                 )
             _check_shape((value.height, value.width), shape())
+        if value.mode == "P":
+            # Pillow would give a short palette fewer bits, and lose an index such as 255.
+            value, palette = value.copy(), value.getpalette() or []
+            value.putpalette(palette + [0] * (3 * 256 - len(palette)))
         file = io.BytesIO()
-        # Pillow would give a short palette fewer bits, and lose an index such as 255.
-        value.save(file, "PNG", **({"bits": 8} if value.mode == "P" else {}))
+        value.save(file, "PNG")
         return "bytes", file.getvalue()
     if hasattr(value, "__array__"):
         array = np.asarray(value)
