@@ -84,14 +84,12 @@ impl Control {
         schedule: &Schedule,
         reading: impl FnOnce() -> Reading,
     ) -> Result<()> {
-        let Some(&Rule::Supply { floor, interval }) = self.setting().changes.policy.as_ref() else {
+        let Some(floor) = self.floor_at_review(place, schedule) else {
             return self.follow_plan(place);
         };
         let (epoch, step) = place;
-        if !step.is_multiple_of(interval) || step >= schedule.common_steps() {
-            return Ok(());
-        }
-        let mean = |level| manifest.level_bytes(level) as f64 / manifest.samples() as f64;
+        let config = self.recipe().config.clone();
+        let mean = |level| config.parts(manifest, level).mean_bytes(manifest);
         let sample_bytes: Vec<_> = (1..=manifest.levels()).map(mean).collect();
         let (level, reading) = (self.recipe().level, reading());
         let (wish, reason) = lock(&self.gauge).review(reading, &sample_bytes, level, floor);
@@ -104,6 +102,19 @@ impl Control {
         let agreed = agreed.clamp(floor, manifest.levels());
         let reason = if agreed == wish { reason } else { "the ranks agreed on it".into() };
         self.move_to(place, (agreed, reason))
+    }
+
+    /// The lowest level allowed, if supply is reviewed before the batch at this place.
+    pub fn floor_at_review(&self, (_, step): Place, schedule: &Schedule) -> Option<u8> {
+        let Some(Rule::Supply { floor, interval }) = self.setting.load().changes.policy else {
+            return None;
+        };
+        (step.is_multiple_of(interval) && step < schedule.common_steps()).then_some(floor)
+    }
+
+    /// Makes this rank vote for the floor at its first review.
+    pub fn note_slow_start(&self, reason: String) {
+        lock(&self.gauge).slow_start = Some(reason);
     }
 
     /// Takes the level that a schedule or a replay has for `place`.

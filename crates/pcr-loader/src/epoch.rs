@@ -193,6 +193,10 @@ impl Epoch {
     pub fn next_uncounted(&mut self, timeout: Duration) -> Poll<Option<Result<Option<Batch>>>> {
         self.begin();
         self.abandon_if_forked();
+        let Position { epoch, step, is_reviewed, .. } = self.iteration.position;
+        if let (Stage::Running(pipeline), false) = (&mut self.stage, is_reviewed) {
+            std::task::ready!(pipeline.judge_start((epoch, step), timeout));
+        }
         if let Err(error) = self.review() {
             self.stage = Stage::Failed(error);
         }

@@ -79,6 +79,10 @@ impl Counters {
         self.images.fetch_add(images as u64, Relaxed);
     }
 
+    pub fn has_delivered(&self) -> bool {
+        self.batches.load(Relaxed) > 0
+    }
+
     /// Returns whether these are the first.
     pub fn skipped(&self, samples: usize) -> bool {
         samples > 0 && self.skipped.fetch_add(samples as u64, Relaxed) == 0

@@ -87,6 +87,7 @@ fn from_store(error: StoreError) -> PyErr {
     let message = error.to_string();
     match error {
         StoreError::Format(error) => from_format(error),
+        StoreError::Changed { .. } => DatasetError::new_err(message),
         StoreError::Option(_) => PyValueError::new_err(message),
         StoreError::Cache { cause, .. } => from_io(&cause, message),
         error => match error.kind() {

@@ -35,6 +35,11 @@ pub enum Error {
         /// Which of the two, and what to do about it.
         cause: String,
     },
+    /// The dataset was edited or replaced after it was opened, and a record that is needed is gone.
+    Changed {
+        /// The dataset's folder or URL.
+        location: String,
+    },
     /// An option has a value that cannot be used.
     Option(String),
     /// The cache's folder cannot be used.
@@ -76,6 +81,7 @@ impl Error {
             Self::Remote { cause, .. } | Self::Lost { cause, .. } => {
                 as_io_error(cause).map_or(ErrorKind::Other, io::Error::kind)
             }
+            Self::Changed { .. } => ErrorKind::InvalidData,
             Self::Cache { cause, .. } => cause.kind(),
             Self::Cancelled => ErrorKind::Interrupted,
         }
@@ -112,6 +118,10 @@ impl fmt::Display for Error {
                 write!(f, "the dataset has no bytes {range:?} in a record {record}")
             }
             Self::Remote { url, cause } | Self::Lost { url, cause } => write!(f, "{url}: {cause}"),
+            Self::Changed { location } => write!(
+                f,
+                "{location} was edited or packed again since it was opened; open it again"
+            ),
             Self::Option(problem) => write!(f, "invalid storage option: {problem}"),
             Self::Cache { path, cause } => {
                 let path = path.display();
@@ -129,7 +139,7 @@ impl std::error::Error for Error {
             Self::Format(error) => error.source(),
             Self::Remote { cause, .. } | Self::Lost { cause, .. } => Some(as_io_error(cause)?),
             Self::Cache { cause, .. } => Some(cause),
-            Self::OutOfRange(_) | Self::Option(_) | Self::Cancelled => None,
+            Self::OutOfRange(_) | Self::Changed { .. } | Self::Option(_) | Self::Cancelled => None,
         }
     }
 }

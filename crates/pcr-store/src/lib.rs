@@ -7,6 +7,7 @@ mod busy;
 mod cache;
 mod cancel;
 mod cause;
+mod changes;
 mod error;
 mod local;
 #[doc(hidden)]

@@ -46,14 +46,20 @@ impl<'a> Parts<'a> {
         image.chain(self.fields.iter().map(Field::section))
     }
 
-    /// About how much is read of `record` for all its samples, with its head. It is never 0.
+    /// How much is read of `record` for all its samples, with its head. It is never 0.
     pub fn bytes_in(&self, record: &Record) -> u64 {
-        let past_head = |section| {
-            let range = record.section_range(section);
+        let past_head = |field: &Field| {
+            let range = record.section_range(field.section());
             range.end.saturating_sub(range.start.max(record.head_end()))
         };
-        let originals = if self.takes_originals { past_head(Section::Original) } else { 0 };
-        let fields = self.fields.iter().map(|field| past_head(field.section()));
-        record.level_end(self.level) + originals + fields.sum::<u64>()
+        let images =
+            if self.takes_originals { record.full_bytes() } else { record.level_end(self.level) };
+        images + self.fields.iter().map(past_head).sum::<u64>()
+    }
+
+    /// The same for the average sample of a dataset.
+    pub fn mean_bytes(&self, manifest: &Manifest) -> f64 {
+        let all: u64 = manifest.records().iter().map(|record| self.bytes_in(record)).sum();
+        all as f64 / manifest.samples() as f64
     }
 }

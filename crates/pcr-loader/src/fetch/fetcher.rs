@@ -20,6 +20,11 @@ pub(crate) trait Fetcher: Send + Sync {
     /// Starts to read a step. `on_ready` is not called if the step is cancelled first.
     fn prefetch(&mut self, step: &Arc<Step>, on_ready: OnReady);
 
+    /// How much must arrive before the first step is ready, if it reads more than whole steps.
+    fn first_bytes(&self, _recipe: &Recipe) -> u64 {
+        0
+    }
+
     /// Lets go of what only the steps before `next_step` needed. Later ones will use `recipe`.
     fn release(&mut self, _next_step: u64, _recipe: &Arc<Recipe>) {}
 

@@ -40,7 +40,8 @@ pub(super) struct InlineFetcher {
 impl InlineFetcher {
     pub fn start(source: Arc<Source>, session: Arc<ReadSession>) -> Result<Self> {
         let (manifest, config) = (source.dataset.manifest(), &source.config);
-        let sample_bytes = manifest.level_bytes(manifest.levels()).div_ceil(manifest.samples());
+        let sample_bytes =
+            config.parts(manifest, manifest.levels()).mean_bytes(manifest).ceil() as u64;
         let samples = (BYTES_AHEAD / sample_bytes).clamp(1, SAMPLES_AHEAD) as usize;
         let steps_ahead = samples.div_ceil(config.batch_size);
         let pool = ReadPool::start(config.threads.div_ceil(DECODERS_PER_ADVISER))?;

@@ -66,6 +66,10 @@ impl Fetcher for StreamingFetcher {
         self.read_across_epochs();
     }
 
+    fn first_bytes(&self, recipe: &Recipe) -> u64 {
+        self.windows.as_ref().map_or(0, |windows| windows.first_bytes(recipe))
+    }
+
     fn release(&mut self, next_step: u64, recipe: &Arc<Recipe>) {
         if let Some(windows) = &mut self.windows {
             windows.release(&self.plan, next_step);

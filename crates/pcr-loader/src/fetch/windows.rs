@@ -122,6 +122,11 @@ impl WindowPrefetcher {
         places.iter().map(|place| self.held[place.window - self.first][place.run].clone()).collect()
     }
 
+    /// The size of the first window that is held.
+    pub fn first_bytes(&self, recipe: &Recipe) -> u64 {
+        self.held.iter().take(1).flatten().map(|read| read.bytes(recipe)).sum()
+    }
+
     pub fn could_read_next_epoch(&self) -> bool {
         self.is_ending && self.next.is_none()
     }

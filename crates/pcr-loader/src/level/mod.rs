@@ -6,6 +6,7 @@ mod loss;
 mod mixture;
 mod policy;
 mod rule;
+mod start;
 mod supply;
 #[cfg(test)]
 mod supply_tests;
@@ -17,5 +18,6 @@ pub use loss::ByLoss;
 pub(crate) use mixture::Mixture;
 pub use policy::Policy;
 pub(crate) use rule::Rule;
+pub(crate) use start::Start;
 pub use supply::{BySupply, Vote};
 pub(crate) use supply::{Gauge, Reading, Traffic};

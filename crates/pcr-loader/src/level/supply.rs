@@ -30,6 +30,7 @@ const RECENT: usize = 5;
 
 /// Takes the highest level that storage and decoding can supply as fast as batches are used.
 ///
+/// It starts at `full`, or at the floor if the first batch would take over a second to arrive.
 /// Its choices depend on timing. [`Policy::replay`](crate::Policy::replay) repeats them.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -87,7 +88,7 @@ pub(crate) struct Traffic {
 }
 
 impl Traffic {
-    fn plus(self, other: Self, sign: f64) -> Self {
+    pub fn plus(self, other: Self, sign: f64) -> Self {
         Self {
             read: self.read + sign * other.read,
             cached: self.cached + sign * other.cached,
@@ -112,6 +113,8 @@ pub(crate) struct Gauge {
     failed_rises: u32,
     reviews_since_rise: Option<u32>,
     rate_at_fall: f64,
+    /// Why the link is too slow to start on, until the first review has said so.
+    pub slow_start: Option<String>,
 }
 
 impl Gauge {
@@ -120,7 +123,7 @@ impl Gauge {
         let since = |now: (f64, f64), last: (f64, f64)| (now.0 - last.0, now.1 - last.1);
         let (trained, samples) = since(now.trained, self.last.trained);
         if samples == 0.0 {
-            return (level, String::new());
+            return self.slow_start.take().map_or((level, String::new()), |why| (floor, why));
         }
         let size = |level: u8| bytes[usize::from(level) - 1];
         let (decoding, decoded) = since(now.decoded, self.last.decoded);

@@ -6,6 +6,7 @@
 mod context;
 mod job;
 mod sample_decoder;
+mod start;
 mod worker;
 mod workers;
 
@@ -38,6 +39,7 @@ pub(crate) struct Pipeline {
     plan: EpochPlan,
     /// The steps that have no job yet.
     unplanned: Range<u64>,
+    watch: Option<start::Watch>,
 }
 
 struct Pending {
@@ -66,7 +68,7 @@ impl Pipeline {
         let fetcher = context.fetchers.start(&plan, (epoch, steps.start), session)?;
         let pending = VecDeque::new();
         let mut pipeline =
-            Self { pending, fetcher, workers, context, epoch, plan, unplanned: steps };
+            Self { pending, fetcher, workers, context, epoch, plan, unplanned: steps, watch: None };
         pipeline.top_up();
         Ok(pipeline)
     }

@@ -2,6 +2,7 @@
 
 mod annotations;
 mod batches;
+mod changing;
 mod cursor;
 mod damage;
 mod fields;
@@ -20,6 +21,7 @@ mod resources;
 mod resume;
 mod sizes;
 mod skipping;
+mod starting;
 mod storage;
 mod supply;
 mod transit;

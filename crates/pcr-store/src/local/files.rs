@@ -9,8 +9,9 @@ use bytes::Bytes;
 use pcr_format::{Dataset, Manifest};
 
 use super::page_cache;
-use super::record_file::{read_exact_at, record_error};
+use super::record_file::{current_manifest, read_exact_at, record_error};
 use crate::cancel::Cancel;
+use crate::changes::ChangeCheck;
 use crate::error::Result;
 use crate::request::Request;
 use crate::scratch::{ReadScratch, ReadSession, reuse};
@@ -26,6 +27,7 @@ pub(super) struct FileStore {
     dataset: Dataset,
     location: String,
     is_remote: bool,
+    changes: ChangeCheck,
     /// Cleared once the file system turns out not to tell what is in the page cache.
     can_tell_cached: AtomicBool,
     bytes_read: AtomicU64,
@@ -37,7 +39,8 @@ impl FileStore {
         let dataset = Dataset::open(folder)?;
         let (location, can_tell_cached) = (dataset.path().display().to_string(), true.into());
         let (bytes_read, requests) = Default::default();
-        Ok(Self { dataset, location, is_remote, can_tell_cached, bytes_read, requests })
+        let changes = ChangeCheck::new();
+        Ok(Self { dataset, location, is_remote, changes, can_tell_cached, bytes_read, requests })
     }
 
     /// Lends `work` the file of the record at `position`, whose length has been checked.
@@ -96,6 +99,8 @@ impl FileStore {
         // Where the system cannot tell what is cached, a session's steps all get advice beforehand.
         let is_advised = session.is_some() && !self.can_tell_cached.load(Relaxed);
         let (mut left, mut has_advised) = (requests, self.is_remote || is_advised);
+        let explain =
+            |error| self.changes.explain(error, self, || current_manifest(self.dataset.path()));
         for of_record in requests.chunk_by(|a, b| a.record == b.record) {
             self.with_file(of_record[0].record, (session, path), |file| {
                 for request in of_record.iter().take_while(|_| cancel.check().is_ok()) {
@@ -111,7 +116,8 @@ impl FileStore {
                     left = &left[1..];
                 }
                 Ok(())
-            })?;
+            })
+            .map_err(explain)?;
             cancel.check()?;
             self.bytes_read.fetch_add(of_record.iter().map(Request::bytes).sum(), Relaxed);
             if self.is_remote {

@@ -12,8 +12,9 @@ use memmap2::Mmap;
 use once_cell::race::OnceBox;
 use pcr_format::{Dataset, Manifest, Record};
 
-use super::record_file::record_error;
+use super::record_file::{current_manifest, record_error};
 use crate::cancel::Cancel;
+use crate::changes::ChangeCheck;
 use crate::error::Result;
 use crate::request::Request;
 use crate::store::{Stats, Store};
@@ -29,6 +30,7 @@ pub(super) struct MappedStore {
     location: String,
     manifest: Manifest,
     maps: Vec<OnceBox<(Bytes, Map)>>,
+    changes: ChangeCheck,
     bytes_read: AtomicU64,
 }
 
@@ -42,6 +44,7 @@ impl MappedStore {
             location: dataset.path().display().to_string(),
             maps: manifest.records().iter().map(|_| OnceBox::new()).collect(),
             manifest,
+            changes: ChangeCheck::new(),
             bytes_read: AtomicU64::new(0),
         })
     }
@@ -91,9 +94,11 @@ impl Store for MappedStore {
     }
 
     fn read(&self, requests: &[Request], out: &mut Vec<Bytes>, _: &Cancel) -> Result<()> {
+        let explain = |error| self.changes.explain(error, self, || current_manifest(&self.folder));
         for request in requests {
             let record = request.record_in(&self.manifest)?;
-            let (bytes, map) = self.maps[request.record].get_or_try_init(|| self.map(record))?;
+            let mapped = self.maps[request.record].get_or_try_init(|| self.map(record));
+            let (bytes, map) = mapped.map_err(explain)?;
             let range = request.range.start as usize..request.range.end as usize;
             if range.len() >= LARGE_READ {
                 map.will_need(range.clone());

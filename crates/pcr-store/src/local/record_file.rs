@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use bytes::Bytes;
+use pcr_format::{Dataset, Manifest};
 
 pub(crate) fn read_range(file: &File, range: Range<u64>) -> io::Result<Bytes> {
     let mut bytes = vec![0; (range.end - range.start) as usize];
@@ -30,6 +31,11 @@ pub(super) fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::
         }
     }
     Ok(())
+}
+
+/// The manifest that `folder` has now.
+pub(super) fn current_manifest(folder: &Path) -> Option<Manifest> {
+    Some(Dataset::open(folder).ok()?.manifest().clone())
 }
 
 /// A record that is gone or short is damage to the dataset. Anything else is the system's error.

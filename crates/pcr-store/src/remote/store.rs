@@ -7,6 +7,7 @@ use super::client::Client;
 use super::transfer::FileRange;
 use crate::cancel::Cancel;
 use crate::cause::NOT_A_DATASET;
+use crate::changes::ChangeCheck;
 use crate::error::Result;
 use crate::options::Settings;
 use crate::request::Request;
@@ -18,14 +19,13 @@ const MAX_MANIFEST_BYTES: u64 = 1 << 30;
 pub(crate) struct RemoteStore {
     manifest: Manifest,
     client: Client,
+    changes: ChangeCheck,
 }
 
 impl RemoteStore {
     pub fn open(url: &str, settings: Settings, cancel: &Cancel) -> Result<Self> {
         let client = Client::open(url, settings)?;
-        let found = client
-            .run(cancel, |t| async move { t.get(MANIFEST_NAME, MAX_MANIFEST_BYTES).await })?;
-        let Some((bytes, _)) = found else {
+        let Some(bytes) = get_manifest(&client, cancel)? else {
             let cause = format!(
                 "{NOT_A_DATASET}, since it has no manifest.pcr (404); give the URL of the folder \
                  that holds that file"
@@ -34,8 +34,14 @@ impl RemoteStore {
         };
         let manifest =
             Manifest::parse(&bytes).map_err(|error| error.within(client.address().shown()))?;
-        Ok(Self { manifest, client })
+        Ok(Self { manifest, client, changes: ChangeCheck::new() })
     }
+}
+
+fn get_manifest(client: &Client, cancel: &Cancel) -> Result<Option<Bytes>> {
+    let found =
+        client.run(cancel, |t| async move { t.get(MANIFEST_NAME, MAX_MANIFEST_BYTES).await })?;
+    Ok(found.map(|(bytes, _)| bytes))
 }
 
 impl Store for RemoteStore {
@@ -54,7 +60,9 @@ impl Store for RemoteStore {
             Ok(FileRange { name, file_len: Some(record.file_len()), range })
         };
         let parts = requests.iter().map(part).collect::<Result<_>>()?;
-        out.extend(self.client.run(cancel, |t| async move { t.read(parts).await })?);
+        let read = self.client.run(cancel, |t| async move { t.read(parts).await });
+        let current = || Manifest::parse(&get_manifest(&self.client, cancel).ok()??).ok();
+        out.extend(read.map_err(|error| self.changes.explain(error, self, current))?);
         Ok(())
     }
 
