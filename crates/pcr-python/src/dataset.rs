@@ -1,11 +1,9 @@
 //! Random access to samples, and their keys and labels in bulk.
 
-use std::cell::RefCell;
 use std::path::PathBuf;
 
-use numpy::{PyArray1, PyArray3, PyArrayMethods};
-use pcr_jpeg::Decoder;
-use pcr_loader::{DecodeOptions, Error, Result, Sample};
+use numpy::{PyArray1, PyArray2, PyArray3, PyArrayMethods};
+use pcr_loader::{Error, Field, Orientation, Result, Sample};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 
@@ -13,11 +11,6 @@ use crate::error::OrRaise;
 use crate::options::{Options, parse};
 use crate::signals::interruptible;
 use crate::{read_thread, values, warnings};
-
-thread_local! {
-    /// Its scratch memory is used again for each image.
-    static DECODER: RefCell<Decoder> = RefCell::new(Decoder::new(DecodeOptions::default()));
-}
 
 #[pyclass(frozen, module = "pcrecords._native")]
 pub struct Dataset(pub pcr_loader::Dataset);
@@ -76,6 +69,24 @@ impl Dataset {
         self.read_one(py, id, |sample| Ok(sample.orientation()))
     }
 
+    fn size(&self, py: Python<'_>, id: u64) -> PyResult<(u32, u32)> {
+        self.read_one(py, id, |sample| Ok(sample.upright_size()))
+    }
+
+    fn source_size(&self, py: Python<'_>, id: u64) -> PyResult<(u32, u32)> {
+        self.read_one(py, id, |sample| {
+            Ok(Orientation::from_exif(sample.orientation()).upright_size(sample.source_size()?))
+        })
+    }
+
+    fn has_original(&self, py: Python<'_>, id: u64) -> PyResult<bool> {
+        self.read_one(py, id, |sample| Ok(sample.has_original()))
+    }
+
+    fn original<'py>(&self, py: Python<'py>, id: u64) -> PyResult<Bound<'py, PyBytes>> {
+        Ok(PyBytes::new(py, &self.read_one(py, id, |sample| sample.original())?))
+    }
+
     fn field<'py>(&self, py: Python<'py>, id: u64, name: String) -> PyResult<Bound<'py, PyAny>> {
         values::to_python(py, self.read_one(py, id, move |sample| sample.field(&name))?.as_ref())
     }
@@ -87,14 +98,7 @@ impl Dataset {
 
     fn image<'py>(&self, id: u64, level: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArray3<u8>>> {
         let (py, level) = (level.py(), self.resolve(level)?.into());
-        let file = self.0.store().location().to_owned();
-        let image = self.read_one(py, id, move |sample| {
-            let jpeg = sample.jpeg(level)?;
-            DECODER.with_borrow_mut(|decoder| decoder.decode_rgb(&[&jpeg])).map_err(|cause| {
-                let key = sample.key().ok().map(String::from);
-                Error::Sample { id, key, cause: Box::new(Error::Decode { file, cause }) }
-            })
-        })?;
+        let image = self.read_one(py, id, move |sample| sample.image(level))?;
         let shape = [image.height as usize, image.width as usize, 3];
         PyArray1::from_vec(py, image.pixels).reshape(shape)
     }
@@ -105,6 +109,39 @@ impl Dataset {
 
     fn labels<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<i64>>> {
         Ok(PyArray1::from_vec(py, self.read_all(py, |sample| Ok(sample.label().unwrap_or(-1)))?))
+    }
+
+    fn optional_labels(&self, py: Python<'_>) -> PyResult<Vec<Option<i64>>> {
+        self.read_all(py, |sample| Ok(sample.label()))
+    }
+
+    fn sizes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<i64>>> {
+        let dataset = self.0.clone();
+        let sizes = interruptible(py, move || dataset.sizes())?.or_raise()?;
+        let sides = sizes.iter().flat_map(|&(width, height)| [width, height].map(i64::from));
+        PyArray1::from_iter(py, sides).reshape([sizes.len(), 2])
+    }
+
+    /// The bytes that all samples' values of each field take together.
+    fn field_bytes(&self) -> Vec<u64> {
+        let manifest = self.0.manifest();
+        let total = |field: &Field| {
+            let ranges = manifest.records().iter().map(|r| r.section_range(field.section()));
+            ranges.map(|range| range.end - range.start).sum()
+        };
+        manifest.fields().iter().map(total).collect()
+    }
+
+    /// The field's type, and every sample's value.
+    fn column<'py>(
+        &self,
+        py: Python<'py>,
+        name: String,
+    ) -> PyResult<(String, Vec<Bound<'py, PyAny>>)> {
+        let (dataset, kind) = (self.0.clone(), self.0.manifest().field(&name).or_raise()?.kind());
+        let column = interruptible(py, move || dataset.column(&name))?.or_raise()?;
+        let values = column.into_iter().map(|value| values::to_python(py, value.as_ref()));
+        Ok((kind.to_string(), values.collect::<PyResult<_>>()?))
     }
 
     fn ids<'py>(&self, py: Python<'py>, keys: Vec<String>) -> PyResult<Bound<'py, PyArray1<i64>>> {

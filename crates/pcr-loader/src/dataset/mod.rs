@@ -1,5 +1,6 @@
 //! Random access to a dataset's samples, through any store.
 
+mod column;
 mod heads;
 mod image;
 mod lease;

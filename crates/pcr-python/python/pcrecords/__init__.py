@@ -19,6 +19,7 @@ from ._extract import ExtractSummary, extract
 from ._loader import Loader
 from ._mapped import MappedLoader
 from ._pack import PackSummary, pack
+from ._sample import Sample
 from ._shapes import Buckets, Letterbox, Resize, ScaleJitter
 from ._transforms import CenterCrop, RandomResizedCrop
 from ._writer import Writer
@@ -40,6 +41,7 @@ __all__ = [
     "PackSummary",
     "RandomResizedCrop",
     "Resize",
+    "Sample",
     "SampleError",
     "ScaleJitter",
     "View",
