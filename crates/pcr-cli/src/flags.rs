@@ -7,10 +7,12 @@ use clap::Args;
 use pcr_pack::source::Description;
 use pcr_pack::{Error, Rejection, Summary};
 
-/// The flags of `pcr pack`, which include those that `merge` and `verify` share with it.
+/// The flags of `pcr pack` and `pcr edit`, which include those that `merge` and `verify` share.
 static FLAGS: LazyLock<HashSet<String>> = LazyLock::new(|| {
-    let command = crate::pack::Args::augment_args(clap::Command::new("pack"));
-    command.get_arguments().filter_map(|argument| argument.get_long()).map(String::from).collect()
+    let commands = [crate::pack::Args::augment_args, crate::edit::Args::augment_args];
+    let commands = commands.map(|with_flags| with_flags(clap::Command::new("pcr")));
+    let arguments = commands.iter().flat_map(clap::Command::get_arguments);
+    arguments.filter_map(|argument| argument.get_long()).map(String::from).collect()
 });
 
 /// Rewrites `` `no_labels` `` as `--no-labels`, and `` `on_error="skip"` `` as `--on-error skip`.

@@ -4,6 +4,7 @@ mod bench;
 mod copy;
 mod demo;
 mod description;
+mod edit;
 mod exactness;
 mod extract;
 mod flags;
@@ -29,6 +30,10 @@ use clap::{Parser, Subcommand};
 #[doc(hidden)]
 pub use copy::copy_json;
 #[doc(hidden)]
+pub use edit::edit_json;
+#[doc(hidden)]
+pub use merge::merge_json;
+#[doc(hidden)]
 pub use summary::{described_summary_json, summary_json};
 #[doc(hidden)]
 pub use units::parse_bytes;
@@ -51,6 +56,7 @@ struct Cli {
 enum Command {
     Demo(demo::Args),
     Pack(pack::Args),
+    Edit(edit::Args),
     Merge(merge::Args),
     Copy(copy::Args),
     Info(info::Args),
@@ -66,6 +72,7 @@ impl Command {
         match self {
             Self::Demo(args) => demo::run(args),
             Self::Pack(args) => pack::run(args),
+            Self::Edit(args) => edit::run(args),
             Self::Merge(args) => merge::run(args),
             Self::Copy(args) => copy::run(args),
             Self::Info(args) => info::run(args),

@@ -8,7 +8,7 @@ use pcr_pack::source::{Format, Options, Source};
 #[command(next_help_heading = "Reading the source")]
 pub struct SourceArgs {
     /// The kind of source: folder (on the disk or in an archive), class-folders (every top folder is a
-    /// class), table, webdataset, tfrecord, parquet, extracted, coco, voc, yolo or masks [default: found]
+    /// class), table, webdataset, tfrecord, parquet, extracted, coco, voc, yolo, masks or dataset [default: found]
     #[arg(long, value_name = "KIND")]
     format: Option<Format>,
     /// Read only this split: a folder's name, or a value in a table's `split` column

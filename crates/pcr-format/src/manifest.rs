@@ -145,6 +145,13 @@ impl Manifest {
         Self { history: earlier.history.clone(), unknown: earlier.unknown.clone(), ..self }
     }
 
+    /// Whether it, or one of its records, has a section that this version does not know.
+    #[doc(hidden)]
+    pub fn has_unknown_sections(&self) -> bool {
+        let mut sections = self.records.iter().flat_map(|record| &record.header.sections);
+        !self.unknown.is_empty() || sections.any(|extent| extent.tag.section().is_none())
+    }
+
     /// The same dataset, marked as one share of its source.
     #[doc(hidden)]
     pub fn with_part(self, part: Part) -> Result<Self> {

@@ -2,7 +2,7 @@
 
 use crate::ladder::Step;
 use crate::read::EntropyDecoder;
-use crate::rebuild::{Rebuilder, describe};
+use crate::rebuild::{Description, Rebuilder, describe};
 use crate::syntax::Stream;
 use crate::write::{EntropyEncoder, write_header};
 use crate::{Error, Isa, Ladder, Orientation, Result};
@@ -130,6 +130,12 @@ impl Transcoder {
         description: &[u8],
     ) -> Result<Vec<u8>> {
         self.rebuilder(pieces, metadata).rebuild(description)
+    }
+
+    /// The length of the file that [`rebuild`](Self::rebuild) gives, unless `description` is none.
+    #[doc(hidden)]
+    pub fn described_len(description: &[u8]) -> Option<u64> {
+        Description::parse(description).ok().map(|description| description.len as u64)
     }
 
     fn rebuilder<'a>(&'a mut self, pieces: &'a [&'a [u8]], metadata: &'a [u8]) -> Rebuilder<'a> {

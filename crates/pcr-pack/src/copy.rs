@@ -82,7 +82,7 @@ impl Copier {
 
     /// Copies the dataset in the folder or at the URL `source`, which is left as it is.
     pub fn copy(&self, source: impl AsRef<Path>, watcher: &mut dyn Watcher) -> Result<Copied> {
-        let source = open_store(source.as_ref(), &self.storage)?;
+        let source = open_store(source.as_ref(), &self.storage, &self.cancel)?;
         let manifest = source.manifest().clone();
         let mut output = self.begin(&manifest)?;
         let mut meter = Meter::new(watcher, Stage::Copying, Some(manifest.records().len() as u64));

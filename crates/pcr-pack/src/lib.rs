@@ -32,15 +32,16 @@ mod sample;
 
 mod image;
 
+mod check;
+
 pub mod source;
 
 mod output;
 
-mod check;
-
 mod pack;
 
 mod copy;
+mod edit;
 mod extract;
 mod merge;
 
@@ -51,6 +52,8 @@ pub use check::compare::{Comparison, Difference, compare, compare_store};
 pub use check::duplicates::Duplicate;
 pub use check::verify::{verify, verify_originals, verify_store};
 pub use copy::{Copied, Copier};
+pub use edit::editor::Editor;
+pub use edit::summary::EditSummary;
 pub use error::{Error, Rejection, Result};
 pub use extract::{Extraction, Renamed, extract, extract_originals, extract_store};
 pub use image::background::Background;
@@ -58,7 +61,7 @@ pub use image::background::Background;
 pub use image::frame::upright_size;
 pub use image::mask::encode_mask;
 pub use image::originals::{Originals, Window};
-pub use merge::merge;
+pub use merge::merger::{Merger, merge};
 pub use pack::packer::Packer;
 pub use pack::rejections::OnError;
 pub use pack::summary::Summary;

@@ -22,6 +22,10 @@ pub enum Stage {
     Downloading,
     /// Copying a dataset to another place. Counts records.
     Copying,
+    /// Reading the keys of a dataset that is being edited or merged. Counts records.
+    Indexing,
+    /// Rewriting what an edit changes. Counts records.
+    Editing,
 }
 
 /// How far a long job has come.

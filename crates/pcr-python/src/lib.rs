@@ -9,6 +9,7 @@ mod batch;
 mod copy;
 mod dataset;
 mod detection_steps;
+mod edit;
 mod epoch;
 mod error;
 mod exchange;
@@ -45,6 +46,9 @@ mod _native {
 
     #[pymodule_export]
     use crate::{copy::copy, extract::extract};
+
+    #[pymodule_export]
+    use crate::edit::{edit, merge};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -48,7 +48,7 @@ pub fn summarise<'py>(
     from_json(py, watch(py, cancel, |watcher| Ok(pcr_cli::summary_json(&job(watcher)?)))?)
 }
 
-fn from_json(py: Python<'_>, json: impl ToString) -> PyResult<Bound<'_, PyAny>> {
+pub fn from_json(py: Python<'_>, json: impl ToString) -> PyResult<Bound<'_, PyAny>> {
     py.import("json")?.call_method1("loads", (json.to_string(),))
 }
 

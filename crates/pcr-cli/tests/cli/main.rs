@@ -3,6 +3,7 @@
 mod appending;
 mod bad_input;
 mod checking;
+mod editing;
 mod extracting;
 mod layouts;
 mod limits;

@@ -2,6 +2,7 @@
 
 mod cache;
 mod commands;
+mod editing;
 mod sources;
 mod support;
 mod writing;

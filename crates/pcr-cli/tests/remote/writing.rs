@@ -27,7 +27,7 @@ fn options(port: u16) -> [(&'static str, String); 4] {
     ]
 }
 
-fn pcr(scratch: &Scratch, port: u16, line: &str) -> Command {
+pub fn pcr(scratch: &Scratch, port: u16, line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_pcr"));
     command.args(line.split(' ')).current_dir(scratch.path("")).env("HOME", scratch.path(""));
     command.args(options(port).map(|(key, value)| format!("--storage-option={key}={value}")));
@@ -42,7 +42,7 @@ fn failure(command: &mut Command) -> String {
 }
 
 /// Every object under a prefix of the bucket.
-fn objects(port: u16, prefix: &str) -> BTreeMap<String, Vec<u8>> {
+pub fn objects(port: u16, prefix: &str) -> BTreeMap<String, Vec<u8>> {
     let objects =
         Objects::open(&format!("s3://bucket/{prefix}"), &Options::from_iter(options(port)));
     let (objects, cancel) = (objects.unwrap(), Cancel::default());
@@ -52,13 +52,13 @@ fn objects(port: u16, prefix: &str) -> BTreeMap<String, Vec<u8>> {
         .collect()
 }
 
-fn rclone(scratch: &Scratch) -> Option<Server> {
+pub fn rclone(scratch: &Scratch) -> Option<Server> {
     fs::create_dir_all(scratch.path("served/bucket")).unwrap();
     Server::rclone_writable(&scratch.path("served"))
 }
 
 /// Runs `line` until it has sent `requests` requests, and kills it. False if it needed no more.
-fn kill_after(scratch: &Scratch, port: u16, line: &str, requests: u64) -> bool {
+pub fn kill_after(scratch: &Scratch, port: u16, line: &str, requests: u64) -> bool {
     let is_stuck = Arc::new(AtomicBool::new(false));
     let stuck = is_stuck.clone();
     let proxy = proxy::proxy(port, move |request| {

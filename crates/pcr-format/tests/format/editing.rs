@@ -28,7 +28,7 @@ fn append(old: &Manifest, new: Record) -> Manifest {
 fn assert_kept(now: &Manifest, then: &Manifest) {
     let Some(Earlier::Kept { manifest, level_bytes }) = now.earlier(then.id()) else { panic!() };
     assert_eq!(manifest.records(), &now.records()[..then.records().len()]);
-    assert_eq!(level_bytes, Vec::from_iter(then.records().iter().map(|r| r.level_end(LEVELS))));
+    assert_eq!(level_bytes, Vec::from_iter(then.records().iter().map(|r| r.level_end(u8::MAX))));
 }
 
 #[test]
@@ -123,4 +123,18 @@ fn the_history_section_follows_the_specification_and_holds_a_thousand_edits() {
         edited = edited.edited(vec![], vec![], [(1, Some(records[n % 2].clone()))].into()).unwrap();
     }
     assert_eq!((edited.replaced_records().count(), edited.earlier(old.id())), (1000, None));
+}
+
+#[test]
+fn the_committed_history_finds_the_released_dataset() {
+    let data = Path::new(env!("CARGO_MANIFEST_DIR")).join("../pcr-loader/tests/data");
+    let open = |name: &str| pcr_format::Dataset::open(data.join(name).join("dataset.pcr")).unwrap();
+    let (released, edited) = (open("v1"), open("edited"));
+    let (then, now) = (released.manifest(), edited.manifest());
+    now.records().iter().for_each(|record| edited.verify_record(record).unwrap());
+    assert_kept(now, then);
+    let before_append = Manifest::new(then.packing().clone(), vec![], then.records()[..2].into());
+    assert_kept(now, &before_append.unwrap());
+    let appended = "05a89bba22c6a37dc40f5053acbd23ab0ff5b50988f4ba6b49325e9fa2c7604d";
+    assert_eq!(now.earlier(appended.parse().unwrap()), Some(Earlier::Removed { samples: 1 }));
 }

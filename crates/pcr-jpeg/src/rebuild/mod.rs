@@ -11,7 +11,8 @@ mod replay;
 mod steps;
 
 pub(crate) use describe::describe;
-use steps::{Description, Step};
+pub(crate) use steps::Description;
+use steps::Step;
 
 use crate::read::EntropyDecoder;
 use crate::syntax::{Progression, Stream};

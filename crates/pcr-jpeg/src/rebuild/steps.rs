@@ -107,7 +107,7 @@ impl Scan<'_> {
 }
 
 /// A description whose steps are yet to be read.
-pub(super) struct Description<'a> {
+pub(crate) struct Description<'a> {
     pub digest: blake3::Hash,
     /// The length of the file.
     pub len: usize,
@@ -127,7 +127,7 @@ impl<'a> Description<'a> {
         Ok(Self { digest: (*digest).into(), len, steps })
     }
 
-    pub fn next_step(&mut self) -> Result<Option<Step<'a>>> {
+    pub(super) fn next_step(&mut self) -> Result<Option<Step<'a>>> {
         if self.steps.0.is_empty() {
             Ok(None)
         } else {

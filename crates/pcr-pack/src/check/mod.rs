@@ -4,5 +4,6 @@ pub(crate) mod compare;
 pub(crate) mod comparer;
 mod download;
 pub(crate) mod duplicates;
+pub(crate) mod heads;
 pub(crate) mod reader;
 pub(crate) mod verify;

@@ -14,8 +14,6 @@ use crate::sample::stored::Stored;
 pub(crate) struct StoredSample<'a> {
     pub key: String,
     pub label: Option<i64>,
-    #[expect(dead_code, reason = "only a dataset that is a source needs it")]
-    pub source_position: u64,
     pub image: Stored,
     pub fields: Vec<(&'a Field, Value)>,
 }
@@ -212,8 +210,7 @@ impl<'a> SampleReader<'a> {
             source_bytes: source_share(record, entry),
             order_offset: 0,
         };
-        let (label, source_position) = (entry.label(), entry.source_position());
-        Ok(StoredSample { key, label, source_position, image, fields })
+        Ok(StoredSample { key, label: entry.label(), image, fields })
     }
 
     /// Puts the dataset's folder or URL before the name of the record at fault.

@@ -1,19 +1,20 @@
 //! Checks that parts belong together, and makes one manifest of theirs.
 
-use pcr_format::{Dataset, Manifest, Part};
+use pcr_format::{Manifest, Part};
 
 use crate::error::{Error, Result};
+use crate::merge::inputs::Input;
 use crate::pack::listing::same_keys;
 
 const MISSING_SHOWN: usize = 10;
 
 /// `parts` are sorted by index. `remedy` says what to do if some are missing.
-pub(super) fn join(parts: &[(Part, Dataset)], remedy: &str) -> Result<Manifest> {
+pub(super) fn join(parts: &[(Part, Input)], remedy: &str) -> Result<Manifest> {
     let Some((first, model)) = parts.first() else {
         return Err(Error::Misuse("there are no parts to merge".into()));
     };
     for [(before, earlier), (part, dataset)] in parts.iter().zip(&parts[1..]).map(<[_; 2]>::from) {
-        let other = earlier.path().display();
+        let other = earlier.shown().display();
         let cause = match disagreement((before, earlier.manifest()), (part, dataset.manifest())) {
             Some(what) => format!(
                 "it disagrees with {other} on {what}; pack every part again, from one source and \
@@ -22,7 +23,7 @@ pub(super) fn join(parts: &[(Part, Dataset)], remedy: &str) -> Result<Manifest> 
             None if before.index == part.index => format!("it is the same part as {other}"),
             None => continue,
         };
-        return Err(Error::in_source(dataset.path(), cause));
+        return Err(Error::in_source(dataset.shown(), cause));
     }
     let is_missing = |index: &u32| parts.binary_search_by_key(index, |(p, _)| p.index).is_err();
     let missing: Vec<_> = (0..first.count).filter(is_missing).take(MISSING_SHOWN).collect();
@@ -48,6 +49,7 @@ fn disagreement(a: (&Part, &Manifest), b: (&Part, &Manifest)) -> Option<&'static
         (ours.seed == theirs.seed, "the seed"),
         (ours.max_side == theirs.max_side, "the longest side"),
         (ours.background == theirs.background, "the background"),
+        (ours.window == theirs.window, "the 16-bit window"),
         (ours == theirs, "the ladder"),
         (same_keys(*a.0, *b.0), "the source's keys"),
         (a.0.listing == b.0.listing, "some sample's label, fields or image"),

@@ -22,7 +22,6 @@ pub(crate) fn opener(storage: Options, cancel: Arc<Cancel>) -> Opener {
 }
 
 /// The names of the files and folders that lie directly in a folder or under a URL.
-#[allow(dead_code)]
 pub(crate) fn names_in(location: &Path, storage: &Options, cancel: &Cancel) -> Result<Vec<String>> {
     let Some(url) = url(location) else {
         return refuse_url(location).and_then(|()| list(location));
@@ -31,9 +30,13 @@ pub(crate) fn names_in(location: &Path, storage: &Options, cancel: &Cancel) -> R
 }
 
 /// Opens a dataset for reading. The options are for URLs, so a folder in the same run ignores them.
-pub(crate) fn open_store(location: &Path, storage: &Options) -> Result<Arc<dyn Store>> {
+pub(crate) fn open_store(
+    location: &Path,
+    storage: &Options,
+    cancel: &Cancel,
+) -> Result<Arc<dyn Store>> {
     Ok(match pcr_store::is_url(location) {
-        true => pcr_store::open_with(location, storage)?,
+        true => pcr_store::open_cancellable(location, storage, cancel)?,
         false => refuse_url(location).map(|()| pcr_store::open(location))??,
     })
 }

@@ -12,5 +12,4 @@ pub(crate) mod journal;
 mod location;
 pub(crate) mod transaction;
 
-#[allow(unused_imports)]
 pub(crate) use location::{names_in, open_store, opener};

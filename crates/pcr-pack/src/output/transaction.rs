@@ -106,6 +106,11 @@ impl Transaction {
 
     /// Makes `manifest` the destination's dataset, and removes the records that it does not name.
     pub fn commit(&mut self, manifest: &Manifest) -> Result<()> {
+        self.publish(manifest).map(|()| self.tidy(manifest))
+    }
+
+    /// Makes `manifest` the destination's dataset, and removes nothing.
+    pub fn publish(&mut self, manifest: &Manifest) -> Result<()> {
         self.flush()?;
         // Without locks, another run may have swept this one's records away, or have committed first.
         let present: HashSet<_> = self.destination.list()?.into_iter().collect();
@@ -116,7 +121,6 @@ impl Transaction {
                          run writes there, and run again";
             return Err(Error::Occupied { path: self.location().into(), cause });
         }
-        self.tidy(manifest);
         Ok(())
     }
 
@@ -138,7 +142,6 @@ impl Transaction {
     }
 
     /// Removes every temporary file, and every record that the present manifest does not name, or fails.
-    #[allow(dead_code)]
     pub fn remove_unnamed(&mut self) -> Result<()> {
         self.leftovers(&[])?.iter().try_for_each(|name| self.destination.remove(name))
     }

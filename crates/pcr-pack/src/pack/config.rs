@@ -234,6 +234,14 @@ impl Config {
     }
 }
 
+/// The ladder that a dataset was packed with.
+pub(crate) fn ladder_of(packing: &Packing) -> Result<Ladder> {
+    Ok(match LadderChoice::of(packing)? {
+        LadderChoice::Adaptive => Ladder::adaptive(packing.train_size),
+        LadderChoice::Given(ladder) => ladder,
+    })
+}
+
 impl LadderChoice {
     pub fn find(name_or_file: &Path) -> Result<Self> {
         if let Some(choice) = name_or_file.to_str().and_then(Self::named) {

@@ -23,6 +23,7 @@ pub(crate) fn describe(source: &Source, options: &Options) -> Result<Description
             Item::Class(name) => survey.add_class(&name, 0)?,
             Item::Classes(names) => survey.declare(names)?,
             Item::Categories(names) => survey.declare_categories(&names)?,
+            Item::Field(name, kind) => survey.declare_field(name, kind)?,
             Item::Rejected(rejection) => description.rejected.push(rejection),
             Item::Note(note) | Item::Warning(note) if !description.notes.contains(&note) => {
                 description.warnings.extend(is_warning.then(|| note.clone()));

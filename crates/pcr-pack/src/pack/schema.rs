@@ -25,6 +25,8 @@ pub(crate) struct Survey {
     renumbering: Renumbering,
     /// The fields of the dataset that is being appended to.
     old_fields: Vec<(String, FieldType)>,
+    /// The order that the source asks for.
+    declared_fields: Vec<String>,
     fields: BTreeMap<String, Seen>,
 }
 
@@ -101,6 +103,27 @@ impl Survey {
             false => self.declared.extend(names.iter().flatten().cloned()),
         }
         Ok(())
+    }
+
+    pub fn declare_field(&mut self, name: String, kind: FieldType) -> Result<()> {
+        let seen = self.fields.entry(name.clone()).or_insert(Seen {
+            kind,
+            fits_floats: true,
+            is_old: false,
+        });
+        // A type that does not fit is refused with the first sample that has a value of it.
+        if let Some(wide) = values::widen(seen.kind, kind).filter(|_| !seen.is_old) {
+            seen.kind = wide;
+        }
+        if !self.declared_fields.contains(&name) {
+            self.declared_fields.push(name);
+        }
+        match self.fields.len() > MAX_FIELDS {
+            true => {
+                Err(Error::Misuse(format!("a dataset has up to {MAX_FIELDS} fields; drop some")))
+            }
+            false => Ok(()),
+        }
     }
 
     /// Takes note of a sample's label and fields. After an error the survey is as it was.
@@ -218,15 +241,18 @@ impl Survey {
         if self.has_integers { Err(mixed_labels()) } else { Ok(()) }
     }
 
-    /// New classes and fields come after the old, sorted by name.
+    /// New classes and fields come after the old: first as the source declared them, and then by name.
     pub fn finish(self) -> Schema {
         let (given, mut classes) = (self.given.names().len(), self.given);
         for name in self.declared.iter().chain(self.counts.keys()) {
             classes.add(name);
         }
         let count = |name| self.counts.get(name).copied().unwrap_or(0);
-        let new_fields = self.fields.into_iter().filter(|(_, seen)| !seen.is_old);
-        let new_fields = new_fields.map(|(name, seen)| match seen.kind {
+        let mut new_fields =
+            Vec::from_iter(self.fields.into_iter().filter(|(_, seen)| !seen.is_old));
+        let place = |name: &String| self.declared_fields.iter().position(|other| other == name);
+        new_fields.sort_by_cached_key(|(name, _)| place(name).unwrap_or(usize::MAX));
+        let new_fields = new_fields.into_iter().map(|(name, seen)| match seen.kind {
             FieldType::Float | FieldType::Floats if !seen.fits_floats => (name, FieldType::Json),
             kind => (name, kind),
         });

@@ -107,6 +107,7 @@ impl Writer {
             Item::Class(name) => self.survey.add_class(&name, 0)?,
             Item::Classes(names) => self.survey.declare(names)?,
             Item::Categories(names) => self.survey.declare_categories(&names)?,
+            Item::Field(name, kind) => self.survey.declare_field(name, kind)?,
             Item::Rejected(rejection) => self.reject(rejection)?,
             Item::Packing(packing) => self.inherit(&packing)?,
             Item::Ignored(key) => self.ignored.push(key),
@@ -136,7 +137,8 @@ impl Writer {
         }
         let ours = &self.config.packing;
         if (options.background, options.window) != (ours.background, ours.window)
-            || (options.max_side.is_some() && options.max_side != ours.max_side)
+            || ((options.max_side.is_some() || self.old.is_none())
+                && options.max_side != ours.max_side)
         {
             let cause = "a dataset among the sources was packed with another `background`, `window` \
                          or `max_side` than the samples before it; pass the one that all should have";

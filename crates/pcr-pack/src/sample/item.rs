@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{ExtendedColorType, ImageEncoder};
-use pcr_format::{Packing, Value};
+use pcr_format::{FieldType, Packing, Value};
 use pcr_jpeg::PixelFormat;
 
 use crate::error::{Error, Rejection, Result};
@@ -40,6 +40,9 @@ pub enum Item {
     /// How the dataset was packed whose samples follow. It settles the options that were not given.
     #[doc(hidden)]
     Packing(Box<Packing>),
+    /// A field that exists, with at least this type, even if no sample has it. Such fields come first.
+    #[doc(hidden)]
+    Field(String, FieldType),
 }
 
 impl Item {

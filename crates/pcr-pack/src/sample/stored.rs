@@ -31,6 +31,15 @@ impl Stored {
         assemble_jpeg(&self.pieces(), metadata)
     }
 
+    /// The length of all its pieces.
+    pub(crate) fn bytes(&self) -> usize {
+        [&self.metadata, &self.whole, &self.rebuild]
+            .into_iter()
+            .chain(&self.levels)
+            .map(Bytes::len)
+            .sum()
+    }
+
     pub(crate) fn has_original(&self) -> bool {
         !self.whole.is_empty() || !self.rebuild.is_empty()
     }

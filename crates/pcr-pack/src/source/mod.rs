@@ -44,6 +44,7 @@ mod sink;
 mod stream;
 
 mod archive;
+mod dataset;
 mod embedded;
 mod example;
 pub(crate) mod extracted;
@@ -71,6 +72,7 @@ pub use description::{Description, Example};
 pub use embedded::Row;
 pub use options::{Format, Options};
 pub use rows::{OpenRows, Rows};
+pub(crate) use table::keyed;
 
 use crate::error::{Context, Error, Result};
 use crate::parallel::map_in_order;

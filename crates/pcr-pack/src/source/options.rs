@@ -181,6 +181,8 @@ pub enum Format {
     Yolo,
     /// Images, and a mask for each.
     Masks,
+    /// A packed dataset, or a folder with one for each split.
+    Dataset,
 }
 
 impl Format {
@@ -190,7 +192,7 @@ impl Format {
 }
 
 /// A format's first name is the one that it prints as.
-const FORMAT_NAMES: [(&str, Format); 18] = [
+const FORMAT_NAMES: [(&str, Format); 19] = [
     ("folder", Format::Folder),
     ("class-folders", Format::ClassFolders),
     ("table", Format::Table),
@@ -203,6 +205,7 @@ const FORMAT_NAMES: [(&str, Format); 18] = [
     ("voc", Format::Voc),
     ("yolo", Format::Yolo),
     ("masks", Format::Masks),
+    ("dataset", Format::Dataset),
     ("archive", Format::Folder),
     ("tar", Format::Folder),
     ("zip", Format::Folder),
@@ -224,7 +227,7 @@ impl FromStr for Format {
         let found = FORMAT_NAMES.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
         found.map(|&(_, format)| format).filter(|&format| format != Self::Rows).ok_or_else(|| {
             let names = "folder, class-folders, table, webdataset, tfrecord, parquet, extracted, coco, \
-                         voc, yolo or masks";
+                         voc, yolo, masks or dataset";
             Error::Misuse(format!("{text:?} is no format; give {names}"))
         })
     }

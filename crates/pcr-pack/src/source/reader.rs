@@ -10,6 +10,7 @@ use crate::sample::item::Item;
 use crate::source::annotations::Annotated;
 use crate::source::archive::Archive;
 use crate::source::categories::Categories;
+use crate::source::dataset::Packed;
 use crate::source::metadata::Metadata;
 use crate::source::options::{Format, Options};
 use crate::source::rows::{self, Rows};
@@ -35,6 +36,7 @@ pub(super) struct Reader {
 pub(super) enum Kind {
     Folder,
     Extracted,
+    Dataset(Box<Packed>),
     Table(Box<Table>),
     Metadata(Box<Metadata>),
     Archive(Archive),
@@ -50,6 +52,7 @@ impl Reader {
         let evidence = match &kind {
             Kind::Folder | Kind::Rows(_) => Vec::new(),
             Kind::Extracted => vec![format!("{shown} has {}", extracted::NAME)],
+            Kind::Dataset(packed) => vec![packed.evidence()],
             Kind::Table(table) => vec![table.evidence()],
             Kind::Metadata(metadata) => vec![metadata.table.evidence()],
             Kind::Archive(archive) => archive.evidence(),
@@ -72,6 +75,7 @@ impl Reader {
         match &self.kind {
             Kind::Folder => Format::Folder,
             Kind::Extracted => Format::Extracted,
+            Kind::Dataset(_) => Format::Dataset,
             Kind::Table(_) | Kind::Metadata(_) => Format::Table,
             Kind::Archive(archive) => archive.format(),
             Kind::TfRecord { .. } => Format::TfRecord,
@@ -117,6 +121,7 @@ impl Reader {
         match &self.kind {
             Kind::Folder => folder::read(&self.path, options, sink),
             Kind::Extracted => extracted::read(&self.path, sink),
+            Kind::Dataset(packed) => packed.read(sink),
             Kind::Table(table) => table.read(&Scope::default(), options, sink, &mut |_| ()),
             Kind::Metadata(metadata) => metadata.read(options, sink),
             Kind::Archive(archive) => archive.read(options, sink),

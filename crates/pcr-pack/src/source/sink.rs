@@ -185,7 +185,10 @@ impl Sink {
             Error::in_source(&self.reader.path, format!("sample {:?}: {cause}", input.key))
         })?;
         let split = self.split.as_deref().filter(|_| !self.options.no_splits).unwrap_or_default();
-        self.audit.add_label(split, &input.label);
+        // A dataset's labels were checked when it was packed.
+        if !matches!(input.data, Data::Stored(_)) {
+            self.audit.add_label(split, &input.label);
+        }
         if self.reader.has_columns {
             let path = self.reader.keys_are_paths.then_some(&input.key[..]);
             self.audit.add_row(split, path, &input.label);
@@ -247,6 +250,10 @@ impl Sink {
 
 /// The memory that a sample's image and fields take.
 pub(super) fn weight(input: &Input) -> usize {
-    let image = if let Data::Bytes(bytes) = &input.data { bytes.len() } else { 0 };
+    let image = match &input.data {
+        Data::Bytes(bytes) => bytes.len(),
+        Data::Stored(stored) => stored.bytes(),
+        _ => 0,
+    };
     image + input.fields.iter().map(|(_, value)| value.stored_len()).sum::<usize>()
 }

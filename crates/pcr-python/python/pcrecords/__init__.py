@@ -13,11 +13,13 @@ from . import _native, policies, transforms
 from ._batch import Batch, View
 from ._copy import copy
 from ._dataset import Dataset
+from ._edit import EditSummary, edit
 from ._epoch import Epoch
 from ._errors import DatasetError, PackError, SampleError
 from ._extract import ExtractSummary, extract
 from ._loader import Loader
 from ._mapped import MappedLoader
+from ._merge import MergeSummary, merge
 from ._pack import PackSummary, pack
 from ._sample import Sample
 from ._shapes import Buckets, Letterbox, Resize, ScaleJitter
@@ -32,11 +34,13 @@ __all__ = [
     "CenterCrop",
     "Dataset",
     "DatasetError",
+    "EditSummary",
     "Epoch",
     "ExtractSummary",
     "Letterbox",
     "Loader",
     "MappedLoader",
+    "MergeSummary",
     "PackError",
     "PackSummary",
     "RandomResizedCrop",
@@ -48,6 +52,8 @@ __all__ = [
     "Writer",
     "extract",
     "copy",
+    "edit",
+    "merge",
     "pack",
     "policies",
     "transforms",

@@ -4,7 +4,9 @@ from typing import Any, TypeVar, final
 import numpy as np
 from numpy.typing import NDArray
 
+from ._edit import EditSummary
 from ._extract import ExtractSummary
+from ._merge import MergeSummary
 from ._pack import PackSummary
 from ._sources import Rows
 from ._types import Level
@@ -20,6 +22,8 @@ __all__ = [
     "Writer",
     "check_step",
     "default_threads",
+    "edit",
+    "merge",
     "output_sizes",
     "pack",
     "run_command",
@@ -120,6 +124,13 @@ def output_sizes(options: dict[str, Any], dataset: Dataset) -> list[tuple[int, i
 def default_threads() -> int: ...
 def extract(dataset: Dataset, folder: str, level: int | str | None) -> ExtractSummary: ...
 def copy(source: str, output: str, options: dict[str, Any]) -> str: ...
+def edit(
+    dataset: str,
+    labels: Sequence[tuple[str, Any]],
+    fields: Sequence[tuple[str, str, tuple[str, Any] | None]],
+    options: dict[str, Any],
+) -> EditSummary: ...
+def merge(inputs: Sequence[str], output: str, options: dict[str, Any]) -> MergeSummary: ...
 def pack(
     sources: Sequence[str], datasets: Sequence[Rows], output: str, options: dict[str, Any]
 ) -> PackSummary: ...

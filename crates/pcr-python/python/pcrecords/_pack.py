@@ -184,7 +184,7 @@ def pack(
         encoding: The encoding of a table that is neither UTF-8 nor UTF-16.
         exact_labels: Take labels that differ only in letter case or the like for two classes.
         format: "folder", "class-folders", "table", "webdataset", "tfrecord", "parquet",
-            "extracted", "coco", "voc", "yolo" or "masks". The default finds it.
+            "extracted", "coco", "voc", "yolo", "masks" or "dataset". The default finds it.
         dry_run: Write nothing. The summary's "source" tells how the source is understood.
         split_names: Make each source a split, with these names in the same order.
         split_column: Make a split of each value in this column of a table.

@@ -60,7 +60,7 @@ impl Prefix {
     }
 
     pub fn open_dataset(&self) -> Result<Arc<dyn Store>> {
-        Ok(pcr_store::open_with(self.url(), &self.client.storage)?)
+        Ok(pcr_store::open_cancellable(self.url(), &self.client.storage, &self.client.cancel)?)
     }
 
     pub fn list(&self) -> Result<Vec<String>> {

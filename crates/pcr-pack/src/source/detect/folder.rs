@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use crate::error::{Context, Error, Result};
-use crate::layout::is_dataset_folder;
 use crate::sample::item::Item;
 use crate::source::detect::{annotated, shards};
 use crate::source::extracted;
@@ -18,9 +17,6 @@ use crate::source::tree::objections::{self, ancestors};
 use crate::storage;
 
 pub(super) fn readers(root: &Path, options: &Options) -> Result<Vec<Reader>> {
-    if is_dataset_folder(root) {
-        return Err(Error::in_source(root, "this is a packed dataset; give the folder of images"));
-    }
     storage::will_walk(root).cannot("list", root)?;
     let mut tree = Tree::on_disk(root);
     if let Some(readers) = annotated::of_folder(&mut tree, options)? {

@@ -6,6 +6,7 @@
 mod annotated;
 mod file;
 mod folder;
+mod packed;
 mod shards;
 mod unpack;
 
@@ -41,6 +42,13 @@ pub(super) fn readers(sources: &[&Path], options: &Options) -> Result<Vec<Reader
             options.roots.rotate_left(source);
         }
         let options = &options;
+        if let Some(mut readers) = packed::readers(path, options)? {
+            for reader in readers.iter_mut().filter(|_| options.prefix_keys) {
+                reader.prefix = format!("{}/", shards::stem(name));
+            }
+            found.extend(readers.into_iter().map(|reader| (source, reader)));
+            continue;
+        }
         let kind = storage::kind(path).cannot("open", path)?;
         let mut readers = if kind == Kind::Folder {
             folder::readers(path, options)?
@@ -133,9 +141,14 @@ fn warn_of_merging(names: &[String], readers: &mut [Reader], options: &Options) 
 }
 
 fn require_columns(readers: &[Reader], options: &Options) -> Result<()> {
-    let lacks_columns =
-        |reader: &Reader| matches!(reader.format(), Format::Folder | Format::Extracted);
+    let lacks_columns = |reader: &Reader| {
+        matches!(reader.format(), Format::Folder | Format::Extracted | Format::Dataset)
+    };
     match (readers.first(), options.needs_columns()) {
+        (Some(first), Some(option)) if readers.iter().all(|r| r.format() == Format::Dataset) => {
+            let cause = format!("a dataset has its labels already; leave out `{option}`");
+            Err(Error::in_source(&first.path, cause))
+        }
         (Some(first), Some(option)) if readers.iter().all(lacks_columns) => {
             let cause = format!(
                 "a folder of images has no columns for `{option}`; give its table as the source, and \

@@ -4,6 +4,7 @@
 //! second gives the samples.
 
 mod header;
+pub(crate) mod keyed;
 mod layout;
 mod profile;
 mod records;

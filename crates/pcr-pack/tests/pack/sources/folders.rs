@@ -70,12 +70,12 @@ fn classes_may_be_called_train() {
 fn a_source_that_is_no_folder_of_classes_is_explained() {
     let scratch = Scratch::with_pets(2);
     fs::create_dir(scratch.path("empty")).unwrap();
-    scratch.pack("src", "packed").unwrap();
+    scratch.put("begun/.pcr-journal", "");
     let sources = [
         ("nowhere", &format!("cannot open {}", scratch.path("nowhere").display())[..]),
         ("src/cat/0.jpg", "not a folder"),
         ("empty", "no images"),
-        ("packed", "a packed dataset"),
+        ("begun", "not a dataset, since it has no manifest.pcr"),
     ];
     for (source, words) in sources {
         scratch.pack_with(source, "out", |p| p.on_error(OnError::Skip)).fails_with(words);
