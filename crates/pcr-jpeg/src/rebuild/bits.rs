@@ -2,6 +2,7 @@
 
 use crate::huffman::Table;
 use crate::read::Bits;
+use crate::write::Token;
 
 pub(super) const END_OF_BLOCK: u8 = 0x00;
 pub(super) const SIXTEEN_ZEROS: u8 = 0xF0;
@@ -19,9 +20,15 @@ impl Word {
     pub fn then(self, bits: u32, len: u32) -> Self {
         Self { bits: self.bits << len | bits, len: self.len + len }
     }
+
+    /// This word with `bits` set as well.
+    #[inline(always)]
+    pub fn with(self, bits: u32) -> Self {
+        Self { bits: self.bits | bits, ..self }
+    }
 }
 
-/// A table, and the code of each symbol. A symbol that the table lacks has an empty code.
+/// A table, and the code of each symbol, with zeros after it in place of its value's bits. A symbol that the table lacks has an empty code.
 pub(super) struct Codes {
     pub table: Table,
     by_symbol: [Word; 256],
@@ -33,7 +40,8 @@ impl Codes {
         table.for_each_code(|code| {
             let word = &mut by_symbol[usize::from(code.symbol)];
             if word.len == 0 {
-                *word = Word { bits: code.bits, len: code.len };
+                *word =
+                    Word { bits: code.bits, len: code.len }.then(0, u32::from(code.symbol & 15));
             }
         });
         Self { table, by_symbol }
@@ -47,10 +55,8 @@ impl Codes {
     /// The code of a run of zeros and a value without its low `al` bits, and then that value.
     #[inline(always)]
     pub fn value(&self, run: u32, value: i16, al: u8) -> Word {
-        let magnitude = u32::from(value.unsigned_abs()) >> al;
-        let size = 32 - magnitude.leading_zeros();
-        let bits = (magnitude ^ (value >> 15) as u32) & ((1 << size) - 1);
-        self.of((run << 4 | size) as u8).then(bits, size)
+        let token = Token::of_value(value, al);
+        self.of((run << 4 | token.symbol() as u32) as u8).with(token.bits() as u32)
     }
 
     /// Reads a code and the value's bits after it. Gives the symbol and all those bits.

@@ -262,7 +262,7 @@ fn refine<M: Masks>(
             k = masks.nth_bit(zeros, 15).trailing_zeros();
             room.put(codes.of(SIXTEEN_ZEROS));
         } else {
-            room.put(codes.of((run << 4 | 1) as u8).then(u32::from(block[k as usize] > 0), 1));
+            room.put(codes.of((run << 4 | 1) as u8).with(u32::from(block[k as usize] > 0)));
             new &= new - 1;
         }
         correct(masks, room, ones, *known & ((1 << k) - 1));

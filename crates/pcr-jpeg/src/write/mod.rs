@@ -14,6 +14,7 @@ use crate::huffman::{Class, Table};
 use crate::syntax::marker::{self, DHT, DRI, SOS};
 use crate::syntax::{Frame, ScanSpec};
 use crate::{Error, Isa, Result};
+pub(crate) use tokens::Token;
 use tokens::{ALPHABET, Tokens, table_base};
 
 #[derive(Debug, Default)]

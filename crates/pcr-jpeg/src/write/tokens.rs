@@ -13,12 +13,39 @@ pub(super) fn table_base(class: Class, slot: usize) -> u32 {
 
 /// A symbol and up to 16 bits that follow its code.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Token(u32);
+pub(crate) struct Token(u32);
+
+/// The token of every value, with its size as the symbol. One load takes a third of the instructions
+/// that working it out does, and the few small values that are common stay in the cache.
+static VALUES: [Token; 1 << 16] = {
+    let (mut tokens, mut index) = ([Token(0); 1 << 16], 0);
+    while index < tokens.len() {
+        let value = index as i16 as i32;
+        let size = 32 - value.unsigned_abs().leading_zeros();
+        // A negative value has its magnitude's bits inverted.
+        tokens[index] = Token::new(size, size, (value + (value >> 31)) as u32 & ((1 << size) - 1));
+        index += 1;
+    }
+    tokens
+};
 
 impl Token {
     #[inline(always)]
-    pub fn new(symbol: u32, count: u32, bits: u32) -> Self {
+    pub const fn new(symbol: u32, count: u32, bits: u32) -> Self {
         Self(symbol << 21 | count << 16 | bits)
+    }
+
+    /// The token of a value without the low `al` bits of its magnitude. Its symbol is the size.
+    #[inline(always)]
+    pub fn of_value(value: i16, al: u8) -> Self {
+        let towards_zero = i32::from(value) + (i32::from(value) >> 31 & ((1 << al) - 1));
+        VALUES[usize::from((towards_zero >> al) as u16)]
+    }
+
+    /// The union of two tokens' bits.
+    #[inline(always)]
+    pub fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
     }
 
     #[inline(always)]
