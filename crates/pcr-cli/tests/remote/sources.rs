@@ -130,7 +130,7 @@ fn shards_on_a_web_server_and_one_that_is_replaced() {
     let seen = version.clone();
     let server = Listener::replying(move |request| {
         let path = root.join(&request.path()[1..]);
-        if request.header("range") != "bytes=0-0" || seen.load(SeqCst) == 0 {
+        if request.header("range") != "bytes=0-0" || seen.load(SeqCst) == 0 || !path.exists() {
             return Reply::file(request, &path);
         }
         // The first byte is asked for to learn the size and the ETag.
