@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use image::{DynamicImage, ImageBuffer, ImageFormat, Luma};
-use pcr_format::{Level, Manifest, NewSample, RecordWriter, Section};
+use pcr_format::{Dataset, Level, Manifest, NewSample, RecordWriter, Section};
 use pcr_pack::source::Label;
 use pcr_pack::{Extraction, Originals, Packer, Progress, Result, Stage};
 
@@ -19,6 +19,17 @@ fn extract(scratch: &Scratch, dataset: &str, folder: &str) -> Result<Extraction>
 
 fn png(seed: u32, side: u32) -> Vec<u8> {
     encoded(picture(seed, side), ImageFormat::Png)
+}
+
+/// The heads, and each sample's whole file or else its levels.
+fn read_at_full(data: &Dataset) -> u64 {
+    let bytes = (0..data.len()).map(|id| data.sample(id).unwrap()).map(|sample| {
+        match sample.piece(Section::Original).unwrap().len() {
+            0 => sample.jpeg(Level::Full).unwrap().len() as u64 - 2,
+            whole => whole as u64,
+        }
+    });
+    data.manifest().level_bytes(0) + bytes.sum::<u64>()
 }
 
 /// Five JPEGs and six other files.
@@ -46,14 +57,7 @@ fn every_file_comes_back_and_the_manifest_counts_them() {
         let data = scratch.open(output);
         let manifest = data.manifest();
         assert_eq!((manifest.originals(), manifest.reencoded(), manifest.lossy()), (11, 6, 0));
-        let read_at_full = (0..11).map(|id| data.sample(id).unwrap()).map(|sample| {
-            match sample.piece(Section::Original).unwrap().len() {
-                0 => sample.jpeg(Level::Full).unwrap().len() as u64 - 2,
-                whole => whole as u64,
-            }
-        });
-        let bytes = manifest.level_bytes(0) + read_at_full.sum::<u64>();
-        assert_eq!(manifest.level_bytes(manifest.levels()), bytes);
+        assert_eq!(manifest.level_bytes(manifest.levels()), read_at_full(&data));
     }
 }
 
@@ -222,4 +226,30 @@ fn a_wrong_description_with_good_checksums_fails_its_digest() {
     assert!(fault.contains("\"a.jpg\"") && fault.contains("digest"), "{fault}");
     extract(&scratch, "out", "back").fails_with("digest");
     assert!(!scratch.path("back/a.jpg").exists());
+}
+
+const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/originals");
+
+#[test]
+fn the_committed_dataset_gives_its_sources_back() {
+    let (scratch, store) =
+        (Scratch::new(), pcr_store::open(format!("{FIXTURE}/dataset.pcr")).unwrap());
+    let manifest = store.manifest();
+    assert_eq!((manifest.originals(), manifest.reencoded(), manifest.lossy()), (16, 3, 0));
+    assert_eq!(manifest.packing().window, Some((0, 4095)));
+    assert_eq!(manifest.level_bytes(6), read_at_full(&Dataset::open(store.location()).unwrap()));
+    pcr_pack::extract_originals(&*store, scratch.path("back"), &mut ()).unwrap();
+    assert!(files(&scratch.path("back")) == files(format!("{FIXTURE}/sources").as_ref()));
+}
+
+#[test]
+fn a_python_rebuilder_written_from_the_specification_agrees() {
+    if !has_tool("python3") {
+        return;
+    }
+    let (scratch, sources) = (Scratch::new(), format!("{FIXTURE}/sources"));
+    Packer::new(scratch.path("out")).allow_16_bit(true).pack_paths(&[&sources]).unwrap();
+    let rebuilder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/pack/rebuild.py");
+    scratch.shell(&format!("python3 -B '{rebuilder}' out '{sources}/plain.jpg' back"));
+    assert!(files(&scratch.path("back")) == files(sources.as_ref()));
 }

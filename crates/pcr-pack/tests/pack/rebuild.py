@@ -188,7 +188,7 @@ class Scan:
                 later = [] if self.ss == 0 or self.flags & 2 else blocks[index + 1 :][:32766]
                 empty = itertools.takewhile(lambda pair: self.band(pair[1])[1] == 0, later)
                 needless, covered = next(self.band_ends) or (0, 1 + len(list(empty)))
-                yield code(ac, 0xF0) * needless
+                yield from (code(ac, 0xF0) for _ in range(needless))
                 if end + 16 * needless >= len(values):
                     covered = 1
                 else:
