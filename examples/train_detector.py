@@ -67,7 +67,7 @@ def main() -> None:
     for epoch in range(args.epochs):
         total = torch.zeros((), device=device)
         for images, targets in loader:
-            loss = sum(model(images, targets).values())
+            loss = torch.stack([*model(images, targets).values()]).sum()
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
