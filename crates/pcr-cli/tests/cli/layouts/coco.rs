@@ -12,7 +12,7 @@ fn instances() -> Json {
             {"id": 5, "image_id": 10, "category_id": 3, "bbox": [1, 2, 3, 4.5], "area": 9,
              "segmentation": [[1, 2, 4, 2, 4, 6]], "iscrowd": 0, "occluded": 1},
             {"id": 6, "image_id": "11", "category_id": 1, "bbox": [-0.4, 0, 8.9, 8]},
-            {"id": 7, "image_id": 10, "category_id": 1, "bbox": [0, 0, 2, 2], "area": 3,
+            {"id": "7", "image_id": 10.0, "category_id": 1, "bbox": [0, 0, 2, 2], "area": 3,
              "segmentation": {"counts": [0, 2, 62], "size": [8, 8]}, "iscrowd": 1, "occluded": 0},
         ],
         "images": [

@@ -129,7 +129,7 @@ fn add_objects(
         let crowd = take("iscrowd");
         crowds.push(i64::from(crowd == true || number(&crowd).is_some_and(|flag| flag != 0.0)));
         areas.push(number(&take("area")).unwrap_or((x2 - x1) * (y2 - y1)));
-        ids.push(take("id"));
+        ids.push(to_id(&take("id")).map_or(Json::Null, to_json));
         annotation.retain(|member, _| !matches!(&member[..], "image_id" | "category_id"));
         keypoints.resize(objects.points, [0.0; 3]);
         objects.keypoints.append(&mut keypoints);
