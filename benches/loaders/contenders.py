@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import annotated
 import recipes
 from job import Job, Opener, Pass
 
@@ -211,6 +212,21 @@ RECIPE_CONTENDERS = {
     "pillow": Contender("PyTorch with Pillow", recipes.pillow, rival=True),
 }
 
+_annotated = partial(annotated.pcr, ladder="adaptive")
+ANNOTATED_CONTENDERS = {
+    "standard": Contender("PCR adaptive, standard", partial(_annotated, level="standard")),
+    "spectral": Contender(
+        "PCR spectral, full", partial(_annotated, ladder="spectral", level="full")
+    ),
+    "full": Contender("PCR adaptive, full", partial(_annotated, level="full")),
+    "albumentations": Contender(
+        "PyTorch with Albumentations", annotated.albumentations, rival=True
+    ),
+    "torchvision": Contender("PyTorch with torchvision v2", annotated.torchvision, rival=True),
+}
+
 
 def contenders_for(job: Job) -> dict[str, Contender]:
+    if job.task in annotated.SIZES:
+        return ANNOTATED_CONTENDERS
     return RECIPE_CONTENDERS if job.task in recipes.CROPS else CONTENDERS

@@ -12,13 +12,15 @@ Opener = Callable[[], Pass]
 class Job:
     images: Path
     work: Path
-    # "train", "eval", or the name of a recipe.
+    # "train", "eval", or the name of a recipe or of a case of `annotated`.
     task: str
     size: int
     batch_size: int
     threads: int
     # A rival's pass covers the images this often, which hides what it pays to start an epoch.
     repeats: int
+    # Only the cases of `annotated` take this. The recipes are float32, and plain crops uint8.
+    dtype: str = "float32"
 
     def files(self) -> list[Path]:
         return sorted(path for path in self.images.glob("*/*") if path.is_file())

@@ -8,18 +8,38 @@ import statistics
 from dataclasses import astuple
 from pathlib import Path
 
+import annotated
 import image_sets
 import packing
 import recipes
-from contenders import CONTENDERS, RECIPE_CONTENDERS, Contender, contenders_for
+from contenders import (
+    ANNOTATED_CONTENDERS,
+    CONTENDERS,
+    RECIPE_CONTENDERS,
+    Contender,
+    contenders_for,
+)
 from job import Job
 from worker import Run, serve
 
-CASES = [*recipes.CROPS, "train", "eval", "large", "small", "packing"]
-LOADERS = list(CONTENDERS | RECIPE_CONTENDERS)
+# Each case with annotations or buckets: its task, and the set that it makes of the images.
+ANNOTATED = {
+    "letterbox": ("letterbox", None),
+    "letterbox-2mp": ("letterbox", "2mp"),
+    "segment": ("segment", None),
+    "segment-2mp": ("segment", "2mp"),
+    "buckets": ("buckets", "shaped"),
+}
+CASES = [*recipes.CROPS, *ANNOTATED, "train", "eval", "large", "small", "packing"]
+LOADERS = list(CONTENDERS | RECIPE_CONTENDERS | ANNOTATED_CONTENDERS)
 
 
-def job_for(case: str, images: Path, work: Path, threads: int) -> Job:
+def job_for(case: str, images: Path, work: Path, threads: int, dtype: str) -> Job:
+    if case in ANNOTATED:
+        task, kind = ANNOTATED[case]
+        images = image_sets.derive(kind, images, work) if kind else images
+        batch_size, repeats = 4 if task == "buckets" else 8, 2 if kind else 1
+        return Job(images, work, task, annotated.SIZES[task], batch_size, threads, repeats, dtype)
     if case in recipes.CROPS:
         return Job(images, work, case, 224, 16 if case == "dino" else 32, threads, 1)
     if case == "large":
@@ -106,6 +126,8 @@ def main() -> None:
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     parser.add_argument("--loaders", nargs="+", choices=LOADERS, default=LOADERS)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    dtypes, takers = ["float32", "uint8"], ", ".join(ANNOTATED)
+    parser.add_argument("--dtype", choices=dtypes, default=dtypes[0], help=f"for {takers}")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=1.0, help="the least length of one run")
     parser.add_argument("--chart", type=Path, help="draw the first case to this file")
@@ -117,7 +139,7 @@ def main() -> None:
 
     for case in options.cases:
         print(f"\n## {case}\n", flush=True)
-        job = job_for(case, options.images.resolve(), options.work, options.threads)
+        job = job_for(case, options.images.resolve(), options.work, options.threads, options.dtype)
         if case == "packing":
             packing.compare(job, options.rounds)
             continue
