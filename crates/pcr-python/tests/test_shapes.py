@@ -1,6 +1,6 @@
 """Outputs of any shape, and the steps of detection recipes, against torchvision and Pillow."""
 
-# ruff: noqa: F811
+# ruff: noqa: F811 (fixtures are imported)
 
 import pytest
 import torch
@@ -133,3 +133,34 @@ def test_size_takes_a_height_and_a_width_and_keeps_their_proportion(data):
 def test_a_wrong_argument_is_named(data, transform, named):
     with pytest.raises((TypeError, ValueError), match=named):
         pcrecords.Loader(data, 4, transform=transform)
+
+
+GRAY = {
+    "alone": [v2.Grayscale()],
+    "first": [v2.Grayscale(), v2.Resize(WIDE), v2.Pad(2, 200), v2.RandomAutocontrast(1)],
+    "on a tensor": [v2.ToImage(), v2.Grayscale(), v2.ColorJitter(0, (0.5, 0.5), (2, 2))],
+    "after colour steps": [v2.RandomSolarize(100, 1), v2.Grayscale(), v2.RandomRotation((9, 9))],
+    "and back": [v2.Grayscale(), v2.RGB()],
+}
+
+
+@pytest.mark.parametrize("name", GRAY)
+def test_one_channel_is_torchvisions(oblong, name):
+    recipe = v2.Compose([*GRAY[name], v2.ToImage()])
+    assert worst_match(oblong.ours(recipe), oblong.theirs(recipe)) <= RESIZED
+
+
+def test_one_channel_takes_one_mean_and_std(oblong):
+    recipe = v2.Compose([v2.Grayscale(), v2.ToImage(), v2.ToDtype(torch.float32, scale=True)])
+    expected, whole = oblong.theirs(recipe), pcrecords.Resize((52, 75))
+    for options, mean, std in ({}, 0.449, 0.226), ({"mean": 0.2, "std": [2]}, 0.2, 2):
+        images = oblong.ours(whole, channels=1, dtype="float32", **options)
+        assert worst_match(images * std + mean, expected) < 0.1 / 255
+    for transform, options, named in [
+        (whole, {"channels": 1, "mean": (0.1, 0.2, 0.3)}, "mean"),
+        (v2.Compose([recipe, v2.Normalize((0.5,) * 3, (1, 2, 3))]), {}, "std in Normalize"),
+        (recipe, {"channels": 3}, "channels=3"),
+        ([recipe, whole], {}, "only some"),
+    ]:
+        with pytest.raises(ValueError, match=named):
+            oblong.ours(transform, **options)
