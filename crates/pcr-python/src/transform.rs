@@ -1,7 +1,7 @@
 //! Each view's transform, from Python's description of it.
 
 use pcr_loader::augment::steps::Compose;
-use pcr_loader::{Filter, Transform};
+use pcr_loader::{Filter, Orientation, Transform};
 use pyo3::prelude::*;
 
 use crate::dataset::Dataset;
@@ -61,8 +61,13 @@ pub fn output_sizes(
     if let Some(size) = compose.output_size(None) {
         return Ok(vec![Some(size)]);
     }
+    let turns: bool = options.required("apply_orientation")?;
     let probe = move || {
-        let size = |id| Ok(compose.output_size(Some(dataset.sample(id)?.size())));
+        let size = |id| {
+            let sample = dataset.sample(id)?;
+            let orientation = Orientation::from_exif(if turns { sample.orientation() } else { 1 });
+            Ok(compose.output_size(Some(orientation.upright_size(sample.size()))))
+        };
         (0..dataset.len().min(PROBED_SAMPLES)).map(size).collect::<pcr_loader::Result<_>>()
     };
     interruptible(py, probe)?.or_raise()

@@ -153,14 +153,15 @@ def test_the_iou_crop_has_torchvisions_distribution(shapes):
     def summary(draws):
         whole = torch.tensor([[0.0, 0, 16, 16]])
         rows = [(len(b), box_iou(torch.as_tensor(b), whole).max().item()) for b in draws]
-        return np.mean(rows, 0)
+        return np.mean(rows, 0), np.var(rows, 0) / len(rows)
 
-    steps = [v2.RandomIoUCrop(), v2.SanitizeBoundingBoxes(labels_getter=None), v2.Resize((16, 16))]
+    crop = v2.RandomIoUCrop(sampler_options=[0, 0.2, 1], trials=4)
+    steps = [crop, v2.SanitizeBoundingBoxes(labels_getter=None), v2.Resize((16, 16))]
     recipe, image = v2.Compose(steps), Image.new("L", (WIDTH, HEIGHT))
     boxes = tv_tensors.BoundingBoxes(BOXES, format="XYXY", canvas_size=(HEIGHT, WIDTH))
     torch.manual_seed(0)
-    expected = summary([recipe(image, boxes)[1] for _ in range(300)])
-    found = summary([sample[1] for sample in samples(shapes, recipe, epochs=60)])
-    assert np.allclose(found, expected, rtol=0.1)
+    expected, their_variance = summary([recipe(image, boxes)[1] for _ in range(600)])
+    found, variance = summary([sample[1] for sample in samples(shapes, recipe, epochs=100)])
+    assert (np.abs(found - expected) < 3 * np.sqrt(variance + their_variance)).all()
     with pytest.raises(ValueError, match="boxes"):
         pcrecords.Loader(shapes, 2, transform=recipe)

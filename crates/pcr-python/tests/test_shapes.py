@@ -147,7 +147,9 @@ GRAY = {
 @pytest.mark.parametrize("name", GRAY)
 def test_one_channel_is_torchvisions(oblong, name):
     recipe = v2.Compose([*GRAY[name], v2.ToImage()])
-    assert worst_match(oblong.ours(recipe), oblong.theirs(recipe)) <= RESIZED
+    # On a tensor, torchvision rounds the luma down, and a JPEG's own is rounded to the nearest.
+    limit = 1 if name == "on a tensor" else RESIZED
+    assert worst_match(oblong.ours(recipe), oblong.theirs(recipe)) <= limit
 
 
 def test_one_channel_takes_one_mean_and_std(oblong):

@@ -99,7 +99,8 @@ def _describe_recipe(
 ) -> tuple[Options, Stage]:
     size, interpolation = options["size"], options["interpolation"]
     steps, stage = _translate_recipe(recipe, interpolation or "bilinear", bucket)
-    width, height = _output_size(recipe, steps, dataset)
+    turns = {"apply_orientation": options["apply_orientation"]}
+    width, height = _output_size(recipe, steps | turns, dataset)
     if size is not None and _width_and_height(size) != (width, height):
         own = width if width == height else (height, width)
         raise _contradiction("size", size, own, "set `loader.size` later to change it")
