@@ -7,7 +7,6 @@ use crate::control::Control;
 use crate::epoch::Epoch;
 use crate::error::Result;
 use crate::loader::Loader;
-use crate::pipeline::Context;
 use crate::state::Mistake;
 
 impl Loader {
@@ -76,10 +75,9 @@ impl Loader {
 
     /// An iterator over the batch that `peek` gives.
     pub fn peek_lazily(&self) -> Result<Epoch> {
-        let Context { dataset, schedule, control, process, .. } = &*self.context;
-        process.check()?;
-        let control = Arc::new(Control::new(control.recipe().with_level(self.level()), None));
-        let context = Context::new(dataset.clone(), schedule.clone(), control, Arc::default());
+        self.context.process.check()?;
+        let recipe = self.context.control.recipe().with_level(self.level());
+        let context = self.context.apart(Arc::new(Control::new(recipe, None)));
         Ok(Epoch::single(context, &self.tracker.cursor().next_batch()))
     }
 }

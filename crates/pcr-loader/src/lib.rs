@@ -29,6 +29,7 @@ mod plan;
 mod transform;
 
 mod batch;
+mod blend;
 mod level;
 
 mod annotate;
@@ -59,6 +60,7 @@ pub use pcr_jpeg::{DecodeOptions, Filter, Isa, Layout, Orientation, Rect};
 pub use pcr_store::{Cancel, Options as StorageOptions};
 
 pub use batch::{Annotation, Batch, Boxes, Images, Masks};
+pub use blend::{Blend, BlendSource};
 pub use builder::Builder;
 pub use cpus::default_threads;
 pub use dataset::{Dataset, Image, Sample};
@@ -68,10 +70,12 @@ pub use error::{Error, Result};
 pub use fetch::{Exchange, Post};
 pub use level::{ByGradient, ByLoss, BySupply, Choice, Policy, Vote, cosine};
 pub use loader::Loader;
-pub use options::{Dtype, IMAGENET_MEAN, IMAGENET_STD, OnDamage, Order, Per, Role, Tail, Task};
+pub use options::{
+    ClassLists, Dtype, IMAGENET_MEAN, IMAGENET_STD, OnDamage, Order, Per, Role, Tail, Task,
+};
 #[doc(hidden)]
 pub use plan::LocalitySimulation;
 pub use probe::Probe;
 pub use state::State;
-pub use stats::Stats;
+pub use stats::{SourceStats, Stats};
 pub use transform::{Crop, Transform};

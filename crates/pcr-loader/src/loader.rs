@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use pcr_format::Level;
+use pcr_format::{Level, Manifest};
 
 use crate::control::Setting;
 use crate::dataset::Dataset;
@@ -21,8 +21,8 @@ pub struct Loader {
     pub(crate) context: Arc<Context>,
     /// The probe's samples, so that they are fetched once.
     pub(crate) probe_cache: Option<Dataset>,
-    /// The sampling options, kept to rebuild the schedule when a state from before an append is
-    /// loaded. A probe's loader has none.
+    /// The sampling options, kept to rebuild the schedule when a state with another order, or from
+    /// before an append or edit, is loaded. A probe's loader has none.
     pub(crate) sampling: Option<Sampling>,
     /// The level, transforms and policy before any change.
     pub(crate) built: Arc<Setting>,
@@ -36,8 +36,8 @@ impl Loader {
         sampling: Option<Sampling>,
         policy: Option<Rule>,
     ) -> Result<Self> {
-        let fingerprint =
-            Fingerprint::new(context.dataset.manifest().id().to_string(), &context.schedule);
+        let ids = context.inputs.iter().map(|input| input.dataset.manifest().id().to_string());
+        let fingerprint = Fingerprint::new(ids.collect(), &context.schedule, &context);
         let (built, context) = (context.control.setting(), Arc::new(context));
         let tracker = Tracker::new(context.clone());
         let loader = Self { context, probe_cache: None, sampling, built, fingerprint, tracker };
@@ -47,9 +47,9 @@ impl Loader {
         Ok(Self { built: loader.context.control.setting(), ..loader })
     }
 
-    /// The dataset that it reads.
+    /// The dataset that it reads, or the first source of a blend.
     pub fn dataset(&self) -> &Dataset {
-        &self.context.dataset
+        &self.context.inputs[0].dataset
     }
 
     /// The number of batches that this rank gets in a whole epoch.
@@ -62,7 +62,7 @@ impl Loader {
         self.len() == 0
     }
 
-    /// The order that it follows.
+    /// The order that it follows. For a blend it is `streaming` if that of any source is.
     pub fn order(&self) -> Order {
         self.context.schedule.order
     }
@@ -78,11 +78,17 @@ impl Loader {
         setting.planned(self.place()).map_or(setting.recipe.level, |(level, _)| level)
     }
 
+    /// The same for each source of a blend, or for the one dataset.
+    pub fn source_levels(&self) -> Vec<u8> {
+        self.context.inputs.iter().map(|input| input.own_level().unwrap_or(self.level())).collect()
+    }
+
     /// Changes the level from the next batch delivered, and ends any policy.
     ///
-    /// What was prefetched is loaded again.
+    /// What was prefetched is loaded again. A source of a blend that has a level of its own keeps it.
     pub fn set_level(&mut self, level: Level) -> Result<()> {
-        let level = self.dataset().manifest().resolve(level)?;
+        self.context.check_level_can_change()?;
+        let level = self.levels().resolve(level)?;
         self.change(|setting| {
             let is_news = setting.changes.policy.take().is_some() || level != setting.recipe.level;
             match is_news && (self.place() != (0, 0) || !setting.changes.choices.is_empty()) {
@@ -95,7 +101,7 @@ impl Loader {
 
     /// Lets `policy` choose the level from the next batch on, until [`set_level`](Self::set_level).
     pub fn set_policy(&mut self, policy: impl Into<Policy>) -> Result<()> {
-        let rule = Rule::new(&policy.into(), self.dataset().manifest())?;
+        let rule = Rule::new(&policy.into(), self.levels())?;
         self.change(|setting| self.begin(setting, rule, self.place()))
     }
 
@@ -118,7 +124,7 @@ impl Loader {
     ///
     /// All ranks must report the same value after the same step.
     pub fn report_loss(&mut self, loss: f64) -> Result<()> {
-        let full = self.dataset().manifest().levels();
+        let full = self.levels().levels();
         self.change(|setting| {
             if let Some(Rule::Loss(plateau)) = &mut setting.changes.policy
                 && let Some(verdict) = plateau.observe(loss, setting.recipe.level, full)
@@ -152,7 +158,12 @@ impl Loader {
 
     /// Totals so far. Those of storage and the cache include other users of the same [`Dataset`].
     pub fn stats(&self) -> Stats {
-        self.context.counters.stats(self.dataset().reader().stats())
+        self.context.stats()
+    }
+
+    /// The manifest that gives levels their numbers.
+    pub(crate) fn levels(&self) -> &Manifest {
+        self.context.dataset.manifest()
     }
 
     /// Where the next batch is: in the iteration that is still under way, or else in the next.
@@ -168,7 +179,7 @@ impl Loader {
 
     pub(crate) fn begin(&self, setting: &mut Setting, rule: Rule, place: Place) -> Result<()> {
         self.check_rule(&rule)?;
-        let start = rule.start(place, self.dataset().manifest().levels());
+        let start = rule.start(place, self.levels().levels());
         setting.changes.policy = Some(rule);
         setting.choose(place, start);
         Ok(())
@@ -176,6 +187,12 @@ impl Loader {
 
     pub(crate) fn check_rule(&self, rule: &Rule) -> Result<()> {
         let Context { schedule, control, dataset, .. } = &*self.context;
+        self.context.check_level_can_change()?;
+        if matches!(rule, Rule::Supply { .. }) && self.context.is_blend() {
+            let problem = "a blend cannot choose by supply (\"auto\"), since each source has storage \
+                           of its own; give each source a level";
+            return Err(Error::option("policy", problem));
+        }
         if matches!(rule, Rule::Supply { .. })
             && schedule.world_size > 1
             && control.agreement.is_none()

@@ -124,6 +124,16 @@ named_choices! {
 }
 
 named_choices! {
+    /// How the classes of a [blend](crate::Blend)'s sources make up its own.
+    ClassLists as "class lists" {
+        /// Classes of the same name are one class. The first source keeps its numbers.
+        Shared = "shared",
+        /// Each source's classes follow those of the sources before it.
+        Separate = "separate",
+    }
+}
+
+named_choices! {
     /// The type of each channel value. The floats are normalised.
     Dtype as "dtype" {
         /// From 0 to 255.

@@ -93,11 +93,17 @@ impl Loader {
     pub fn probe(&mut self, options: &ByGradient) -> Result<Option<Probe>> {
         options.check()?;
         self.context.process.check()?;
+        if self.context.is_blend() {
+            let problem = "a blend cannot be probed; probe a loader of each source, and give the \
+                           blend's sources the levels that you find";
+            return Err(Error::option("tuner", problem));
+        }
         let setting = self.context.control.setting();
         if !takes_probes(&setting)? || !options.is_due(self.place().0, setting.changes.probed) {
             return Ok(None);
         }
-        let (dataset, schedule) = (self.probe_source()?, options.schedule(&self.context.schedule)?);
+        let dataset = self.probe_source()?;
+        let schedule = options.schedule(&self.context.schedule)?.sorted_again();
         let control = Arc::new(Control::new(setting.recipe.with_level(1), None));
         let context = Context::new(dataset, schedule, control, Arc::default());
         Ok(Some(Probe::new(Self::new(context, None, None)?, options)))

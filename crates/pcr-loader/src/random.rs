@@ -1,9 +1,7 @@
 //! Random numbers whose values never change between releases or platforms.
 
-/// Saved states carry this number. It changes whenever a seed would give other batches.
-pub(crate) const GENERATOR_VERSION: u32 = 1;
-
-const GOLDEN_GAMMA: u64 = 0x9e37_79b9_7f4a_7c15;
+/// 2^64 divided by the golden ratio. Its multiples lie evenly round a circle of that length.
+pub(crate) const GOLDEN_GAMMA: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// What a stream of numbers is for, so that no two uses of one seed share values.
 #[derive(Clone, Copy)]
@@ -17,6 +15,10 @@ pub(crate) enum Purpose {
     Level = 7,
     Probe = 8,
     StandIn = 9,
+    Bucket = 10,
+    Source = 11,
+    Pass = 12,
+    Listing = 13,
 }
 
 /// The SplitMix64 generator of Steele, Lea and Flood.

@@ -93,7 +93,6 @@ impl Recipe {
     }
 
     /// The widths and heights that sort samples into buckets, if a transform has any.
-    #[allow(dead_code)]
     pub fn buckets(&self) -> Option<Vec<(u32, u32)>> {
         self.transforms.iter().find_map(Transform::bucket_sizes)
     }

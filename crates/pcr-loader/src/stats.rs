@@ -38,6 +38,27 @@ pub struct Stats {
     pub storage_wait_seconds: f64,
     /// How long callers waited for a batch that was being decoded.
     pub decode_wait_seconds: f64,
+    /// The share of each source of a blend, whose reads the figures above add up. Otherwise empty.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<SourceStats>,
+}
+
+/// What one source of a blend has given so far. Each figure means what it does in [`Stats`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SourceStats {
+    /// Its samples in the batches delivered.
+    pub images: u64,
+    /// Bytes read from its storage.
+    pub bytes_read: u64,
+    /// Bytes that came from its cache instead.
+    pub bytes_from_cache: u64,
+    /// Requests sent for it.
+    pub requests: u64,
+    /// Requests that failed and were sent again.
+    pub retries: u64,
+    /// For how long at least one read of its storage was under way.
+    pub storage_busy_seconds: f64,
 }
 
 #[derive(Default)]
@@ -132,6 +153,7 @@ impl Counters {
             storage_busy_seconds: store.busy.as_secs_f64(),
             storage_wait_seconds: seconds(&self.storage_wait_nanos),
             decode_wait_seconds: seconds(&self.decode_wait_nanos),
+            sources: Vec::new(),
         }
     }
 }

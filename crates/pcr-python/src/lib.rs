@@ -6,6 +6,7 @@
 
 mod annotations;
 mod batch;
+mod blend;
 mod copy;
 mod dataset;
 mod detection_steps;
@@ -45,7 +46,7 @@ mod _native {
     };
 
     #[pymodule_export]
-    use crate::{copy::copy, extract::extract};
+    use crate::{blend::blend_classes, copy::copy, extract::extract};
 
     #[pymodule_export]
     use crate::edit::{edit, merge};

@@ -15,7 +15,7 @@ use crate::options::{Options, With, convert, invalid, parse};
 use crate::policy::{Probe, Tuner, adopted, agreement, policy};
 use crate::signals::interruptible;
 use crate::transform::transform;
-use crate::warnings;
+use crate::{blend, warnings};
 
 #[pyclass(module = "pcrecords._native")]
 pub struct Loader(pcr_loader::Loader);
@@ -24,7 +24,7 @@ pub struct Loader(pcr_loader::Loader);
 impl Loader {
     #[new]
     fn new(py: Python<'_>, dataset: &Dataset, options: Options<'_>) -> PyResult<Self> {
-        let builder = Builder::new(dataset.0.clone());
+        let builder = blend::builder(dataset, &options)?;
         let builder = with_output(with_schedule(builder, &options)?, &options)?;
         let builder = with_resources(with_annotations(builder, &options)?, &options)?;
         options.refuse_unknown()?;
@@ -67,6 +67,14 @@ impl Loader {
 
     fn level(&self) -> u8 {
         self.0.level()
+    }
+
+    fn source_levels(&self) -> Vec<u32> {
+        self.0.source_levels().into_iter().map(u32::from).collect()
+    }
+
+    fn samples_left_out(&self) -> u64 {
+        self.0.samples_left_out()
     }
 
     fn set_level(&mut self, level: &Bound<'_, PyAny>) -> PyResult<()> {

@@ -42,10 +42,19 @@ pub(crate) fn reuse(buffer: &mut Bytes, len: usize) -> BytesMut {
 pub struct ReadSession {
     /// A record's position, modulo their number, picks a slot. The first record to come keeps it.
     files: [OnceLock<(usize, File)>; MAX_OPEN_FILES],
+    /// How many of the slots stay empty.
+    unused: usize,
     misses: AtomicU64,
 }
 
 impl ReadSession {
+    /// The session for one of this many stores that are read together. With many, each keeps fewer
+    /// files open, so that the process does not run out.
+    pub fn one_of(stores: usize) -> Self {
+        let slots = (4 * MAX_OPEN_FILES / stores.max(1)).clamp(1, MAX_OPEN_FILES);
+        Self { unused: MAX_OPEN_FILES - slots, ..Self::default() }
+    }
+
     /// How often a read has found its bytes missing from the page cache.
     pub fn misses(&self) -> u64 {
         self.misses.load(Relaxed)
@@ -62,6 +71,9 @@ impl ReadSession {
 
     /// Keeps the record's file open, or gives it back if its slot is taken.
     pub(crate) fn keep(&self, record: usize, file: File) -> Result<&File, File> {
+        if record % MAX_OPEN_FILES + self.unused >= MAX_OPEN_FILES {
+            return Err(file);
+        }
         let slot = &self.files[record % MAX_OPEN_FILES];
         slot.set((record, file)).map_err(|(_, file)| file)?;
         Ok(&slot.get().expect("it was just set").1)

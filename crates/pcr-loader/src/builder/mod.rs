@@ -1,6 +1,8 @@
 //! A loader's options, and checking them once.
 
 mod annotations;
+mod blend;
+mod buckets;
 mod output;
 mod resources;
 mod sampling;
@@ -14,6 +16,7 @@ use pcr_jpeg::Layout;
 use pcr_store::Options as StorageOptions;
 
 use crate::annotate::{AnnotationOptions, Roles};
+use crate::blend::Blend;
 use crate::config::{Config, PlainOptions};
 use crate::control::{Agreement, Control};
 use crate::cpus::default_threads;
@@ -23,7 +26,7 @@ use crate::level::{Policy, Rule, Vote};
 use crate::loader::Loader;
 use crate::options::{IMAGENET_MEAN, IMAGENET_STD, Order, Task, within};
 use crate::pipeline::Context;
-use crate::plan::Sampling;
+use crate::plan::{Extent, Sampling};
 use crate::recipe::{MAX_PREFETCH, Recipe};
 use crate::transform::Transform;
 
@@ -55,6 +58,7 @@ pub struct Builder {
 enum Source {
     Location(PathBuf),
     Open(Dataset),
+    Blend(Blend),
 }
 
 impl Loader {
@@ -119,40 +123,38 @@ impl Builder {
     pub fn build(mut self) -> Result<Loader> {
         let threads = self.threads.unwrap_or_else(|| default_threads().min(MAX_THREADS));
         let threads = within("threads", threads, MAX_THREADS)?;
-        let dataset = self.open()?;
+        let dataset = match self.source.clone() {
+            Source::Location(location) => Dataset::open_with(location, &self.storage_options)?,
+            _ if self.storage_options != StorageOptions::default() => {
+                return Err(Error::option("storage options", "give them when opening the dataset"));
+            }
+            Source::Open(dataset) => dataset,
+            Source::Blend(blend) => return self.build_blend(&blend, threads),
+        };
+        let dataset = self.limited(dataset.with_cache(self.cache_dir.clone(), self.cache_size)?);
         let config = Arc::new(self.config(dataset.manifest(), threads)?);
         let level = dataset.manifest().resolve(self.level)?;
         let recipe = Recipe::new(level, self.take_transforms(), config)?;
         self.sampling.is_remote = dataset.store().is_remote();
         self.sampling.has_peers = self.options.peer_timeout.is_some();
-        let schedule = self.sampling.schedule(dataset.manifest())?;
-        let is_local = schedule.order == Order::Locality;
-        let is_scattered = is_local || schedule.order == Order::Global;
-        if self.options.peer_timeout.is_some() && !(is_local && dataset.is_cached()) {
+        self.sampling.buckets = buckets::assign(&dataset, &recipe)?;
+        let schedule = self.sampling.schedule(vec![Extent::all(dataset.manifest())])?;
+        buckets::warn_of_unfilled(&schedule);
+        if self.sampling.has_peers && !(schedule.order == Order::Locality && dataset.is_cached()) {
             return Err(Error::option("peer exchange", "it needs the locality order and a cache"));
         }
-        if is_scattered && dataset.store().is_remote() && !dataset.is_cached() {
-            warn_of_small_reads(&dataset, schedule.order);
-        }
-        let rule =
-            self.policy.as_ref().map(|policy| Rule::new(policy, dataset.manifest())).transpose()?;
-        let control = Arc::new(Control::new(recipe, self.agreement));
-        let context = Context::new(dataset, schedule, control, Arc::default());
-        Loader::new(context, Some(self.sampling), rule)
+        let control = Arc::new(Control::new(recipe, self.agreement.take()));
+        self.finish(Context::new(dataset, schedule, control, Arc::default()))
     }
 
-    fn open(&self) -> Result<Dataset> {
-        let dataset = match &self.source {
-            Source::Location(location) => Dataset::open_with(location, &self.storage_options)?,
-            Source::Open(dataset) if self.storage_options == StorageOptions::default() => {
-                dataset.clone()
-            }
-            Source::Open(_) => {
-                return Err(Error::option("storage options", "give them when opening the dataset"));
-            }
-        };
-        let dataset = dataset.with_cache(self.cache_dir.clone(), self.cache_size)?;
-        Ok(self.bandwidth.map_or_else(|| dataset.clone(), |rate| dataset.with_bandwidth(rate)))
+    fn finish(self, context: Context) -> Result<Loader> {
+        context.warn_of_small_reads();
+        let rule = self.policy.as_ref().map(|policy| Rule::new(policy, context.dataset.manifest()));
+        Loader::new(context, Some(self.sampling), rule.transpose()?)
+    }
+
+    fn limited(&self, dataset: Dataset) -> Dataset {
+        self.bandwidth.map_or_else(|| dataset.clone(), |rate| dataset.with_bandwidth(rate))
     }
 
     fn config(&self, manifest: &Manifest, threads: usize) -> Result<Config> {
@@ -188,12 +190,4 @@ impl Builder {
             Task::Eval => vec![Transform::center_crop(self.size)],
         })
     }
-}
-
-fn warn_of_small_reads(dataset: &Dataset, order: Order) {
-    log::warn!(
-        "without a cache, the {order} order makes several small reads of {} for each \
-         sample; use the streaming order, or a cache",
-        dataset.store().location()
-    );
 }

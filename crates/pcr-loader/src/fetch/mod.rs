@@ -58,10 +58,10 @@ impl Fetchers {
             EpochPlan::Locality(_) => {
                 Box::new(LocalityFetcher::start(source, self.local_cache.clone(), epoch)?)
             }
-            EpochPlan::Permuted(_) if dataset.reads_wait() || dataset.is_cached() => {
+            _ if dataset.reads_wait() || dataset.is_cached() => {
                 Box::new(StepFetcher::start(source)?)
             }
-            EpochPlan::Permuted(_) => Box::new(InlineFetcher::start(source, session)?),
+            _ => Box::new(InlineFetcher::start(source, session)?),
         })
     }
 }

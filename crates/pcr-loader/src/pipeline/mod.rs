@@ -4,6 +4,7 @@
 //! share for each sample is a counter from which they claim it.
 
 mod context;
+mod input;
 mod job;
 mod sample_decoder;
 mod start;
@@ -22,9 +23,10 @@ use pcr_store::ReadSession;
 use crate::batch::Batch;
 use crate::error::Result;
 use crate::fetch::{Exchange, Fetcher, Step};
-use crate::plan::{EpochPlan, Split};
+use crate::plan::{Draw, Plan, Split};
 use crate::recipe::Recipe;
 pub(crate) use context::Context;
+pub(crate) use input::{Blended, Input, unnamed_class};
 use job::{Job, Outcome};
 use workers::Workers;
 
@@ -32,11 +34,12 @@ pub(crate) struct Pipeline {
     // These three are dropped in order: jobs are cancelled, then the reading threads end, and with
     // them go the last handles on the decoding threads' queue.
     pending: VecDeque<Pending>,
-    fetcher: Box<dyn Fetcher>,
+    /// One for each of the context's inputs.
+    fetchers: Vec<Box<dyn Fetcher>>,
     workers: Workers,
     context: Arc<Context>,
     epoch: u64,
-    plan: EpochPlan,
+    plan: Plan,
     /// The steps that have no job yet.
     unplanned: Range<u64>,
     watch: Option<start::Watch>,
@@ -51,7 +54,7 @@ struct Pending {
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        self.job.step.cancel.set();
+        self.job.cancel();
     }
 }
 
@@ -62,19 +65,35 @@ impl Pipeline {
         steps: Range<u64>,
         splits: &[Split],
     ) -> Result<Self> {
-        let session = Arc::new(ReadSession::default());
-        let (workers, plan) =
-            (Workers::start(&context, &session)?, context.schedule.epoch(epoch, splits));
-        let fetcher = context.fetchers.start(&plan, (epoch, steps.start), session)?;
+        // A session knows its open files by their records' positions, so each dataset needs its own.
+        let session = |_| Arc::new(ReadSession::one_of(context.inputs.len()));
+        let sessions: Arc<[_]> = context.inputs.iter().map(session).collect();
+        let workers = Workers::start(&context, &sessions)?;
+        let plan = Plan::new(&context.schedule, epoch, splits);
+        // A source's fetcher starts from that source's recipe, which this brings up to date.
+        context.recipes(&context.control.recipe());
+        let start = |((input, plan), session): ((&Input, _), &Arc<ReadSession>)| {
+            input.fetchers.start(plan, (epoch, steps.start), session.clone())
+        };
+        let inputs = context.inputs.iter().zip(&plan.sources).zip(&*sessions);
+        let fetchers = inputs.map(start).collect::<Result<_>>()?;
         let pending = VecDeque::new();
-        let mut pipeline =
-            Self { pending, fetcher, workers, context, epoch, plan, unplanned: steps, watch: None };
+        let mut pipeline = Self {
+            pending,
+            fetchers,
+            workers,
+            context,
+            epoch,
+            plan,
+            unplanned: steps,
+            watch: None,
+        };
         pipeline.top_up();
         Ok(pipeline)
     }
 
     pub fn exchange(&self) -> Option<Exchange> {
-        self.fetcher.exchange()
+        self.fetchers[0].exchange()
     }
 
     /// The batch of the next step, of which there must be one, or none if `look_ahead` gave it.
@@ -100,6 +119,9 @@ impl Pipeline {
                 "skipping damaged samples, which the loader's stats count. The first is {error}"
             );
         }
+        for (input, part) in self.context.inputs.iter().zip(&job.parts) {
+            input.count_delivery(part.draws.len());
+        }
         self.pending.pop_front();
         self.top_up();
         Poll::Ready(Ok(batch))
@@ -122,7 +144,7 @@ impl Pipeline {
 
     /// Leaves what has been read of the next epoch for its pipeline.
     pub fn hand_over(&mut self) {
-        self.fetcher.hand_over();
+        self.fetchers.iter_mut().for_each(|fetcher| fetcher.hand_over());
     }
 
     /// Brings the jobs under way up to their limits, after dropping any that are out of date.
@@ -135,15 +157,22 @@ impl Pipeline {
             self.pending.clear();
         }
         let next = self.pending.front().map_or(self.unplanned.start, |next| next.job.step.number);
-        self.fetcher.release(next, &recipe);
-        while self.pending.len() < self.fetcher.depth(recipe.prefetch)
+        let recipes = self.context.recipes(&recipe);
+        self.fetchers
+            .iter_mut()
+            .zip(&recipes)
+            .for_each(|(fetcher, own)| fetcher.release(next, own));
+        let depth = self.fetchers.iter().map(|fetcher| fetcher.depth(recipe.prefetch)).max();
+        while Some(self.pending.len()) < depth
             && let Some(number) = self.unplanned.next()
         {
-            self.start_job(self.plan_step(number, &recipe));
+            let step =
+                Step::new((self.epoch, number), self.draws(number, &recipes), recipe.clone());
+            self.start_job(step, &recipes);
         }
         let near = self.pending.iter().take(recipe.prefetch).map(|pending| &pending.job);
         for job in near.filter(|job| job.writer.get().is_none()) {
-            match recipe.writer(job.step.draws.len(), 0) {
+            match recipe.writer(job.step.draws.len(), job.step.draws[0].bucket.into()) {
                 Ok(writer) => {
                     job.writer.get_or_init(|| writer);
                     self.workers.queue.push_if_ready(job);
@@ -153,27 +182,32 @@ impl Pipeline {
         }
     }
 
-    fn plan_step(&self, number: u64, recipe: &Arc<Recipe>) -> Step {
-        let Context { dataset, schedule, .. } = &*self.context;
-        let mut draws = self.plan.step(number, recipe.level);
-        for draw in draws.iter_mut().filter(|_| recipe.mixture.is_some()) {
-            let record = dataset.manifest().locate(draw.id).map_or(0, |(record, _)| record);
-            draw.level = recipe.level_of((schedule.seed, self.epoch), record, draw.id);
+    /// This rank's draws at a step, each at the level that its source's recipe gives it.
+    fn draws(&self, number: u64, recipes: &[Arc<Recipe>]) -> Vec<Draw> {
+        let mut draws = self.plan.step(number, |source| recipes[source].level);
+        for draw in &mut draws {
+            let (recipe, source) = (&recipes[usize::from(draw.source)], usize::from(draw.source));
+            if recipe.mixture.is_some() {
+                let Input { dataset, schedule, .. } = &self.context.inputs[source];
+                let record = dataset.manifest().locate(draw.id).map_or(0, |(record, _)| record);
+                draw.level = recipe.level_of((schedule.seed, self.epoch), record, draw.id);
+            }
         }
-        Step::new((self.epoch, number), draws, recipe.clone())
+        draws
     }
 
-    fn start_job(&mut self, step: Step) {
-        let (job, outcome) = Job::new(step);
-        let (fetched, queue) = (job.clone(), self.workers.queue.clone());
-        let on_ready = move |read| match read {
-            Ok(()) => {
-                fetched.fetched_at.get_or_init(Instant::now);
-                queue.push_if_ready(&fetched);
-            }
-            Err(error) => fetched.finish(Err(error)),
-        };
-        self.fetcher.prefetch(&job.step, Box::new(on_ready));
+    fn start_job(&mut self, step: Step, recipes: &[Arc<Recipe>]) {
+        let (job, outcome) = Job::new(step, self.context.is_blend().then_some(recipes));
+        let parts = self.fetchers.iter_mut().zip(&job.parts);
+        for (fetcher, part) in parts.filter(|(_, part)| !part.draws.is_empty()) {
+            let (fetched, queue) = (job.clone(), self.workers.queue.clone());
+            let on_ready = move |read| match read {
+                Ok(()) if fetched.part_fetched() => queue.push_if_ready(&fetched),
+                Ok(()) => {}
+                Err(error) => fetched.finish(Err(error)),
+            };
+            fetcher.prefetch(part, Box::new(on_ready));
+        }
         self.pending.push_back(Pending { job, outcome, seen: None });
     }
 

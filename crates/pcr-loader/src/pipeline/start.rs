@@ -31,7 +31,7 @@ impl Pipeline {
         let (first, called) = (&self.pending[0], Instant::now());
         let (recipe, samples) = (&first.job.step.recipe, first.job.step.draws.len() as f64);
         let batch = samples * recipe.config.parts(manifest, recipe.level).mean_bytes(manifest);
-        let needed = batch.max(self.fetcher.first_bytes(recipe) as f64);
+        let needed = batch.max(self.fetchers[0].first_bytes(recipe) as f64);
         let verdict = loop {
             if first.job.fetched_at.get().is_some() || !first.outcome.is_empty() {
                 break Poll::Ready(());

@@ -2,13 +2,15 @@
 
 use std::time::{Duration, Instant};
 
+use super::input::Input;
 use super::job::Job;
 use super::sample_decoder::SampleDecoder;
 use crate::batch::info::SampleInfo;
 use crate::batch::writer::Slot;
 use crate::config::Config;
-use crate::dataset::{Dataset, SampleBytes, SampleReader};
+use crate::dataset::{SampleBytes, SampleReader};
 use crate::error::Result;
+use crate::fetch::Step;
 use crate::plan::{Draw, Schedule};
 use crate::random::{Purpose, Random};
 use crate::sync::contain_panic;
@@ -18,29 +20,28 @@ const MAX_STAND_INS: usize = 64;
 
 /// One decoding thread's memory. It outlives the thread, so that a new epoch allocates nothing.
 pub(super) struct Worker {
-    pub reader: SampleReader,
+    /// One for each of the loader's datasets.
+    pub readers: Vec<SampleReader>,
     decoder: SampleDecoder,
 }
 
 impl Worker {
     pub fn new(config: &Config) -> Self {
-        Self { reader: SampleReader::default(), decoder: SampleDecoder::new(config) }
+        Self { readers: Vec::new(), decoder: SampleDecoder::new(config) }
     }
 
     /// Loads samples of `job` until other threads have claimed the rest.
     ///
     /// It returns how long it took, and how many it loaded.
-    pub fn help_with(
-        &mut self,
-        job: &Job,
-        dataset: &Dataset,
-        schedule: &Schedule,
-    ) -> (Duration, usize) {
+    pub fn help_with(&mut self, job: &Job, inputs: &[Input]) -> (Duration, usize) {
         let (start, mut samples) = (Instant::now(), 0);
         while job.step.cancel.check().is_ok()
             && let Some(mut slot) = job.writer.get().and_then(|writer| writer.claim())
         {
-            match contain_panic(|| self.load(job, &mut slot, dataset, schedule)) {
+            let (source, index) = job.locate(slot.index());
+            let (input, part) = (&inputs[source], &*job.parts[source]);
+            let load = || input.adapt(self.load(job, (part, index), &mut slot, input)?, source);
+            match contain_panic(load) {
                 Ok(info) => slot.set_info(info),
                 Err(error) => {
                     self.decoder = SampleDecoder::new(&job.step.recipe.config);
@@ -55,15 +56,16 @@ impl Worker {
         (start.elapsed(), samples)
     }
 
-    /// Loads the slot's sample or, if that is damaged and may be skipped, a stand-in.
+    /// Loads the draw at `index` of `step` or, if that is damaged and may be skipped, a stand-in.
     fn load(
         &mut self,
         job: &Job,
+        (step, index): (&Step, usize),
         slot: &mut Slot<'_>,
-        dataset: &Dataset,
-        schedule: &Schedule,
+        Input { dataset, schedule, .. }: &Input,
     ) -> Result<SampleInfo> {
-        let (Self { reader, decoder }, step, index) = (self, &*job.step, slot.index());
+        let (Self { readers, decoder }, in_batch) = (self, slot.index());
+        let reader = &mut readers[usize::from(step.draws[index].source)];
         let (planned, config) = (step.draws[index], &step.recipe.config);
         let mut decode = |bytes: SampleBytes<'_>, draw| {
             decoder.decode(bytes, draw, (schedule.seed, step.epoch), &step.recipe, slot)
@@ -73,10 +75,10 @@ impl Worker {
                 Err(error) if config.skips(&error) => error,
                 result => return result,
             };
-        for draw in stand_ins(planned, step.epoch, schedule).take(MAX_STAND_INS) {
+        for draw in stand_ins(planned, step.epoch, schedule) {
             match step.read(draw, dataset, reader).and_then(|bytes| decode(bytes, draw)) {
                 Ok(info) => {
-                    job.skipped.note(index, damage);
+                    job.skipped.note(in_batch, damage);
                     return Ok(SampleInfo { replaces: Some(planned.id), ..info });
                 }
                 Err(error) if config.skips(&error) => {}
@@ -88,11 +90,16 @@ impl Worker {
 }
 
 /// The samples to try in place of a damaged one, which are the same on any thread or rank.
+///
+/// The first half are of its own bucket, and the rest of any, since a bucket may have no others.
 fn stand_ins(damaged: Draw, epoch: u64, schedule: &Schedule) -> impl Iterator<Item = Draw> {
     let random = Random::new(Purpose::StandIn, schedule.seed).with(epoch);
-    let (mut random, selection) =
-        (random.with(damaged.id).with(damaged.occurrence), &schedule.selection);
-    std::iter::repeat_with(move || {
+    let mut random = random.with(damaged.id).with(damaged.occurrence);
+    (0..MAX_STAND_INS).map(move |attempt| {
+        let selection = match attempt < MAX_STAND_INS / 2 {
+            true => schedule.selection_of(damaged.bucket),
+            false => &schedule.selection,
+        };
         let id = selection.sample(random.below(selection.slots()), random).0;
         Draw { id, occurrence: random.next_u64(), padding: true, ..damaged }
     })

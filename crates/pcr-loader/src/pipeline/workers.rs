@@ -26,13 +26,13 @@ pub(super) struct JobQueue {
 }
 
 impl Workers {
-    pub fn start(context: &Arc<Context>, session: &Arc<ReadSession>) -> Result<Self> {
+    pub fn start(context: &Arc<Context>, sessions: &Arc<[Arc<ReadSession>]>) -> Result<Self> {
         // Declared first for the same reason as the fields' order: a spawn may fail.
         let mut threads = Threads::default();
         let (jobs, queued) = unbounded();
         for _ in 0..context.config.threads {
-            let (context, queued, session) = (context.clone(), queued.clone(), session.clone());
-            threads.spawn("pcr-decode", move || decode(&context, queued, &session))?;
+            let (context, queued, sessions) = (context.clone(), queued.clone(), sessions.clone());
+            threads.spawn("pcr-decode", move || decode(&context, queued, &sessions))?;
         }
         Ok(Self { queue: JobQueue { jobs, threads: context.config.threads }, _threads: threads })
     }
@@ -51,15 +51,20 @@ impl JobQueue {
     }
 }
 
-fn decode(context: &Context, jobs: Receiver<Arc<Job>>, session: &Arc<ReadSession>) {
+fn decode(context: &Context, jobs: Receiver<Arc<Job>>, sessions: &[Arc<ReadSession>]) {
     let idle = lock(&context.idle_workers).pop();
     let mut worker = idle.unwrap_or_else(|| Worker::new(&context.config));
-    worker.reader.join(Some(session.clone()));
+    worker.readers.resize_with(sessions.len(), Default::default);
+    worker
+        .readers
+        .iter_mut()
+        .zip(sessions)
+        .for_each(|(reader, own)| reader.join(Some(own.clone())));
     for job in jobs {
-        let (time, samples) = worker.help_with(&job, &context.dataset, &context.schedule);
+        let (time, samples) = worker.help_with(&job, &context.inputs);
         context.counters.decoded(time, samples);
     }
     // An idle worker must not keep the epoch's files open.
-    worker.reader.join(None);
+    worker.readers.iter_mut().for_each(|reader| reader.join(None));
     lock(&context.idle_workers).push(worker);
 }

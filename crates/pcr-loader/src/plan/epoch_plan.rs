@@ -2,14 +2,21 @@
 
 use std::sync::Arc;
 
+use super::bucket_plan::BucketPlan;
 use super::locality::Locality;
+use super::passes::Passes;
 use super::permuted::Permuted;
-use super::schedule::{Draw, Schedule};
-use super::streaming::{Split, Streaming};
+use super::schedule::{Draw, Kind, Schedule};
+use super::seating::Seating;
+use super::streaming::Streaming;
+use super::windows::Split;
 use crate::options::Order;
 
+/// An epoch of one dataset.
 pub(crate) enum EpochPlan {
     Permuted(Permuted),
+    Buckets(BucketPlan),
+    Passes(Passes),
     Locality(Locality),
     /// Shared with the fetcher, which reads it in windows and not step by step.
     Streaming(Arc<Streaming>),
@@ -20,19 +27,62 @@ impl EpochPlan {
     pub fn step(&self, step: u64, level: u8) -> Vec<Draw> {
         match self {
             Self::Permuted(plan) => plan.step(step, level),
+            Self::Buckets(plan) => plan.step(step, level),
+            Self::Passes(plan) => plan.step(step, level),
             Self::Locality(plan) => plan.step(step, level),
             Self::Streaming(plan) => plan.step(step, level),
         }
     }
 }
 
+/// An epoch of a whole loader: a plan for each of its datasets, and how their draws are mixed.
+pub(crate) struct Plan {
+    pub sources: Vec<EpochPlan>,
+    seating: Option<Seating>,
+}
+
+impl Plan {
+    pub fn new(schedule: &Schedule, epoch: u64, splits: &[Split]) -> Self {
+        let sources = schedule.sources().iter().map(|source| source.epoch(epoch, splits)).collect();
+        let seating = match &schedule.kind {
+            Kind::Blend(mix, _) => Some(Seating::new(mix.clone(), schedule)),
+            _ => None,
+        };
+        Self { sources, seating }
+    }
+
+    /// This rank's batch at `step`. Each source's draws keep the order of its own plan.
+    pub fn step(&self, step: u64, level_of_source: impl Fn(usize) -> u8) -> Vec<Draw> {
+        let Some(seating) = &self.seating else {
+            return self.sources[0].step(step, level_of_source(0));
+        };
+        let mut seated = Vec::new();
+        for (source, plan) in self.sources.iter().enumerate() {
+            let draws = plan.step(step, level_of_source(source)).into_iter();
+            let draws = draws.map(|draw| Draw { source: source as u16, ..draw });
+            seated.extend(seating.seats(step, source).into_iter().zip(draws));
+        }
+        seated.sort_unstable_by_key(|(seat, _)| seat.order);
+        seated.into_iter().map(|(_, draw)| draw).collect()
+    }
+}
+
 impl Schedule {
-    pub fn epoch(&self, epoch: u64, splits: &[Split]) -> EpochPlan {
-        match self.order {
-            Order::Global => EpochPlan::Permuted(Permuted::shuffled(self.clone(), epoch)),
-            Order::Sequential => EpochPlan::Permuted(Permuted::in_order(self.clone(), epoch)),
-            Order::Locality => EpochPlan::Locality(Locality::new(self.clone(), epoch)),
-            Order::Streaming => EpochPlan::Streaming(Streaming::new(self, epoch, splits).into()),
+    /// The epoch of a schedule that is no blend.
+    pub(super) fn epoch(&self, epoch: u64, splits: &[Split]) -> EpochPlan {
+        match (self.order, &self.kind) {
+            (Order::Streaming, _) => {
+                EpochPlan::Streaming(Streaming::new(self, epoch, splits).into())
+            }
+            (_, Kind::Buckets(buckets)) => {
+                EpochPlan::Buckets(BucketPlan::new(self, buckets.clone(), epoch))
+            }
+            (_, Kind::Source(mix, source)) => {
+                EpochPlan::Passes(Passes::new(self, mix.clone(), *source, epoch))
+            }
+            (Order::Global, _) => EpochPlan::Permuted(Permuted::shuffled(self.clone(), epoch)),
+            (Order::Sequential, _) => EpochPlan::Permuted(Permuted::in_order(self.clone(), epoch)),
+            (Order::Locality, _) => EpochPlan::Locality(Locality::new(self.clone(), epoch)),
         }
     }
 
@@ -75,6 +125,7 @@ mod tests {
             world_size,
             records: [].into(),
             window: 0,
+            kind: Kind::Plain,
         }
     }
 

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use super::balance::{Transfer, balance};
 use super::permuted::Permuted;
-use super::schedule::{Draw, Schedule};
+use super::schedule::{Draw, Kind, Schedule};
 use super::selection::Selection;
 use crate::options::{Order, Tail};
 
@@ -148,6 +148,7 @@ impl LocalitySimulation {
             world_size,
             records: [].into(),
             window: 0,
+            kind: Kind::Plain,
         };
         Self(Locality::new(schedule, epoch))
     }

@@ -19,6 +19,7 @@ fn schedule(selection: Selection, tail: Tail, batch_size: u64, world_size: u64) 
         world_size,
         records,
         window: 0,
+        kind: crate::plan::Kind::Plain,
     }
 }
 

@@ -14,8 +14,7 @@ pub(crate) struct Permuted {
 
 impl Permuted {
     pub fn in_order(schedule: Schedule, epoch: u64) -> Self {
-        let weighting = Random::new(Purpose::Weights, schedule.seed).with(epoch);
-        Self { schedule, shuffle: None, weighting }
+        Self { weighting: schedule.weighting(epoch), shuffle: None, schedule }
     }
 
     pub fn shuffled(schedule: Schedule, epoch: u64) -> Self {
@@ -29,7 +28,7 @@ impl Permuted {
         let selection = &self.schedule.selection;
         let (lap, position) = (position / selection.slots(), position % selection.slots());
         let (id, occurrence) = selection.sample(self.slot(position), self.weighting);
-        Draw { id, occurrence: lap * selection.slots() + occurrence, level, padding: lap > 0 }
+        Draw::new(id, lap * selection.slots() + occurrence, level, lap > 0)
     }
 
     /// Which of the selection's members is drawn at each of these positions.

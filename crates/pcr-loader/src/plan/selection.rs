@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::apportion::apportion;
 use crate::error::{Error, Result};
 use crate::random::{Random, digest};
 
@@ -73,8 +74,62 @@ impl Selection {
     }
 
     pub fn has_weight(&self, member: usize) -> bool {
-        let Some(ends) = &self.stretch_ends else { return true };
-        ends[member] > member.checked_sub(1).map_or(0, |previous| ends[previous])
+        self.weight(member) > 0
+    }
+
+    /// Whether some sample is expected more than once in an epoch.
+    pub fn has_repeats(&self) -> bool {
+        // Equal weights come out a rounding error away from one slot each.
+        let once = (1 << FRACTION_BITS) + (1 << (FRACTION_BITS - 10));
+        self.stretch_ends.is_some() && (0..self.members() as usize).any(|m| self.weight(m) > once)
+    }
+
+    /// The length of a member's stretch of the row.
+    fn weight(&self, member: usize) -> u64 {
+        let Some(ends) = &self.stretch_ends else { return 1 << FRACTION_BITS };
+        ends[member] - member.checked_sub(1).map_or(0, |previous| ends[previous])
+    }
+
+    /// Divides the members into `groups`, where the sample `id` goes to `group_of[id]`.
+    ///
+    /// Each group gets a fixed share of the slots, so that all epochs have the same length.
+    pub fn split(&self, group_of: &[u16], groups: usize) -> Vec<Self> {
+        let (mut ids, mut sums) = (vec![Vec::new(); groups], vec![Vec::new(); groups]);
+        for member in 0..self.members() as usize {
+            let (id, group) = (self.id(member), usize::from(group_of[self.id(member) as usize]));
+            ids[group].push(id);
+            if self.stretch_ends.is_some() {
+                let before = sums[group].last().copied().unwrap_or(0);
+                sums[group].push(before + self.weight(member));
+            }
+        }
+        let unweighted = |ids: Vec<u64>| Self {
+            slots: ids.len() as u64,
+            subset: Some(ids.into()),
+            stretch_ends: None,
+        };
+        if self.stretch_ends.is_none() {
+            return ids.into_iter().map(unweighted).collect();
+        }
+        let totals: Vec<_> = sums.iter().map(|sums| sums.last().copied().unwrap_or(0)).collect();
+        let shares = apportion(self.slots, &totals).into_iter().zip(totals);
+        let weighted = |((ids, sums), (slots, total)): ((_, Vec<u64>), (u64, u64))| {
+            let (row, total) = (u128::from(slots << FRACTION_BITS), u128::from(total.max(1)));
+            let ends = sums.into_iter().map(|sum| (u128::from(sum) * row / total) as u64);
+            Self { slots, stretch_ends: Some(ends.collect()), ..unweighted(ids) }
+        };
+        ids.into_iter().zip(sums).zip(shares).map(weighted).collect()
+    }
+
+    /// The id in each slot in turn. It is faster than asking for each [`sample`](Self::sample).
+    pub fn ids(&self, random: Random) -> impl Iterator<Item = u64> {
+        let mut member = 0;
+        (0..self.slots).map(move |slot| {
+            let Some(ends) = &self.stretch_ends else { return self.id(slot as usize) };
+            let here = point(slot, random);
+            member += ends[member..].iter().take_while(|&&end| end <= here).count();
+            self.id(member)
+        })
     }
 
     /// The id in `slot`, and how many earlier slots hold the same sample.
@@ -89,12 +144,11 @@ impl Selection {
     /// sampling: it needs no table for the epoch, and a count is within two of its expectation.
     pub fn member(&self, slot: u64, random: Random) -> (usize, u64) {
         let Some(ends) = &self.stretch_ends else { return (slot as usize, 0) };
-        let point = |slot| slot << FRACTION_BITS | random.with(slot).below(1 << FRACTION_BITS);
-        let here = point(slot);
+        let here = point(slot, random);
         let index = ends.partition_point(|&end| end <= here);
         let start = index.checked_sub(1).map_or(0, |previous| ends[previous]);
         let shared_slot = start >> FRACTION_BITS;
-        let first_slot = shared_slot + u64::from(point(shared_slot) < start);
+        let first_slot = shared_slot + u64::from(point(shared_slot, random) < start);
         (index, slot - first_slot)
     }
 
@@ -119,6 +173,11 @@ impl Selection {
     pub fn id(&self, index: usize) -> u64 {
         self.subset.as_ref().map_or(index as u64, |ids| ids[index])
     }
+}
+
+/// The random point inside `slot` that chooses its sample.
+fn point(slot: u64, random: Random) -> u64 {
+    slot << FRACTION_BITS | random.with(slot).below(1 << FRACTION_BITS)
 }
 
 #[cfg(test)]

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::stretch::Extent;
 use super::*;
 use crate::options::{Order, Tail};
+use crate::random::digest;
 
 const SAMPLE_BYTES: u64 = 100_000;
 
@@ -27,6 +27,7 @@ fn schedule(record_sizes: &[u64], tail: Tail, global_batch: u64, window: u64) ->
         world_size: 1,
         records,
         window,
+        kind: Kind::Plain,
     }
 }
 
@@ -126,4 +127,68 @@ fn windows_keep_to_their_size_and_ranks_read_apart() {
         records_read += records.len();
     }
     assert!(records_read < 2000 + 8);
+}
+
+/// 40,000 samples of which one in a hundred is rare, and weights that balance the two classes.
+fn balanced(spreads_repeats: bool, order: Order) -> (Sampling, [Vec<Extent>; 1]) {
+    let weights = (0..40_000).map(|id| if is_rare(id) { 99.0 } else { 1.0 }).collect();
+    let (weights, order, window) = (Some(weights), Some(order), Some(1800 * SAMPLE_BYTES));
+    let sampling = Sampling {
+        batch_size: 256,
+        weights,
+        order,
+        window,
+        spreads_repeats,
+        ..Sampling::default()
+    };
+    (sampling, [test_support::records(&[625; 64])])
+}
+
+fn is_rare(id: u64) -> bool {
+    crate::random::mix(id).is_multiple_of(100)
+}
+
+/// Each global batch of an epoch.
+fn global_batches(
+    (sampling, records): (Sampling, [Vec<Extent>; 1]),
+    ranks: usize,
+) -> Vec<Vec<u64>> {
+    let mut batches = vec![Vec::new(); 40_000 / 256];
+    for rank in (0..ranks).map(|rank| test_support::schedule(&sampling, &records, (rank, ranks))) {
+        let plan = rank.epoch(1, &rank.splits(&[], 0));
+        (0..)
+            .zip(&mut batches)
+            .for_each(|(at, ids)| ids.extend(plan.step(at, 1).iter().map(|d| d.id)));
+    }
+    batches
+}
+
+#[test]
+fn a_balanced_batch_has_as_many_distinct_rare_samples_as_under_the_global_order() {
+    let distinct = |setup, ranks| -> Vec<usize> {
+        let rare =
+            |ids: Vec<u64>| ids.into_iter().filter(|&id| is_rare(id)).collect::<HashSet<_>>().len();
+        global_batches(setup, ranks).into_iter().map(rare).collect()
+    };
+    let mean = |counts: &[usize]| counts.iter().sum::<usize>() / counts.len();
+    assert!(mean(&distinct(balanced(false, Order::Streaming), 1)) < 25);
+    let global = mean(&distinct(balanced(true, Order::Global), 1));
+    for ranks in [1, 4] {
+        let counts = distinct(balanced(true, Order::Streaming), ranks);
+        assert!(counts.iter().all(|&count| count >= 90) && mean(&counts) >= global, "{counts:?}");
+    }
+}
+
+#[test]
+fn weighted_orders_keep_their_values() {
+    let digests = [false, true]
+        .map(|spreads| digest(global_batches(balanced(spreads, Order::Streaming), 2).concat()));
+    assert_eq!(digests, ["bc7ee84df98debd5", "29037e261b154b84"]);
+}
+
+#[test]
+fn weights_without_repeats_need_no_list_of_the_epoch() {
+    let (sampling, records) = balanced(true, Order::Streaming);
+    let sampling = Sampling { weights: Some(vec![0.1; 40_000]), ..sampling };
+    assert!(matches!(test_support::schedule(&sampling, &records, (0, 1)).kind, Kind::Plain));
 }

@@ -21,6 +21,11 @@ impl Extent {
         manifest.records().iter().enumerate().map(extent).collect()
     }
 
+    /// The number of samples in all of `records`.
+    pub fn samples(records: &[Self]) -> u64 {
+        records.last().map_or(0, |record| record.ids.end)
+    }
+
     pub fn bytes_per_sample(&self) -> u64 {
         self.bytes.div_ceil(self.ids.end - self.ids.start)
     }

@@ -2,11 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::fingerprint::Fingerprint;
 use crate::control::Changes;
 use crate::error::{Error, Result};
-use crate::options::Order;
-use crate::plan::{MAX_RANKS, Schedule, Split};
-use crate::random::GENERATOR_VERSION;
+use crate::plan::{MAX_RANKS, Split};
 
 const VERSION: u32 = 1;
 /// A long job under a restless policy would otherwise have an ever larger state.
@@ -19,56 +18,11 @@ pub struct State {
     pub(crate) epoch: u64,
     pub(crate) step: u64,
     #[serde(flatten)]
-    fingerprint: Fingerprint,
+    pub(crate) fingerprint: Fingerprint,
     #[serde(flatten)]
     pub(crate) changes: Changes,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) splits: Vec<Split>,
-}
-
-/// What must be equal for two loaders to have the same global batches.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Fingerprint {
-    generator: u32,
-    pub dataset: String,
-    seed: u64,
-    order: String,
-    tail: String,
-    global_batch_size: u64,
-    epoch_size: u64,
-    subset: Option<String>,
-    weights: Option<String>,
-}
-
-impl Fingerprint {
-    pub fn new(dataset: String, schedule: &Schedule) -> Self {
-        Self {
-            generator: GENERATOR_VERSION,
-            dataset,
-            seed: schedule.seed,
-            order: schedule.order.to_string(),
-            tail: schedule.tail.to_string(),
-            global_batch_size: schedule.global_batch(),
-            epoch_size: schedule.selection.slots(),
-            subset: schedule.selection.subset_digest(),
-            weights: schedule.selection.weights_digest(),
-        }
-    }
-
-    fn facts(&self) -> [(&'static str, String); 9] {
-        let digest = |digest: &Option<String>| digest.as_deref().unwrap_or("none").to_owned();
-        [
-            ("generator", self.generator.to_string()),
-            ("dataset", self.dataset.clone()),
-            ("seed", self.seed.to_string()),
-            ("order", self.order.clone()),
-            ("tail", self.tail.clone()),
-            ("global batch size", self.global_batch_size.to_string()),
-            ("subset", digest(&self.subset)),
-            ("weights", digest(&self.weights)),
-            ("epoch size", self.epoch_size.to_string()),
-        ]
-    }
 }
 
 impl State {
@@ -94,11 +48,6 @@ impl State {
         self.step
     }
 
-    /// The id that the dataset had.
-    pub(crate) fn dataset(&self) -> &str {
-        &self.fingerprint.dataset
-    }
-
     /// One JSON object.
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("a state holds only strings and numbers")
@@ -117,12 +66,7 @@ impl State {
 
     pub(crate) fn check(&self, fingerprint: &Fingerprint, steps: u64) -> Result<()> {
         check_version(self.version)?;
-        let differences: Vec<_> = std::iter::zip(self.fingerprint.facts(), fingerprint.facts())
-            .filter(|(saved, here)| saved != here)
-            .map(|((name, saved), (_, here))| {
-                format!("{name} was {} and is now {here}", saved.escape_debug())
-            })
-            .collect();
+        let differences = self.fingerprint.differences(fingerprint);
         if !differences.is_empty() {
             let remedy = "build the loader as it was when the state was saved";
             return Err(Error::State(format!("{}; {remedy}", differences.join(", "))));
@@ -137,7 +81,7 @@ impl State {
                 && fingerprint.global_batch_size.is_multiple_of(ranks)
         };
         let starts_at_0 = self.splits.first().is_some_and(|split| split.first_step == 0);
-        if starts_at_0 != (fingerprint.order == Order::Streaming.to_string())
+        if starts_at_0 != fingerprint.is_streamed()
             || !self.splits.is_sorted_by(|a, b| a.first_step < b.first_step)
             || !self.splits.iter().all(is_possible)
         {

@@ -2,6 +2,7 @@
 
 mod annotations;
 mod batches;
+mod buckets;
 mod changing;
 mod cursor;
 mod damage;
@@ -19,6 +20,7 @@ mod released;
 #[cfg(target_os = "linux")]
 mod resources;
 mod resume;
+mod resume_changed;
 mod sizes;
 mod skipping;
 mod starting;

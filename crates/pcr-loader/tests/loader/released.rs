@@ -4,7 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use pcr_format::{Dataset, List, Value};
-use pcr_loader::{Batch, Builder, Loader, Order, Rect, State, Tail, Task};
+use pcr_loader::{
+    Batch, Blend, BlendSource, Builder, Loader, Order, Rect, State, Tail, Task, Transform,
+};
 
 fn file(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/v1").join(name)
@@ -92,4 +94,53 @@ fn version_1_states_resume_with_the_same_order_levels_and_crops() {
         }
     }
     assert_eq!(found, expected);
+}
+
+/// The options of the states in `data/sampling`. None gives an order, so each takes its state's.
+fn sampling_options(name: &str) -> Builder {
+    let source = || BlendSource::new(pcr_loader::Dataset::open(file("dataset.pcr")).unwrap());
+    let builder = match name.starts_with("blend") {
+        true => {
+            let sources = [source().level(2.into()), source().subset(3..8), source()];
+            Builder::from_blend(Blend::new(sources).weights([0.5, 0.3, 0.2])).epoch_size(26)
+        }
+        false => Loader::builder(file("dataset.pcr")),
+    };
+    let builder = builder.batch_size(2).rank(1, 2).size(16).seed(7).window(20_000).tail(Tail::Pad);
+    let weights = (0..18).map(|id| f64::from(id % 3 + u32::from(id == 4) * 9));
+    let bucket = |(width, height)| Transform::random_resized_crop(width).height(height);
+    let buckets = Transform::buckets([(16, 16), (18, 16), (16, 18)].map(bucket));
+    match name {
+        "repeats-together" | "repeats-spread" => builder.weights(weights).epoch_size(24),
+        "buckets-global" => builder.transforms([buckets]),
+        "buckets-streaming" => builder.transforms([buckets]).weights(weights).epoch_size(24),
+        _ => builder,
+    }
+}
+
+fn sampling_rows(name: &str, loader: &mut Loader) -> Vec<String> {
+    let with_sources = |batch: pcr_loader::Result<Batch>| {
+        let batch = batch.unwrap();
+        let sources = batch.sources().to_vec();
+        rows(name, batch).into_iter().zip(sources).map(|(row, source)| format!("{row} {source}"))
+    };
+    (0..2).flat_map(|_| loader.next_epoch()).flat_map(with_sources).collect()
+}
+
+#[test]
+fn states_with_repeats_buckets_and_blends_resume_with_the_same_order_and_crops() {
+    let expected = lines("../sampling/batches.txt");
+    let mut names: Vec<_> = expected.iter().filter_map(|line| line.split(' ').next()).collect();
+    names.dedup();
+    assert_eq!(names.len(), 6);
+    let resumed = |name| {
+        let json = fs::read_to_string(file(&format!("../sampling/{name}.json"))).unwrap();
+        // A second resume must get what the first did.
+        let mut loaders = [(); 2].map(|()| sampling_options(name).build().unwrap());
+        loaders[0].load_state(&State::from_json(&json).unwrap()).unwrap();
+        let state = loaders[0].state();
+        loaders[1].load_state(&state).unwrap();
+        sampling_rows(name, &mut loaders[1])
+    };
+    assert_eq!(names.into_iter().flat_map(resumed).collect::<Vec<_>>(), expected);
 }

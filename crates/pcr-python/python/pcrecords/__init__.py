@@ -11,6 +11,7 @@
 
 from . import _native, policies, transforms
 from ._batch import Batch, View
+from ._blend import Blend
 from ._copy import copy
 from ._dataset import Dataset
 from ._edit import EditSummary, edit
@@ -30,6 +31,7 @@ __version__: str = _native.VERSION
 
 __all__ = [
     "Batch",
+    "Blend",
     "Buckets",
     "CenterCrop",
     "Dataset",

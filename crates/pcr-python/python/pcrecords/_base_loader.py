@@ -17,7 +17,8 @@ from . import (
     _views,
 )
 from ._batch import Batch, View
-from ._dataset import Dataset, as_dataset
+from ._blend import Blend, open_for_loader
+from ._dataset import Dataset
 from ._epoch import Epoch, Hook
 from ._errors import warn
 from ._samplers import Steerable
@@ -28,8 +29,6 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 Item = TypeVar("Item")
-
-_STORAGE_OPTIONS = ("storage_options", "cache_dir", "cache_size")
 
 
 class BaseLoader(Steerable):
@@ -44,8 +43,9 @@ class BaseLoader(Steerable):
         An option that needs no conversion passes straight through, so a new one needs only a
         parameter in both constructors and a line in the binding. The binding refuses any other.
         """
-        storage = {name: options.pop(name) for name in _STORAGE_OPTIONS}
-        self._dataset = as_dataset(options.pop("dataset"), **storage)
+        self._source = source = open_for_loader(options)
+        self._datasets = source.datasets if isinstance(source, Blend) else [source]
+        self._dataset = self._datasets[0]
         self._ranks = _ranks.resolve(options["rank"], options["world_size"])
         self._assumes_alone = options["world_size"] is None and _ranks.job_ranks() is None
         self._batch_size: int = options["batch_size"]
@@ -54,7 +54,7 @@ class BaseLoader(Steerable):
         fields = options["fields"]
         self._fields = [fields] if isinstance(fields, str) else list(fields)
         options.update(self._ranks._asdict(), fields=self._fields)
-        self._multi_hot = _multi_hot.width(self._dataset, options.pop("multi_hot"))
+        self._multi_hot = _multi_hot.width(source, options.pop("multi_hot"))
         if self._multi_hot and _multi_hot.FIELD not in self._fields:
             options["fields"] = [*self._fields, _multi_hot.FIELD]
         self._roles = _annotations.roles(options["annotations"])
@@ -103,18 +103,20 @@ class BaseLoader(Steerable):
         return self._native.steps()
 
     def __repr__(self) -> str:
+        source = self._source if isinstance(self._source, Blend) else self._source.location
         return (
-            f"<{type(self).__name__} of {self.dataset.location!r}: {len(self)} batches of "
+            f"<{type(self).__name__} of {source!r}: {len(self)} batches of "
             f"{self.batch_size} at level {self.level}, rank {self.rank} of {self.world_size}>"
         )
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a loader cannot be copied; build another, and give it `state_dict()`")
 
+    # With `Blend` in place of `Any`, type checkers would refuse `loader.dataset.key(id)`.
     @property
-    def dataset(self) -> Dataset:
-        """The dataset that it reads."""
-        return self._dataset
+    def dataset(self) -> Dataset | Any:
+        """The `Dataset` or the `Blend` that it reads."""
+        return self._source
 
     @property
     def batch_size(self) -> int:
@@ -204,8 +206,9 @@ class BaseLoader(Steerable):
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next iteration go on from `state`, with its level, policy and size.
 
-        The world size may differ from the saved run's, if the global batch size does not. If
-        samples have been appended since, the loader leaves them out from now on.
+        The world size may differ from the saved run's, if the global batch size does not. A loader
+        that was given no `order` takes the state's. Labels and fields may have been edited since.
+        If samples have been appended, the loader leaves them out from now on.
 
         Raises:
             ValueError: The state is of another run. The message names the difference.
@@ -215,7 +218,8 @@ class BaseLoader(Steerable):
         self._native.load_state_json(json.dumps(dict(state)))
         self._was_positioned = True
         self._announced = len(self.choices)
-        _levels.note_surprises(self._first_state, json.loads(self._native.state_json()))
+        now = json.loads(self._native.state_json())
+        _levels.note_surprises(self._first_state, now, self._native.samples_left_out())
         self._warn_of_upscaling()
 
     def show(self, path: Location | None = None, *, count: int = 32) -> "Image":
@@ -239,6 +243,7 @@ class BaseLoader(Steerable):
         """Totals so far, such as "images", "bytes_read" and the seconds spent waiting.
 
         Reads are counted by the `Dataset`, so they include those of other loaders that share it.
+        For a blend, "sources" has the figures of each source.
         """
         stats: dict[str, Any] = json.loads(self._native.stats_json())
         return stats
@@ -315,11 +320,13 @@ class BaseLoader(Steerable):
 
     def _warn_of_upscaling(self) -> None:
         size = max(min(shape) for view in self._native.output_sizes() for shape in view)
-        dataset = self.dataset
-        if size > dataset.train_size and self.level < dataset.levels:
+        for dataset, level in zip(self._datasets, self._native.source_levels(), strict=True):
+            if size <= dataset.train_size or level == dataset.levels:
+                continue
+            whose = "this dataset" if dataset is self._source else dataset.location
             warn(
-                f"size {size} is above this dataset's train size of {dataset.train_size}, so level "
-                f"{self.level} lacks detail that the output could show; use level 'full', or pack "
+                f"size {size} is above {whose}'s train size of {dataset.train_size}, so level "
+                f"{level} lacks detail that the output could show; use level 'full', or pack "
                 f"with --train-size {size}"
             )
 

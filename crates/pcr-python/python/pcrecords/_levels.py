@@ -42,7 +42,7 @@ def describe(level: Level | Policy) -> dict[str, Any] | None:
     return options
 
 
-def note_surprises(built: dict[str, Any], now: dict[str, Any]) -> None:
+def note_surprises(built: dict[str, Any], now: dict[str, Any], samples_left_out: int) -> None:
     """Says what a loaded state has overridden. Both are the loader's own states."""
 
     def options(state: dict[str, Any]) -> dict[str, Any]:
@@ -55,7 +55,7 @@ def note_surprises(built: dict[str, Any], now: dict[str, Any]) -> None:
             options(now),
             options(built),
         )
-    if now["dataset"] != built["dataset"]:
+    if samples_left_out:
         _LOGGER.warning(
             "samples have been appended since this state was saved; the job leaves them out, and "
             "keeps to its %d an epoch",

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeVar
 from . import _mistakes
 from ._base_loader import BaseLoader, arguments
 from ._batch import Batch
+from ._blend import Blend
 from ._dataset import Dataset
 from ._epoch import Epoch
 from ._mapped import MappedLoader
@@ -35,7 +36,7 @@ class Loader(BaseLoader):
     @_mistakes.explains_data_loader_options
     def __init__(
         self,
-        dataset: Dataset | Location,
+        dataset: Dataset | Location | Blend,
         batch_size: int = 64,
         *,
         task: Literal["train", "eval"] = "train",
@@ -81,7 +82,7 @@ class Loader(BaseLoader):
         """Opens the dataset and checks the options. It reads no images.
 
         Args:
-            dataset: Its location, or an open `Dataset`.
+            dataset: Its location, an open `Dataset`, or a `Blend` of several.
             batch_size: Samples in each rank's batch.
             task: "train" takes random crops and flips, shuffled, and drops the tail. "eval" takes
                 centre crops, and each sample exactly once over all ranks.
@@ -98,7 +99,8 @@ class Loader(BaseLoader):
             subset: Load only these: keys, ids, or a boolean mask by id.
             weights: Draw samples in proportion to these: a mapping from keys or ids, or an array
                 by id.
-            epoch_size: The number of weighted draws in an epoch. The default is the sample count.
+            epoch_size: The number of draws in an epoch, with `weights` or a blend. The default is
+                the sample count.
             steps_per_epoch: End each epoch after this many batches. Unlike with `islice`, a resumed
                 job knows where its epochs end.
             fields: The names of the fields that batches carry. Large ones that are not named cost

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._blend import Blend
 from ._dataset import Dataset
 
 # The field in which `pack(multi_label=True)` stores each sample's class numbers.
 FIELD = "labels"
 
 
-def width(dataset: Dataset, multi_hot: bool | int) -> int | None:
+def width(dataset: Dataset | Blend, multi_hot: bool | int) -> int | None:
     """The number of columns that a loader's `multi_hot` asks for, or None if it is off."""
     if multi_hot is False:
         return None

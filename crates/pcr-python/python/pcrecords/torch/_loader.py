@@ -10,6 +10,7 @@ import torch
 from .. import _native
 from .._base_loader import BaseLoader, arguments
 from .._batch import Batch
+from .._blend import Blend
 from .._dataset import Dataset
 from .._epoch import Epoch, Hook
 from .._mapped import MappedLoader
@@ -47,7 +48,7 @@ class Loader(BaseLoader):
     @explains_data_loader_options
     def __init__(
         self,
-        dataset: Dataset | Location,
+        dataset: Dataset | Location | Blend,
         batch_size: int = 64,
         *,
         task: Literal["train", "eval"] = "train",
@@ -245,15 +246,15 @@ class Loader(BaseLoader):
         padded = object.__new__(type(self))
         vars(padded).update(vars(self))
         options = self._native_options | {"tail": "pad"}
-        padded._native = _native.Loader(self.dataset._native, options)
+        padded._native = _native.Loader(self._dataset._native, options)
         start = {"tail": "pad", "epoch": self.upcoming_epoch, "step": 0}
         padded._native.load_state_json(json.dumps(self.state_dict() | start))
         return padded
 
     def _own_agreement(self) -> LevelVote | None:
         if self._spans_the_job() and _store.exists():
-            name = f"{self._task}/{self.dataset.id}/{self.batch_size}"
-            return LevelVote(name, self.dataset.levels, self.world_size)
+            name = f"{self._task}/{self._dataset.id}/{self.batch_size}"
+            return LevelVote(name, self._dataset.levels, self.world_size)
         return None
 
     def _spans_the_job(self) -> bool:

@@ -19,6 +19,8 @@ from . import _store
 
 # The fields of a state that decide which samples are in which global batch, apart from the epoch.
 _RUN = ("generator", "dataset", "seed", "order", "tail", "subset", "weights", "epoch_size")
+# Likewise, but only the states of some loaders have them.
+_OPTIONAL = ("buckets", "sources")
 _REMEDY = (
     "Call set_epoch before each epoch, or give a rank that iterates alone a loader of its own, "
     "with rank=0 and world_size=1. check_ranks=False turns this check off"
@@ -98,7 +100,7 @@ def begin(
     # With another world size there may be several groups, which need not agree.
     if job is None or job.world_size != ranks.world_size or job.world_size == 1:
         return None
-    run = {name: state[name] for name in _RUN}
+    run = {name: state[name] for name in _RUN} | {name: state.get(name) for name in _OPTIONAL}
     _check_loader(f"{task}/batch{state['global_batch_size']}", run, ranks, job)
 
     run["global_batch_size"] = state["global_batch_size"]
