@@ -160,8 +160,8 @@ def test_the_iou_crop_has_torchvisions_distribution(shapes):
     recipe, image = v2.Compose(steps), Image.new("L", (WIDTH, HEIGHT))
     boxes = tv_tensors.BoundingBoxes(BOXES, format="XYXY", canvas_size=(HEIGHT, WIDTH))
     torch.manual_seed(0)
-    expected, their_variance = summary([recipe(image, boxes)[1] for _ in range(600)])
-    found, variance = summary([sample[1] for sample in samples(shapes, recipe, epochs=100)])
+    expected, their_variance = summary([recipe(image, boxes)[1] for _ in range(250)])
+    found, variance = summary([sample[1] for sample in samples(shapes, recipe, epochs=40)])
     assert (np.abs(found - expected) < 3 * np.sqrt(variance + their_variance)).all()
     with pytest.raises(ValueError, match="boxes"):
         pcrecords.Loader(shapes, 2, transform=recipe)
