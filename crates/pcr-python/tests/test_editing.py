@@ -1,9 +1,12 @@
+import itertools
+import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from support import SAMPLES
+from support import CLASSES, SAMPLES, contents, drawing, ids
 
 import pcrecords
 
@@ -17,6 +20,11 @@ def facts(location, key, *fields):
     data = pcrecords.Dataset(location)
     id = data.keys().index(key)
     return [data.label(id), *(data.field(id, name) for name in fields)]
+
+
+def append(location, key):
+    with pcrecords.Writer(location, append=True) as writer:
+        writer.add(key, drawing(len(key), (64, 64)), "ant")
 
 
 @pytest.mark.parametrize("form", ["mapping", "rows", "frame", "index", "csv", "parquet"])
@@ -71,6 +79,41 @@ def test_mistakes_change_nothing(copy):
     assert sorted(copy.iterdir()) == before
 
 
+@pytest.mark.parametrize("order", ["global", "streaming", "locality"])
+def test_a_job_resumes_across_edits_and_appends_but_not_a_removal(copy, data, order):
+    def loader():
+        window = {"window": "60kB"} if order == "streaming" else {}
+        return pcrecords.Loader(copy, 4, size=16, order=order, seed=3, **window)
+
+    first = loader()
+    batches = iter(first)
+    list(itertools.islice(batches, 3))
+    state = first.state_dict()
+    expected = contents(batches) + contents(first)
+
+    append(copy, "before")
+    # These go into the records' heads, which changes the sizes that windows are made from.
+    pcrecords.edit(copy, set={key: {"label": "moth", "note": "n" * 60} for key in data.keys()})
+    append(copy, "after")
+    pcrecords.edit(copy, remove=["before"], rename_class={"moth": "fly"})
+    resumed = loader()
+    resumed.load_state_dict(state)
+    batches = list(resumed) + list(resumed)
+    assert contents(batches) == expected
+    assert {label for batch in batches for label in batch.labels.tolist()} == {len(CLASSES)}
+
+    pcrecords.edit(copy, remove=["ant/0.jpg", "bee/0.jpg"])
+    with pytest.raises(ValueError, match="2 .*removed"):
+        loader().load_state_dict(state)
+
+
+def test_a_running_job_gets_the_old_data_or_a_clear_error(copy, data):
+    opened = pcrecords.Dataset(copy)
+    pcrecords.edit(copy, set=dict.fromkeys(data.keys(), "moth"))
+    with pytest.raises(Exception, match="edited .*open it again"):
+        list(pcrecords.Loader(opened, 4, size=16))
+
+
 def test_whole_datasets_merge(location, copy, tmp_path):
     pcrecords.edit(copy, rename_class={"ant": "bee", "bee": "moth"})
     with pytest.raises(ValueError, match="keys in common"):
@@ -79,3 +122,12 @@ def test_whole_datasets_merge(location, copy, tmp_path):
     assert summary["samples"] == 2 * SAMPLES
     keys = ["ant/0.jpg", "b/ant/0.jpg", "b/bee/0.jpg"]
     assert [facts(tmp_path / "all", key) for key in keys] == [[0], [1], [3]]
+
+
+def test_a_released_state_resumes_on_the_committed_edit_of_its_dataset():
+    fixtures = Path(__file__).parents[2] / "pcr-loader/tests/data"
+    options = {"size": 16, "seed": 7, "order": "streaming", "window": 20_000, "tail": "pad"}
+    loader = pcrecords.Loader(fixtures / "edited/dataset.pcr", 2, rank=1, world_size=2, **options)
+    loader.load_state_dict(json.loads((fixtures / "v1/streaming.json").read_text()))
+    rows = [line.split() for line in (fixtures / "v1/batches.txt").read_text().splitlines()]
+    assert ids([*loader, *loader]) == [int(row[3]) for row in rows if row[0] == "streaming"]
