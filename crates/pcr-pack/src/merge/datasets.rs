@@ -114,6 +114,10 @@ fn survey<'a>(
             hashes.push(key_hash(0, &whole(at, key)));
             longest = longest.max(key.len());
             contents.has_labels |= entry.label().is_some();
+            let (width, height) = entry.size();
+            contents.lacks_sizes |= entry.is_reencoded()
+                && input.manifest().packing().max_side == Some(width.max(height))
+                && entry.range(Section::SourceSize).is_empty();
             contents.decodes_originals |= !entry.range(Section::Original).is_empty();
         })?;
         if prefix(at).len() + longest > MAX_KEY_BYTES {

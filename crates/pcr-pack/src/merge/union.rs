@@ -14,6 +14,8 @@ pub(super) struct Contents {
     pub has_labels: bool,
     /// Whether some sample is decoded from its original at `full`.
     pub decodes_originals: bool,
+    /// Whether some sample may have been shrunk by a version that recorded no source size.
+    pub lacks_sizes: bool,
 }
 
 /// The first dataset's classes and fields keep their numbers, and the others' follow.
@@ -97,6 +99,18 @@ fn packing(all: &[(&Input, Contents)]) -> Result<Packing> {
     // No image is shrunk here, so the limit is the largest, and there is none if one dataset has none.
     let sides = all.iter().map(|(input, _)| input.manifest().packing().max_side);
     packing.max_side = sides.collect::<Option<Vec<_>>>().and_then(|sides| sides.into_iter().max());
+    // Only its own limit tells a loader that such a dataset's annotations no longer fit its images.
+    let loses_limit = |(input, contents): &&(&Input, Contents)| {
+        let manifest = input.manifest();
+        contents.lacks_sizes
+            && !manifest.fields().is_empty()
+            && manifest.packing().max_side != packing.max_side
+    };
+    let cause = "version 0.1 shrank its images without recording their sizes, which its fields may refer \
+                 to; pack its source again, or give the other datasets its `max_side` first";
+    all.iter()
+        .find(loses_limit)
+        .map_or(Ok(()), |(input, _)| Err(Error::in_source(input.shown(), cause)))?;
     Ok(packing)
 }
 

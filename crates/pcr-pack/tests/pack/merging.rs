@@ -1,6 +1,6 @@
 //! Merging whole datasets.
 
-use pcr_format::{FieldType, Level, Manifest};
+use pcr_format::{FieldType, Level, MANIFEST_NAME, Manifest};
 use pcr_pack::source::{Data, Input, Label};
 use pcr_pack::{Ladder, Merger, Packer, Result, Value};
 
@@ -96,6 +96,27 @@ fn labels_and_fields_of_different_kinds_are_refused() {
     ] {
         merge(&with_two(first(), [other]), |merger| merger).fails_with(words);
     }
+}
+
+#[test]
+fn a_limit_on_the_sides_is_dropped_unless_it_alone_tells_that_images_were_shrunk() {
+    let scratch = with_two([input("1", Label::None)], [input("2", Label::None)]);
+    let pixels = Data::from_pixels(&[9; 64], 8, 8, pcr_pack::PixelFormat::Gray).unwrap();
+    let sample =
+        || Input::new("2", Label::None, pixels.clone()).field("boxes", ints(&[0, 0, 8, 8]));
+    let shrinking = Packer::new(scratch.path("b")).overwrite(true).max_side(4);
+    shrinking.pack([Ok(sample().into())], &mut ()).unwrap();
+    assert_eq!(merge(&scratch, |merger| merger).unwrap().packing().max_side, None);
+
+    // The first release left a limit, and no source size.
+    pack(&scratch, "b", 1, [sample()]);
+    let whole = scratch.open("b").manifest().clone();
+    let mut packing = whole.packing().clone();
+    packing.max_side = Some(8);
+    let released = Manifest::new(packing, vec![], whole.records().into()).unwrap();
+    let released = released.with_fields([("boxes".into(), FieldType::Ints)]).unwrap();
+    scratch.put(&format!("b/{MANIFEST_NAME}"), released.to_bytes());
+    merge(&scratch, |merger| merger.overwrite(true)).fails_with("without recording their sizes");
 }
 
 #[test]
