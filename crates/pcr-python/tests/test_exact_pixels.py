@@ -1,13 +1,15 @@
 """At "full", an image that was not a JPEG has exactly Pillow's pixels, however it is read."""
 
 import io
+import json
+import sys
 
 import image_files as make
 import numpy as np
 import pytest
 from image_files import RGB, RGBA, exif, samples, saved, tiff
 from PIL import Image, ImageOps
-from support import drawing
+from support import drawing, run
 
 import pcrecords
 from pcrecords import transforms
@@ -117,3 +119,24 @@ def test_sizes_are_upright_and_remember_the_source(tmp_path):
     assert (data["turned"].size, data["turned"].source_size) == ((17, 20), (37, 43))
     assert data["fits"].size == data["fits"].source_size == (20, 9)
     assert data.sizes().tolist() == [list(sample.size) for sample in data]
+
+
+def test_a_plan_takes_a_full_level_that_is_smaller_than_the_one_below(tmp_path):
+    data, _ = write({"flat": saved(Image.new("1", (64, 64)), "PNG")}, tmp_path / "out")
+    assert data.level_bytes("full") < data.level_bytes(data.levels - 1)
+    options = "--ranks 1 --batch-size 1 --storage-bandwidth 1kB/s --train-rate 10 --json".split()
+    plan = json.loads(run([sys.executable, "-m", "pcrecords", "plan", data.location, *options]))
+    assert plan["levels"][-1]["no_cache"]["storage_bytes"] == data.level_bytes("full")
+
+
+def test_masks_of_every_depth_have_pillows_values(tmp_path):
+    masks = {name: file for name, file in make.pngs().items() if name.startswith(("gray", "pal"))}
+    masks |= {f"deep {on}": make.png(samples(1, 16), 0, 16, b"", on) for on in (False, True)}
+    with pcrecords.Writer(tmp_path / "out") as writer:
+        for key, file in masks.items():
+            writer.add(key, saved(RGB, "JPEG"), fields={"mask": file})
+    data, whole = pcrecords.Dataset(tmp_path / "out"), transforms.CenterCrop(RGB.size[::-1])
+    options = {"transform": transforms.Compose([whole]), "annotations": {"mask": "mask"}}
+    (batch,) = pcrecords.Loader(data, len(masks), **options)
+    for id, mask in zip(batch.ids, batch.annotations["mask"], strict=True):
+        assert np.array_equal(mask, Image.open(io.BytesIO(masks[data.key(id)]))), data.key(id)

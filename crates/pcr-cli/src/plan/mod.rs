@@ -113,8 +113,9 @@ fn models(args: &Args) -> anyhow::Result<(Vec<Model>, Option<u8>)> {
             (samples, args.sample_size.iter().map(|size| size * samples as f64).collect(), None)
         }
     };
+    // A dataset's own sizes may fall at `full`, where small PNGs stand in for their levels.
     ensure!(
-        sizes.is_sorted() && sizes.len() <= u8::MAX.into(),
+        args.sample_size.is_sorted() && sizes.len() <= u8::MAX.into(),
         "give --sample-size up to 255 sizes from the lowest level up, each with the levels below it"
     );
     let (levels, global_batch) = (sizes.len(), args.ranks * args.batch_size);
