@@ -91,8 +91,7 @@ impl Loader {
                     is_edited |= manifest.id().to_string() != id;
                     sampling.truncate(source, manifest.samples());
                     // An edit may change a record's size, on which the `streaming` order depends.
-                    let then = Extent::all(&manifest).into_iter().zip(level_bytes);
-                    records.push(then.map(|(extent, bytes)| Extent { bytes, ..extent }).collect());
+                    records.push(Extent::of_sizes(&manifest, level_bytes));
                     ids.push(id.to_owned());
                 }
                 None => {

@@ -14,11 +14,19 @@ pub(crate) struct Extent {
 
 impl Extent {
     pub fn all(manifest: &Manifest) -> Vec<Self> {
-        let extent = |(position, record): (usize, &pcr_format::Record)| Self {
-            ids: manifest.ids(position),
-            bytes: record.level_end(manifest.levels()),
+        let records = manifest.records().iter();
+        Self::of_sizes(manifest, records.map(|record| record.level_end(manifest.levels())))
+    }
+
+    /// For records whose last levels ended at `level_ends`, as they may have before an edit.
+    pub fn of_sizes(manifest: &Manifest, level_ends: impl IntoIterator<Item = u64>) -> Vec<Self> {
+        let extent = |(position, level_end): (usize, u64)| {
+            let record = &manifest.records()[position];
+            // At `full`, a window holds originals that may be several times their levels' size.
+            let surplus = record.full_bytes().saturating_sub(record.level_end(manifest.levels()));
+            Self { ids: manifest.ids(position), bytes: level_end + surplus }
         };
-        manifest.records().iter().enumerate().map(extent).collect()
+        (0..manifest.records().len()).zip(level_ends).map(extent).collect()
     }
 
     /// The number of samples in all of `records`.
@@ -121,5 +129,28 @@ impl FromIterator<Stretch> for Chain {
             chain.stretches.push(stretch);
         }
         chain
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pcr_format::{NewSample, Packing, RecordWriter};
+
+    use super::*;
+
+    #[test]
+    fn a_record_counts_its_originals_if_they_outweigh_their_levels() {
+        let record = |original: &[u8]| {
+            let (pieces, mut writer) = ([vec![1; 100]], RecordWriter::new(1));
+            let mut sample = NewSample::new("a", (1, 1), &pieces);
+            (sample.original, sample.reencoded) = (original, true);
+            writer.push(&sample).unwrap();
+            writer.finish(&mut Vec::new()).unwrap()
+        };
+        let records = vec![record(&[1; 30]), record(&[1; 500])];
+        let head = records[0].head_end();
+        let manifest = Manifest::new(Packing::new("any", 1, 1), vec![], records).unwrap();
+        let sizes: Vec<_> = Extent::all(&manifest).iter().map(|extent| extent.bytes).collect();
+        assert_eq!(sizes, [head + 100, head + 500]);
     }
 }
