@@ -1,8 +1,11 @@
 //! Annotations reach the batch in the output's pixels, by every route. Python's tests hold the rest.
 
-use pcr_jpeg::Ladder;
+use std::fs;
+
+use pcr_format::{FieldType, MANIFEST_NAME, Manifest, NewSample, Packing, RecordWriter};
+use pcr_jpeg::{Ladder, Transcoder};
 use pcr_loader::augment::steps::Letterbox;
-use pcr_loader::{Annotation, List, Rect, Role, Transform, Value};
+use pcr_loader::{Annotation, Builder, List, Rect, Role, Transform, Value};
 
 use crate::fixture::{builder, every_route, pack_with_fields, picture};
 
@@ -52,4 +55,26 @@ fn a_letterbox_moves_boxes_and_pads_masks() {
         }
         assert_eq!(loader.stats().images, 40);
     }
+}
+
+#[test]
+fn an_image_that_was_shrunk_without_a_record_of_its_size_has_no_map() {
+    let (data, ladder) = (tempfile::tempdir().unwrap(), Ladder::libjpeg());
+    let image = Transcoder::default().transcode(&picture(0, SIZE, None), &ladder).unwrap();
+    let (mut sample, fields) = (NewSample::new("shrunk", SIZE, &image.pieces), values(0));
+    (sample.reencoded, sample.fields) = (true, &fields[..1]);
+    let (mut writer, mut file) = (RecordWriter::new(10), vec![]);
+    writer.push(&sample).unwrap();
+    let record = writer.finish(&mut file).unwrap();
+    fs::write(data.path().join(record.name()), file).unwrap();
+    let mut packing = Packing::new(ladder.name(), 10, 5);
+    packing.max_side = Some(SIZE.0);
+    let manifest = Manifest::new(packing, vec![], vec![record]).unwrap();
+    let manifest = manifest.with_fields([("boxes".into(), FieldType::Floats)]).unwrap();
+    fs::write(data.path().join(MANIFEST_NAME), manifest.to_bytes()).unwrap();
+
+    let first = |builder: Builder| builder.batch_size(1).build().unwrap().epoch(0).next().unwrap();
+    assert!(first(builder(&data)).unwrap().affines()[0][0].0.iter().all(|value| value.is_nan()));
+    let error = first(builder(&data).annotations([("boxes", Role::Boxes)])).unwrap_err();
+    assert!(error.to_string().contains("pack the dataset again"), "{error}");
 }
