@@ -12,6 +12,7 @@ mod error;
 mod local;
 #[doc(hidden)]
 pub mod lock;
+mod object;
 #[doc(hidden)]
 pub mod objects;
 mod option_names;

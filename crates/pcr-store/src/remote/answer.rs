@@ -4,7 +4,7 @@ use bytes::Bytes;
 use futures_util::stream::BoxStream;
 
 use super::fault::Fault;
-use crate::objects::{Listing, Version};
+use crate::object::{Listing, Version};
 
 /// An object, or a range of it, whose bytes are on their way.
 pub(super) struct Download {

@@ -10,7 +10,7 @@ use super::fault::Fault;
 use super::notice::Notice;
 use super::web::Web;
 use crate::error::Result;
-use crate::objects::Object;
+use crate::object::Object;
 use crate::options::Settings;
 
 pub(super) enum Backend {

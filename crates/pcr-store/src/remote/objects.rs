@@ -10,7 +10,7 @@ use super::client::Client;
 use super::transfer::FileRange;
 use crate::cancel::Cancel;
 use crate::error::Result;
-use crate::objects::{Listing, Object, Put, Version};
+use crate::object::{Listing, Object, Put, Version};
 use crate::options::Options;
 use crate::store::Stats;
 

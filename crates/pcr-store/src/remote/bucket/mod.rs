@@ -22,7 +22,7 @@ use super::answer::{Download, Page};
 use super::fault::{Fault, Status, innermost};
 use super::notice::Notice;
 use crate::error::Result;
-use crate::objects::{Object, Version};
+use crate::object::{Object, Version};
 use crate::options::Settings;
 use connector::Cloud;
 

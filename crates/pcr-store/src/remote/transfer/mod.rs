@@ -19,7 +19,7 @@ use super::notice::Notice;
 use super::retry::{History, Policy, Purpose};
 use crate::cause::READ_ONLY;
 use crate::error::Result;
-use crate::objects::{Listing, Object, Put, Version};
+use crate::object::{Listing, Object, Put, Version};
 use crate::options::Settings;
 pub(super) use ranges::FileRange;
 

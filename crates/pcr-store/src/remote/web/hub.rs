@@ -8,7 +8,7 @@ use serde_json::Value;
 use url::Url;
 
 use crate::error::{Error, Result};
-use crate::objects::Object;
+use crate::object::Object;
 use crate::options::{flag, variable};
 use crate::remote::address::{Address, inside, join, unescape};
 use crate::remote::answer::Page;

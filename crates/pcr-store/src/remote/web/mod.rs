@@ -21,7 +21,7 @@ use super::http::message::{Answer, Request};
 use super::http::transport::Transport;
 use super::notice::Notice;
 use crate::error::{Error, Result};
-use crate::objects::{Object, Version};
+use crate::object::{Object, Version};
 use crate::options::{Settings, flag};
 use hub::Repository;
 use redirects::Redirects;
