@@ -176,6 +176,12 @@ def test_a_writer_names_a_mask_that_does_not_fit(tmp_path):
     assert np.array_equal(packed["mask"], VALUES.T)
 
 
+def test_rows_that_are_only_called_mask_are_stored_as_before(tmp_path):
+    with pcrecords.Writer(tmp_path) as writer, pytest.warns(UserWarning, match="'a'.*is 2×2"):
+        writer.add("a", jpeg(), fields={"mask": np.array([[1, 0], [0, 1]])})
+    assert fields(tmp_path)["a"]["mask"].tolist() == [[1, 0], [0, 1]]
+
+
 def test_a_writer_takes_samples_without_objects(tmp_path):
     with pcrecords.Writer(tmp_path) as writer:
         for key, boxes, labels, keypoints in [

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from . import _fields
+from ._errors import warn
 
 _Shape = Callable[[], tuple[int, int] | None]
 _MAX_VALUE = np.iinfo(np.uint16).max
 
 
-def typed(name: str, value: Any, masks: Sequence[str] | None, shape: _Shape) -> tuple[str, Any]:
+def typed(
+    key: str, name: str, value: Any, masks: Sequence[str] | None, shape: _Shape
+) -> tuple[str, Any]:
     """As `_fields.typed`. `shape` gives the upright image's height and width, if they are known."""
     is_named = name == "mask" if masks is None else name in masks
     if hasattr(value, "getexif"):
@@ -35,7 +38,13 @@ def typed(name: str, value: Any, masks: Sequence[str] | None, shape: _Shape) -> 
     if hasattr(value, "__array__"):
         array = np.asarray(value)
         if is_named and array.ndim > 1 and (masks is not None or array.dtype.kind in "biu"):
-            return _of_array(array, shape)
+            try:
+                return _of_array(array, shape)
+            except ValueError as error:
+                if masks is not None or array.ndim > 2:
+                    raise
+                # Programs for version 0.1 may keep any rows of numbers under this name.
+                warn(f"sample {key!r}, field {name!r} is stored as rows of numbers: {error}")
         is_narrow = array.ndim == 2 and np.can_cast(array.dtype, np.uint16)
         if masks is None and is_narrow and array.shape == shape():
             return _of_array(array, shape)

@@ -110,7 +110,7 @@ class Writer:
         for name, value in (fields or {}).items():
             try:
                 if value is not None and value is not np.ma.masked:
-                    typed.append((name, *_masks.typed(name, value, self._masks, shape)))
+                    typed.append((name, *_masks.typed(key, name, value, self._masks, shape)))
             except (TypeError, ValueError) as error:
                 raise type(error)(f"sample {key!r}, field {name!r}: {error}") from None
         self._native.add(key, file, label, typed)
