@@ -115,6 +115,17 @@ def test_each_view_has_its_own_annotations_and_follows_the_size(mixed):
     assert (loader.peek().annotations["mask"][0, :, 0] == IGNORE).all()
 
 
+def test_every_box_needs_its_own_number_in_an_instance_mask(mixed, tmp_path):
+    roles = ROLES | {"instance_mask": "mask"}
+    with pytest.raises(pcrecords.SampleError, match='"full".*object 2 has the number of ignored'):
+        first(mixed, annotations=roles, ignore_index=2)
+    values = scenes.fields()
+    samples = {"has": values | {"instance_mask": values["mask"]}, "lacks": values}
+    data = scenes.pack(tmp_path / "a", {k: (scenes.photograph(), v) for k, v in samples.items()})
+    with pytest.raises(pcrecords.SampleError, match='"lacks".*no value for 3 boxes'):
+        first(data, annotations=roles)
+
+
 def test_annotations_follow_the_crops_of_undecoded_files(mixed):
     crop = pcrecords.RandomResizedCrop((40, 56), (0.5, 1))
     files, pixels = (first(mixed, crop, decode=decode) for decode in (False, True))

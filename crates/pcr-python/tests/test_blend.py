@@ -178,6 +178,8 @@ def test_annotations_follow_each_source_and_get_the_blends_class_numbers(data, o
         found = {name: column[index] for name, column in batch.annotations.items()}
         assert found["boxes"].tolist() == [[0, 0, [10, 5][source], 9]]
         assert found["box_labels"].tolist() == np.unique(found["mask"]).tolist() == [label]
+    with pytest.raises(ValueError, match="ignore_index.*b.pcr the number 2"):
+        make(Blend(sources), ignore_index=2, **options)
     with pytest.raises(ValueError, match='images.pcr: there is no field "boxes"'):
         make(Blend([sources[0], data]), **options)
 

@@ -155,7 +155,7 @@ def test_a_writer_stores_arrays_and_images_as_png(tmp_path):
             writer.add(key, jpeg(), fields={"mask": mask, "parts": VALUES, "rows": rows})
     for key, packed in fields(tmp_path).items():
         assert np.array_equal(decoded(packed["mask"]), masks[key][1]), key
-        assert np.array_equal(decoded(packed["parts"]), VALUES)
+        assert np.array_equal(packed["parts"], VALUES)
         assert packed["rows"].shape == (2, 4)
 
 

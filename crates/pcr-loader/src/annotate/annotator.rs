@@ -16,6 +16,9 @@ use crate::error::{Error, Result};
 use crate::options::Role;
 use crate::transform::ViewPlan;
 
+/// The mask in which the first box's pixels are 1, the second's 2, and so on.
+const INSTANCE_MASK: &str = "instance_mask";
+
 /// It owns scratch memory, which is used again for each sample.
 #[derive(Default)]
 pub(crate) struct Annotator {
@@ -126,6 +129,7 @@ impl Annotator {
         slot: &mut Slot<'_>,
     ) -> Result<()> {
         let ignore = roles.options.ignore_index;
+        let boxes = self.boxes().map_or(0, <[_]>::len);
         let views = || plans.iter().map(|plan| plan.geometry(frame.to_image));
         for (number, Annotated { field, index, .. }) in roles.with(Role::Mask).enumerate() {
             let (png, numbers) = match field.kind() {
@@ -141,6 +145,10 @@ impl Annotator {
                 _ => Ok(Mask::Missing),
             };
             let mask = mask.map_err(|cause| wrong(bytes, field, cause))?;
+            if field.name() == INSTANCE_MASK {
+                check_instances(&mask, boxes, ignore)
+                    .map_err(|cause| wrong(bytes, field, cause))?;
+            }
             for (view, geometry) in views().enumerate() {
                 let out = slot.mask(view, number);
                 let written = mask.write(frame.size, geometry, ignore, out);
@@ -153,6 +161,21 @@ impl Annotator {
         }
         Ok(())
     }
+}
+
+/// Refuses a mask of object numbers in which some box would get no pixels, or the ignored ones.
+fn check_instances(mask: &Mask<'_>, boxes: usize, ignore: i64) -> Result<(), String> {
+    if boxes > 0 && matches!(mask, Mask::Missing) {
+        return Err(format!(
+            "it has no value for {boxes} boxes; give a subset of the samples that have one"
+        ));
+    }
+    if (1..=boxes as i64).contains(&ignore) {
+        return Err(format!(
+            "object {ignore} has the number of ignored pixels; set ignore_index to -100"
+        ));
+    }
+    Ok(())
 }
 
 fn map_boxes(boxes: &[[f32; 4]], geometry: Geometry<'_>, options: &AnnotationOptions) -> Boxes {

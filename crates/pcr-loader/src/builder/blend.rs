@@ -12,7 +12,7 @@ use crate::control::Control;
 use crate::dataset::Dataset;
 use crate::error::{Error, Result};
 use crate::loader::Loader;
-use crate::options::{ClassLists, within};
+use crate::options::{ClassLists, Role, within};
 use crate::pipeline::{Blended, Context, unnamed_class};
 use crate::plan::{Extent, SourceSampling};
 use crate::recipe::Recipe;
@@ -44,6 +44,7 @@ impl Builder {
             let mut config = self.source_config(&dataset, &fields, threads)?;
             config.annotations.class_map.clone_from(&classes);
             refuse_unnumbered(&dataset, &config)?;
+            refuse_ignored_class(&dataset, &config)?;
             let is_of_classes = |&at: &usize| CLASS_FIELDS.contains(&config.fields[at].name());
             let class_fields = (0..fields.len()).filter(is_of_classes).collect();
             let blended = Blended { config: config.into(), level, classes, class_fields };
@@ -186,6 +187,20 @@ fn refuse_unnumbered(dataset: &Dataset, Config { annotations, .. }: &Config) -> 
          dataset class names, or blend with shared classes"
     );
     Err(Error::option("classes", problem))
+}
+
+/// Refuses to give a class of a mask the number of ignored pixels, which would drop it from the loss.
+fn refuse_ignored_class(dataset: &Dataset, Config { annotations, .. }: &Config) -> Result<()> {
+    let ignore = annotations.options.ignore_index;
+    let maps =
+        annotations.with(Role::Mask).filter_map(|mask| annotations.class_map_of(&mask.field));
+    if !maps.flat_map(|map| (0..).zip(map)).any(|(old, &new)| new == ignore && old != ignore) {
+        return Ok(());
+    }
+    let location = dataset.store().location();
+    let problem =
+        format!("the blend gives a class of {location} the number {ignore} too; give -100");
+    Err(Error::option("ignore_index", problem))
 }
 
 /// Says which source lacks a level or a field.

@@ -45,9 +45,6 @@ def typed(
                     raise
                 # Programs for version 0.1 may keep any rows of numbers under this name.
                 warn(f"sample {key!r}, field {name!r} is stored as rows of numbers: {error}")
-        is_narrow = array.ndim == 2 and np.can_cast(array.dtype, np.uint16)
-        if masks is None and is_narrow and array.shape == shape():
-            return _of_array(array, shape)
         if name == "keypoints" and array.ndim == 3:
             value = array.reshape(len(array), array.shape[1] * array.shape[2])
         # `np.array([])` holds floats, and would make floats of every other sample's labels.

@@ -28,8 +28,7 @@ class Writer:
     Args:
         output: The folder or URL to write.
         classes: The class names, in the order of their labels. The default is to sort the names.
-        masks: The fields whose arrays are masks, to be stored as PNG. The default takes the field
-            "mask", and any bool, uint8 or uint16 array that has its image's height and width.
+        masks: The fields whose arrays are masks, to be stored as PNG. The default is "mask".
 
     The other options are those of `pack`.
 
