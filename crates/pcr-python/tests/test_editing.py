@@ -131,3 +131,40 @@ def test_a_released_state_resumes_on_the_committed_edit_of_its_dataset():
     loader.load_state_dict(json.loads((fixtures / "v1/streaming.json").read_text()))
     rows = [line.split() for line in (fixtures / "v1/batches.txt").read_text().splitlines()]
     assert ids([*loader, *loader]) == [int(row[3]) for row in rows if row[0] == "streaming"]
+
+
+def write(location, classes, label=None, **fields):
+    with pcrecords.Writer(location, classes=classes) as writer:
+        writer.add(location.name, drawing(0, (32, 32)), label, fields=fields)
+    return location
+
+
+def test_a_label_that_could_be_a_name_or_a_number_is_refused(tmp_path):
+    location = write(tmp_path / "a", ["1", "10", "2"], "10")
+    with pytest.raises(ValueError, match="could be the class '1'.*the class '10'"):
+        pcrecords.edit(location, set={"a": 1})
+    pcrecords.edit(location, set=[{"key": "a", "Label": "1"}])
+    assert facts(location, "a") == [0]
+
+
+def test_a_merge_keeps_each_box_with_its_class(tmp_path):
+    boxes = [[0, 0, 5, 5], [6, 6, 20, 20]]
+    a = write(tmp_path / "a", ["cat", "dog"], boxes=boxes, labels=[0, 1])
+    b = write(tmp_path / "b", ["dog", "cat"], boxes=boxes, labels=[0, 1])
+    pcrecords.merge([a, b], tmp_path / "both")
+    assert facts(tmp_path / "both", "b", "labels")[1].tolist() == [1, 0]
+    c = write(tmp_path / "c", ["cat", "dog"], "cat", boxes=boxes, box_labels=[0, 1])
+    d = write(tmp_path / "d", ["dog", "cat"], "cat", boxes=boxes, box_labels=[0, 1])
+    with pytest.raises(pcrecords.PackError, match="both labels and box labels"):
+        pcrecords.merge([c, d], tmp_path / "neither")
+
+
+def test_packing_a_dataset_over_itself_loses_nothing_unasked(copy, folder, tmp_path):
+    before = pcrecords.Dataset(copy).id
+    with pytest.raises(FileExistsError, match="no originals"):
+        pcrecords.pack(copy, copy, overwrite=True, max_side=512)
+    (tmp_path / "more/ant").mkdir(parents=True)
+    shutil.copy(folder / "bee/0.jpg", tmp_path / "more/ant/0.jpg")
+    with pytest.raises(pcrecords.PackError, match="ant/0.jpg"):
+        pcrecords.pack([tmp_path / "more", copy], copy, overwrite=True)
+    assert pcrecords.Dataset(copy).id == before

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 
 use pcr_pack::source::{Data, Input, Label};
 use pcr_pack::{Error, Packer};
@@ -161,6 +161,34 @@ fn a_commit_that_lands_first_is_not_replaced(scratch: &Scratch, port: u16) {
         }
         assert_eq!(status.code(), Some(1), "before request {moment}");
         assert_eq!(objects(port, &format!("raced-{moment}"))["manifest.pcr"], theirs);
+    }
+}
+
+/// rclone ignores the condition, so only the run's own checks keep its retry from landing.
+#[test]
+fn a_manifest_that_failed_is_not_sent_again_after_another_run_has_committed() {
+    let scratch = Scratch::with_pets(2);
+    let Some(server) = rclone(&scratch) else { return };
+    scratch.put("one/a.jpg", jpeg(0, 32));
+    for moment in 0.. {
+        let name = format!("raced-{moment}");
+        let other =
+            Mutex::new(pcr(&scratch, server.port, &format!("pack one -o s3://bucket/{name}")));
+        let (won, has_won) = mpsc::channel();
+        let proxy = proxy::proxy(server.port, move |request| {
+            (request == moment).then(|| {
+                won.send(other.lock().unwrap().output().unwrap().status.success()).unwrap();
+                Fault::Status(503)
+            })
+        });
+        let ours =
+            pcr(&scratch, proxy.port, &format!("pack src -o s3://bucket/{name}")).output().unwrap();
+        let has_won = has_won.try_recv().unwrap();
+        assert_eq!(ours.status.success(), !has_won, "at request {moment}");
+        output(&mut pcr(&scratch, server.port, &format!("verify s3://bucket/{name}")));
+        if !has_won {
+            return assert!(moment > 4);
+        }
     }
 }
 

@@ -61,6 +61,11 @@ impl<'a> Member<'a> {
                              otherwise; give it first, or pack them all with the same `classes_from`";
                 return Err(Error::in_source(input.shown(), cause));
             }
+            if !classes.is_empty() && contents.has_labels && field.name() == BOX_LABELS_FIELD {
+                let cause = "it has both labels and box labels, and the datasets before it number the classes \
+                             otherwise; give it first, or pack them all with the same `classes_from`";
+                return Err(Error::in_source(input.shown(), cause));
+            }
             let kind = at.map_or(field.kind(), |at| union.fields[at].1);
             if has_classes || kind != field.kind() {
                 conversions.push(Conversion { field, kind, has_classes });
@@ -153,7 +158,9 @@ impl<'a> Member<'a> {
                 let list = list.map(|old| self.classes[old as usize]);
                 let mut sorted = list.values().to_vec();
                 sorted.sort_unstable();
-                let is_set = field.name() == LABELS_FIELD && list.width().is_none();
+                // Beside boxes, the list may give each box its class, and so keeps its order.
+                let has_boxes = self.input.manifest().field("boxes").is_ok();
+                let is_set = field.name() == LABELS_FIELD && list.width().is_none() && !has_boxes;
                 Value::Ints(if is_set { sorted.into() } else { list })
             }
             value => value,

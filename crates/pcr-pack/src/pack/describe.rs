@@ -29,7 +29,7 @@ pub(crate) fn describe(source: &Source, options: &Options) -> Result<Description
                 description.warnings.extend(is_warning.then(|| note.clone()));
                 description.notes.push(note);
             }
-            Item::Note(_) | Item::Warning(_) | Item::Ignored(_) | Item::Packing(_) => {}
+            Item::Note(_) | Item::Warning(_) | Item::Ignored(_) | Item::Dataset(..) => {}
         }
     }
     if description.is_complete && !options.append {

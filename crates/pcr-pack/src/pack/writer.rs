@@ -1,18 +1,22 @@
 //! The first half of packing: take samples one at a time, and note what they need.
 
+use std::fs;
+use std::path::Path;
 use std::sync::Arc;
 
-use pcr_format::Packing;
+use pcr_format::{Manifest, Packing};
 use pcr_store::Store;
 
 use crate::check::reader::SampleReader;
 use crate::error::{Error, Rejection, Result};
+use crate::image::originals::Originals;
 use crate::output::claim::{Claim, Replace};
 use crate::output::transaction::Transaction;
 use crate::pack::config::{Config, Options};
 use crate::pack::listing::Listing;
 use crate::pack::overflow::Overflow;
 use crate::pack::pin::Origin;
+use crate::pack::rejections::OnError;
 use crate::pack::run::{Prepared, Run};
 use crate::pack::schema::Survey;
 use crate::pack::spool::Spool;
@@ -109,7 +113,10 @@ impl Writer {
             Item::Categories(names) => self.survey.declare_categories(&names)?,
             Item::Field(name, kind) => self.survey.declare_field(name, kind)?,
             Item::Rejected(rejection) => self.reject(rejection)?,
-            Item::Packing(packing) => self.inherit(&packing)?,
+            Item::Dataset(location, manifest) => {
+                self.inherit(manifest.packing())?;
+                self.guard_if_replaced(&location, &manifest)?;
+            }
             Item::Ignored(key) => self.ignored.push(key),
             Item::Note(note) | Item::Warning(note) if self.notes.contains(&note) => {}
             Item::Warning(note) => {
@@ -143,6 +150,33 @@ impl Writer {
             let cause = "a dataset among the sources was packed with another `background`, `window` \
                          or `max_side` than the samples before it; pass the one that all should have";
             return Err(Error::Misuse(cause.into()));
+        }
+        Ok(())
+    }
+
+    /// A source that is also the output is deleted by the commit, so nothing of it may be lost unasked.
+    fn guard_if_replaced(&mut self, source: &Path, manifest: &Manifest) -> Result<()> {
+        let resolved = |path: &Path| fs::canonicalize(path).unwrap_or_else(|_| path.into());
+        let output = self.output.location();
+        if self.old.is_some() || resolved(source) != resolved(output) {
+            return Ok(());
+        }
+        // The source was opened before the output was claimed.
+        let claimed = self.output.old_manifest().map(Manifest::parse).transpose()?;
+        if claimed.as_ref() != Some(manifest) {
+            let cause = "another run changed this dataset after this one had opened it; run again";
+            return Err(Error::Occupied { path: output.into(), cause });
+        }
+        let drops_unasked =
+            !self.config.keeps_originals && self.options.originals != Some(Originals::Drop);
+        if drops_unasked && manifest.original_bytes() > 0 {
+            let cause = "this would replace the dataset with one that holds no originals; choose \
+                         another output, or pass `originals=\"drop\"`";
+            return Err(Error::Occupied { path: output.into(), cause });
+        }
+        if self.options.on_error == OnError::Tolerate {
+            (self.options.on_error, self.config.rejections.on_error) =
+                (OnError::Fail, OnError::Fail);
         }
         Ok(())
     }

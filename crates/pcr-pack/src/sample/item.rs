@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{ExtendedColorType, ImageEncoder};
-use pcr_format::{FieldType, Packing, Value};
+use pcr_format::{FieldType, Manifest, Value};
 use pcr_jpeg::PixelFormat;
 
 use crate::error::{Error, Rejection, Result};
@@ -37,9 +37,10 @@ pub enum Item {
     Note(String),
     /// A note that may mean wrong labels, with the option that would change them.
     Warning(String),
-    /// How the dataset was packed whose samples follow. It settles the options that were not given.
+    /// The location and manifest of the dataset whose samples follow. They settle the options that were
+    /// not given.
     #[doc(hidden)]
-    Packing(Box<Packing>),
+    Dataset(PathBuf, Box<Manifest>),
     /// A field that exists, with at least this type, even if no sample has it. Such fields come first.
     #[doc(hidden)]
     Field(String, FieldType),

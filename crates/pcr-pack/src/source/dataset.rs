@@ -72,7 +72,7 @@ impl Packed {
     fn announce(&self, index: &Index, sink: &mut Sink) -> Result<()> {
         let manifest = self.store.manifest();
         if sink.is_wanted() {
-            sink.put(Item::Packing(manifest.packing().clone().into()))?;
+            sink.put(Item::Dataset(self.store.location().into(), manifest.clone().into()))?;
         }
         let classes = manifest.classes();
         if !classes.is_empty() {

@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from . import _fields, _native
+from ._dataset import Dataset
 from ._errors import warn
 from ._pack import _texts
 from ._types import Location, StorageOptions
@@ -102,16 +103,32 @@ def edit(
     elif set is not None:
         for key, name, value in _cells(set, clear_empty):
             try:
-                if name == "label":
+                if str(name).lower() == "label":
                     labels.append((key, _label(value)))
                 else:
                     fields.append((key, name, None if value is None else _fields.typed(value)))
             except (TypeError, ValueError) as error:
                 raise type(error)(f"key {key!r}, {name!r}: {error}") from None
+    if any(isinstance(label, int) for _, label in labels):
+        _refuse_ambiguous(labels, Dataset(dataset, storage_options=storage_options).classes)
+    if any(name == "class" for _, name, _ in fields):
+        warn('"class" is set as a field; a label comes from "label"')
     summary = _native.edit(os.fsdecode(dataset), labels, fields, options)
     for warning in summary["warnings"]:
         warn(warning)
     return summary
+
+
+def _refuse_ambiguous(labels: list[tuple[str, Any]], classes: list[str]) -> None:
+    """Classes that are named 1, 2 and 10 have the numbers 0, 2 and 1, and a loader gives those."""
+    if not all(name.lstrip("+-").isdecimal() for name in classes):
+        return
+    for key, label in labels:
+        if isinstance(label, int) and 0 <= label < len(classes) and int(classes[label]) != label:
+            raise ValueError(
+                f"key {key!r}: the label {label} could be the class {str(label)!r}, or the number "
+                f"of the class {classes[label]!r}; give the name as text"
+            )
 
 
 def _cells(changes: Any, clear_empty: bool) -> Iterator[tuple[str, str, Any]]:

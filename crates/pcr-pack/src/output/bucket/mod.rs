@@ -15,7 +15,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pcr_format::{MANIFEST_NAME, Record, RecordWriter};
-use pcr_store::objects::Put;
 use pcr_store::{Bytes, Cancel, Options, Store};
 
 use self::prefix::Prefix;
@@ -172,20 +171,23 @@ impl Destination for Bucket {
 
     fn put_manifest(&mut self, bytes: &[u8], expected: Option<&[u8]>) -> Result<bool> {
         self.flush()?;
-        // Compared here as well, since some servers ignore a write's condition.
-        let (present, version) = self.prefix.get(MANIFEST_NAME)?.unzip();
-        if present.as_deref() != expected || present != self.claimed_manifest {
-            return Ok(false);
+        let (bytes, mut has_tried) = (Bytes::copy_from_slice(bytes), false);
+        // Some servers ignore a write's condition, so it is checked here too, before every try.
+        let is_written = self.prefix.retry_write(|put_once| {
+            let (present, version) = self.prefix.get(MANIFEST_NAME)?.unzip();
+            if std::mem::replace(&mut has_tried, true) && present.as_ref() == Some(&bytes) {
+                return Ok(Some(true));
+            }
+            if present.as_deref() != expected || present != self.claimed_manifest {
+                return Ok(Some(false));
+            }
+            self.check_lock()?;
+            put_once(MANIFEST_NAME, bytes.clone(), version.as_ref())
+        })?;
+        if is_written {
+            self.claimed_manifest = Some(bytes);
         }
-        self.check_lock()?;
-        let bytes = Bytes::copy_from_slice(bytes);
-        match self.prefix.put_if(MANIFEST_NAME, bytes.clone(), version.as_ref())? {
-            Put::Written(_) => {}
-            Put::Conflict => return Ok(false),
-            Put::Unsupported => self.prefix.put(MANIFEST_NAME, bytes.clone())?,
-        }
-        self.claimed_manifest = Some(bytes);
-        Ok(true)
+        Ok(is_written)
     }
 
     fn start_journal(&mut self, len: u64) -> Result<()> {

@@ -4,11 +4,21 @@ use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use pcr_store::objects::{Objects, Put, Version};
 use pcr_store::{Bytes, Cancel, Options, Store};
 
 use crate::error::{Context, Error, Result};
+
+/// The pauses between the tries of a conditional write double from the first to the last, and so add
+/// up to seven minutes.
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LAST_PAUSE: Duration = Duration::from_secs(300);
+
+/// Writes an object if it has this version, or is absent. It tells whether it did, or gives `None`
+/// after a failure that may pass. A store without conditional writes is written to regardless.
+pub(super) type PutOnce<'a> = dyn Fn(&str, Bytes, Option<&Version>) -> Result<Option<bool>> + 'a;
 
 #[derive(Clone)]
 pub(super) struct Prefix {
@@ -79,8 +89,40 @@ impl Prefix {
         self.request(|objects, cancel| objects.put(&self.name(name), bytes, cancel)).map(drop)
     }
 
-    pub fn put_if(&self, name: &str, bytes: Bytes, expected: Option<&Version>) -> Result<Put> {
-        self.request(|objects, cancel| objects.put_if(&self.name(name), bytes, expected, cancel))
+    /// Runs `attempt` until its conditional write gets an answer, and gives that or what `attempt`
+    /// returns first. `attempt` gets a function that sends the write once, so that it can check
+    /// again before every try that the write is still wanted.
+    pub fn retry_write<T>(
+        &self,
+        mut attempt: impl FnMut(&PutOnce<'_>) -> Result<Option<T>>,
+    ) -> Result<T> {
+        let Client { url, storage, cancel, .. } = &*self.client;
+        let objects = Objects::open(url, &storage.clone().set("retries", "0"))?;
+        let mut pause = FIRST_PAUSE;
+        loop {
+            let put_once = |name: &str, bytes: Bytes, expected: Option<&Version>| {
+                let name = self.name(name);
+                let put = objects.put_if(&name, bytes.clone(), expected, cancel);
+                let put = put.and_then(|put| match put {
+                    Put::Unsupported => objects.put(&name, bytes, cancel).map(Put::Written),
+                    put => Ok(put),
+                });
+                match put {
+                    Ok(put) => Ok(Some(matches!(put, Put::Written(_)))),
+                    Err(error)
+                        if pause <= LAST_PAUSE && error.kind() != ErrorKind::PermissionDenied =>
+                    {
+                        Ok(None)
+                    }
+                    Err(error) => Err(error.into()),
+                }
+            };
+            if let Some(result) = attempt(&put_once)? {
+                return Ok(result);
+            }
+            cancel.sleep_until(Instant::now() + pause)?;
+            pause *= 2;
+        }
     }
 
     pub fn delete(&self, name: &str) -> Result<()> {
