@@ -139,6 +139,7 @@ def write(location, classes, label=None, **fields):
     return location
 
 
+@pytest.mark.filterwarnings("ignore:these classes have no samples")
 def test_a_label_that_could_be_a_name_or_a_number_is_refused(tmp_path):
     location = write(tmp_path / "a", ["1", "10", "2"], "10")
     with pytest.raises(ValueError, match="could be the class '1'.*the class '10'"):
@@ -147,6 +148,7 @@ def test_a_label_that_could_be_a_name_or_a_number_is_refused(tmp_path):
     assert facts(location, "a") == [0]
 
 
+@pytest.mark.filterwarnings("ignore:these classes have no samples")
 def test_a_merge_keeps_each_box_with_its_class(tmp_path):
     boxes = [[0, 0, 5, 5], [6, 6, 20, 20]]
     a = write(tmp_path / "a", ["cat", "dog"], boxes=boxes, labels=[0, 1])
@@ -157,6 +159,10 @@ def test_a_merge_keeps_each_box_with_its_class(tmp_path):
     d = write(tmp_path / "d", ["dog", "cat"], "cat", boxes=boxes, box_labels=[0, 1])
     with pytest.raises(pcrecords.PackError, match="both labels and box labels"):
         pcrecords.merge([c, d], tmp_path / "neither")
+    for first, second in (a, b), (c, d):
+        with pytest.raises(pcrecords.PackError, match=f"{second.name}: its boxes may have class"):
+            pcrecords.pack(second, tmp_path / "neither", classes_from=first)
+        pcrecords.pack(second, tmp_path / "same", classes_from=second, overwrite=True)
 
 
 def test_packing_a_dataset_over_itself_loses_nothing_unasked(copy, folder, tmp_path):

@@ -29,7 +29,11 @@ pub(crate) fn describe(source: &Source, options: &Options) -> Result<Description
                 description.warnings.extend(is_warning.then(|| note.clone()));
                 description.notes.push(note);
             }
-            Item::Note(_) | Item::Warning(_) | Item::Ignored(_) | Item::Dataset(..) => {}
+            Item::Note(_)
+            | Item::Warning(_)
+            | Item::Ignored(_)
+            | Item::Dataset(..)
+            | Item::FixedClasses(..) => {}
         }
     }
     if description.is_complete && !options.append {

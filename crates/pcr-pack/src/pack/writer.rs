@@ -1,7 +1,7 @@
 //! The first half of packing: take samples one at a time, and note what they need.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pcr_format::{Manifest, Packing};
@@ -58,6 +58,7 @@ pub struct Writer {
     origin: Origin,
     listing: Listing,
     rejected: Vec<Rejection>,
+    fixed_classes: Vec<(PathBuf, Vec<String>)>,
     ignored: Vec<String>,
     notes: Vec<String>,
     warnings: Vec<String>,
@@ -91,6 +92,7 @@ impl Writer {
             origin,
             listing: Listing::default(),
             rejected: Vec::new(),
+            fixed_classes: Vec::new(),
             ignored: Vec::new(),
             notes: Vec::new(),
             warnings: Vec::new(),
@@ -117,6 +119,7 @@ impl Writer {
                 self.inherit(manifest.packing())?;
                 self.guard_if_replaced(&location, &manifest)?;
             }
+            Item::FixedClasses(location, names) => self.fixed_classes.push((location, names)),
             Item::Ignored(key) => self.ignored.push(key),
             Item::Note(note) | Item::Warning(note) if self.notes.contains(&note) => {}
             Item::Warning(note) => {
@@ -222,6 +225,12 @@ impl Writer {
             self.survey.check_class_list()?;
         }
         let schema = self.survey.finish();
+        let is_moved = |(_, names): &&(_, Vec<String>)| !schema.classes.names().starts_with(names);
+        if let Some((location, _)) = self.fixed_classes.iter().find(is_moved) {
+            let cause = "its boxes may have class numbers that cannot follow the classes to new ones; \
+                         pass it as `classes_from`";
+            return Err(Error::in_source(location, cause));
+        }
         let run = Run { config, old, schema, listing };
         let mut prepared = run.pack(self.spool, rejected, self.output, watcher)?;
         prepared.summary.ignored = self.ignored;

@@ -41,6 +41,9 @@ pub enum Item {
     /// not given.
     #[doc(hidden)]
     Dataset(PathBuf, Box<Manifest>),
+    /// Classes that must keep their numbers, since a field of the dataset at this location may hold those.
+    #[doc(hidden)]
+    FixedClasses(PathBuf, Vec<String>),
     /// A field that exists, with at least this type, even if no sample has it. Such fields come first.
     #[doc(hidden)]
     Field(String, FieldType),

@@ -84,6 +84,11 @@ impl Packed {
                 classes.iter().filter(|_| has_categories).cloned().map(Some).collect(),
             ))?;
             sink.put(Item::Classes(classes.into()))?;
+            // Nothing tells whether these fields give each box one of the dataset's classes.
+            let has = |name| manifest.field(name).is_ok();
+            if (has(LABELS_FIELD) && has("boxes")) || (has(BOX_LABELS_FIELD) && index.has_labels) {
+                sink.put(Item::FixedClasses(self.store.location().into(), classes.into()))?;
+            }
         }
         for field in manifest.fields() {
             sink.put(Item::Field(field.name().into(), field.kind()))?;
