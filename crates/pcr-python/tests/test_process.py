@@ -17,14 +17,19 @@ from pcrecords import Loader
 pytestmark = linux_only
 
 
+@pytest.fixture
 def loader_threads():
+    """Counts the threads that this test started. Earlier tests leave the network's, for one."""
+    tasks = Path("/proc/self/task")
+    earlier = set(tasks.iterdir())
+
     def name(thread):
         try:
             return (thread / "comm").read_text()
         except OSError:
             return ""
 
-    return sum(name(thread).startswith("pcr-") for thread in Path("/proc/self/task").iterdir())
+    return lambda: sum(name(thread).startswith("pcr-") for thread in set(tasks.iterdir()) - earlier)
 
 
 def resident_bytes():
@@ -89,7 +94,7 @@ def test_ctrl_c_stops_packing_and_leaves_no_dataset(tmp_path, through_command):
         pcrecords.Dataset(output)
 
 
-def test_abandoned_iterators_leak_neither_threads_nor_memory(data):
+def test_abandoned_iterators_leak_neither_threads_nor_memory(data, loader_threads):
     def abandon(count):
         for _ in range(count):
             next(iter(Loader(data, 2, size=256, dtype="float32", threads=2)))
@@ -102,7 +107,7 @@ def test_abandoned_iterators_leak_neither_threads_nor_memory(data):
     wait_until(lambda: loader_threads() == 0)
 
 
-def test_closing_an_iterator_stops_its_threads(data):
+def test_closing_an_iterator_stops_its_threads(data, loader_threads):
     epoch = iter(Loader(data, 2, size=16, threads=3))
     # Three decode, and one tells the system what to read next.
     wait_until(lambda: loader_threads() == 4)
