@@ -8,7 +8,7 @@ import warnings
 
 import pytest
 from imitation import Server
-from support import contents
+from support import contents, wait_until
 
 import pcrecords
 
@@ -48,7 +48,9 @@ def test_the_command_says_what_it_waits_for_and_ends_on_ctrl_c():
 def test_ctrl_c_ends_the_wait(location, call):
     with Server(lambda request: request.file(location)) as server:
         data = pcrecords.Dataset(server.url)
-        server.reply = lambda request: (429, {"RateLimit": '"resolvers";r=0;t=300'}, "")
+        # An interrupted read of one sample goes on unheard, and must end within this test.
+        limit = f'"resolvers";r=0;t={3 if call == "sample" else 300}'
+        server.reply = lambda request: (429, {"RateLimit": limit}, "")
         calls = {
             "open": lambda: pcrecords.Dataset(server.url),
             "sample": lambda: data.jpeg(0),
@@ -61,3 +63,7 @@ def test_ctrl_c_ends_the_wait(location, call):
             calls[call]()
         # A call that had sat out the wait would have asked for the manifest again.
         assert [seen.name for seen in server.log[asked:]].count("manifest.pcr") <= 1
+        if call == "sample":
+            assert len(server.log) == asked + 1
+            server.reply = lambda request: (403, {}, "")
+            wait_until(lambda: len(server.log) > asked + 1)
