@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from support import CLASSES, PER_CLASS, drawing
@@ -11,6 +12,8 @@ LAUNCHERS = ("RANK", "WORLD_SIZE", "LOCAL_", "MASTER_", "SLURM_", "OMPI_", "PMI_
 for name in [name for name in os.environ if name.startswith(LAUNCHERS)]:
     del os.environ[name]
 os.environ["OMP_NUM_THREADS"] = "1"
+# A shell starts a background job with Ctrl-C ignored, and some tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)
