@@ -9,13 +9,15 @@ use crate::{Error, Isa, Layout, Rect, Result, View};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct DecodeOptions {
     reduced_idct: bool,
-    midpoint: bool,
+    /// `None` until the caller chooses.
+    midpoint: Option<bool>,
+    as_fitted: bool,
     isa: Isa,
 }
 
 impl Default for DecodeOptions {
     fn default() -> Self {
-        Self { reduced_idct: true, midpoint: false, isa: Isa::best() }
+        Self { reduced_idct: true, midpoint: None, as_fitted: false, isa: Isa::best() }
     }
 }
 
@@ -27,9 +29,19 @@ impl DecodeOptions {
     }
 
     /// Restores the bits that a level holds back to near the middle of their interval, where
-    /// other decoders take them as zero. A complete image has no such bits. Off by default.
+    /// other decoders take them as zero. A complete image has no such bits.
+    ///
+    /// Unless this is called, a [`Decoder`] takes them as zero, and a loader restores them in the
+    /// images whose levels were fitted for that.
     pub fn midpoint(self, midpoint: bool) -> Self {
-        Self { midpoint, ..self }
+        Self { midpoint: Some(midpoint), ..self }
+    }
+
+    /// Unless [`midpoint`](Self::midpoint) is set either way, restores held-back bits in just
+    /// the images which say that their levels were fitted for it.
+    #[doc(hidden)]
+    pub fn as_fitted(self) -> Self {
+        Self { as_fitted: true, ..self }
     }
 
     /// Uses this instruction set, or the widest below it that the processor has.
@@ -106,6 +118,8 @@ impl Decoder {
         let is_interleaved = self.stream.scans.iter().any(|scan| scan.spec.components().len() > 1);
         let read = if is_interleaved { frame.components.len() } else { needed };
         self.reader.read(&self.stream, &requests[..read], isa)?;
+        let is_fitted = self.stream.metadata.is_fitted;
+        let restores = self.options.midpoint.unwrap_or(self.options.as_fitted && is_fitted);
         for (c, (component, Request { columns, rows, .. })) in
             frame.components[..needed].iter().zip(requests).enumerate()
         {
@@ -114,7 +128,7 @@ impl Decoder {
                 [columns.start * size, rows.start * size],
                 [columns.len() * size, rows.len() * size],
             );
-            let held = self.options.midpoint.then_some(&self.stream.progression.0[c]);
+            let held = restores.then_some(&self.stream.progression.0[c]);
             isa.run(Idct {
                 coefficients: &self.reader.coefficients,
                 component: c,

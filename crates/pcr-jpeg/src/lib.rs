@@ -45,5 +45,7 @@ pub use ladder::Ladder;
 pub use orientation::Orientation;
 pub use pcr_simd::Isa;
 pub use reencode::{PixelFormat, decode_arithmetic, encode_pixels, reencode_arithmetic};
+#[doc(hidden)]
+pub use syntax::is_fitted;
 pub use transcoder::{Transcoded, Transcoder};
 pub use view::{Filter, Layout, Rect, View};

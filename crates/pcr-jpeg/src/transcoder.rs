@@ -54,7 +54,8 @@ impl Transcoder {
         let (stream, coefficients) = (&self.stream, &self.reader.coefficients);
         let frame = &stream.frame;
         self.steps.clear();
-        if stream.progression.is_complete(frame.components.len()) {
+        let is_complete = stream.progression.is_complete(frame.components.len());
+        if is_complete {
             ladder.plan(frame, coefficients, self.isa, &mut self.steps);
         } else if stream.has_eoi && frame.progressive {
             // Decoders smooth an image whose scans stop early. Only the same scans keep its pixels.
@@ -67,7 +68,7 @@ impl Transcoder {
         // small one they would show, and save little time.
         let source = jpeg.len() - stream.metadata.others.len().min(jpeg.len());
         let tight = ladder.is_adaptive() && frame.progressive && source < SMALL_BYTES;
-        let mut pieces = self.write(ladder, !tight)?;
+        let mut pieces = self.write(ladder, !tight, is_complete && ladder.is_fitted())?;
         let bytes = |levels: usize| pieces[..levels].iter().map(Vec::len).sum::<usize>();
         let (standard, grew) =
             (ladder.standard_level(), bytes(ladder.levels()) > source + source / 100);
@@ -80,7 +81,7 @@ impl Transcoder {
                 level: if index < thumbnail { 0 } else { standard - 1 },
                 spec: scan.spec,
             }));
-            pieces = self.write(ladder, false)?;
+            pieces = self.write(ladder, false, false)?;
         }
         let (stream, frame) = (&self.stream, &self.stream.frame);
         Ok(Transcoded {
@@ -160,13 +161,14 @@ impl Transcoder {
             && (0..frame.components.len()).all(same_component))
     }
 
-    /// Writes the planned scans.
-    fn write(&mut self, ladder: &Ladder, restarts: bool) -> Result<Vec<Vec<u8>>> {
+    /// Writes the planned scans. `fitted` says that they were chosen for restoring held-back bits.
+    fn write(&mut self, ladder: &Ladder, restarts: bool, fitted: bool) -> Result<Vec<Vec<u8>>> {
         let (stream, frame, coefficients) =
             (&self.stream, &self.stream.frame, &self.reader.coefficients);
         let mut pieces = vec![Vec::new(); ladder.levels()];
         let progressive = !self.steps[0].spec.is_sequential();
-        write_header(frame, &stream.metadata, progressive, &mut pieces[0]);
+        let fitted = fitted && self.steps.iter().any(|step| step.spec.al > 0);
+        write_header(frame, &stream.metadata, progressive, fitted, &mut pieces[0]);
         self.writer.start_file(restarts);
         for Step { level, spec } in &self.steps {
             let out = &mut pieces[*level];

@@ -138,6 +138,13 @@ impl Ladder {
         self.script.as_deref()
     }
 
+    /// Whether its levels are fitted for restoring held-back bits. Images that hold bits back
+    /// then say so, for [`DecodeOptions::as_fitted`](crate::DecodeOptions::as_fitted).
+    #[doc(hidden)]
+    pub fn is_fitted(&self) -> bool {
+        self.is_adaptive()
+    }
+
     fn built_in(name: &'static str, rows: &[Row], standard: usize) -> Self {
         let step = |&(level, components, band, bits): &Row| Step {
             level: level - 1,

@@ -2,7 +2,8 @@
 
 use pcr_simd::Simd;
 
-use super::idct::{EVEN, Idct, ODD, PASSES, Quantiser};
+use super::idct::{EVEN, Idct, ODD, PASSES};
+use super::quantiser::Quantiser;
 use crate::syntax::ZIGZAG;
 
 /// Shuffles that pick a vector of eight places from each chunk of eight zig-zag coefficients.

@@ -7,12 +7,14 @@ mod idct_vector;
 mod interleave;
 mod plan;
 mod plane;
+mod quantiser;
 mod render;
 mod resample;
 mod taps;
 mod upsample;
 
-pub(crate) use idct::{Idct, Quantiser};
+pub(crate) use idct::Idct;
 pub(crate) use plan::ViewPlan;
 pub(crate) use plane::Plane;
+pub(crate) use quantiser::Quantiser;
 pub(crate) use render::Renderer;

@@ -8,7 +8,8 @@ mod segments;
 mod stream;
 
 pub(crate) use frame::{ColourSpace, Frame};
-pub(crate) use metadata::Metadata;
+pub use metadata::is_fitted;
+pub(crate) use metadata::{Metadata, write_fitted};
 pub(crate) use scan::{Progression, ScanSpec};
 pub(crate) use segments::Segments;
 pub(crate) use stream::{Scan, Stream};

@@ -1,16 +1,20 @@
 //! All that comes before the first scan.
 
 use crate::syntax::marker::{self, DQT, SOF0, SOF1, SOF2, SOI};
-use crate::syntax::{Frame, Metadata};
+use crate::syntax::{Frame, Metadata, write_fitted};
 
 pub(crate) fn write_header(
     frame: &Frame,
     metadata: &Metadata,
     progressive: bool,
+    fitted: bool,
     out: &mut Vec<u8>,
 ) {
     out.extend([0xFF, SOI]);
     metadata.write_colour_markers(out);
+    if fitted {
+        write_fitted(out);
+    }
 
     // Slots are dealt afresh, since a source may redefine one between its components' scans.
     let (mut slots, mut used, mut any_wide) = ([0; 4], 0, false);

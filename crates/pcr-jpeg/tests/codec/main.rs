@@ -2,6 +2,7 @@
 
 mod allocation;
 mod bad_input;
+mod fitted;
 mod ladders;
 mod libjpeg;
 mod luma;
