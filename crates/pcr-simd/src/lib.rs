@@ -15,8 +15,16 @@
 #![allow(clippy::needless_range_loop)]
 
 mod aligned;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[macro_use]
+mod backend;
 mod isa;
 mod masks;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[macro_use]
+mod narrow;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod shuffles;
 mod sink;
 mod vector;
@@ -27,7 +35,7 @@ pub use isa::Isa;
 #[doc(hidden)]
 pub use {
     aligned::Aligned,
-    masks::{Masks, Plain},
+    masks::{LoopedDeposit, Masks, Plain},
     shuffles::{store_interleaved, transpose_tiles, widen8, widen16},
     sink::{Sink, stream},
     vector::{Kernel, MAX_BYTES, Simd},

@@ -9,7 +9,15 @@ pub trait Masks: Copy {
     fn negative(self, block: &[i16; 64]) -> u64;
 
     /// Moves the coefficients in `grow` away from zero by `step`. Zeros go down if in `down`.
-    fn grow(self, block: &mut [i16; 64], grow: u64, down: u64, step: i16);
+    #[inline(always)]
+    fn grow(self, block: &mut [i16; 64], mut grow: u64, down: u64, step: i16) {
+        while grow != 0 {
+            let k = grow.trailing_zeros() as usize;
+            let downwards = (block[k] < 0) | (down >> k & 1 == 1);
+            block[k] = block[k].wrapping_add(if downwards { -step } else { step });
+            grow &= grow - 1;
+        }
+    }
 
     /// The set bit of `mask` that has `n` set bits below it, or 0. `n` is below 64, or
     /// 127 with a mask that is not full.
@@ -71,14 +79,21 @@ impl Masks for Plain {
     fn negative(self, block: &[i16; 64]) -> u64 {
         mask_where(block, |value| value < 0)
     }
+}
+
+/// A back end's masks, with loops for [`Masks::deposit`] and its kin, for where those are not fast.
+#[derive(Debug, Clone, Copy)]
+#[doc(hidden)]
+pub struct LoopedDeposit<M>(pub M);
+
+impl<M: Masks> Masks for LoopedDeposit<M> {
+    #[inline(always)]
+    fn magnitude_has(self, block: &[i16; 64], bits: u16) -> u64 {
+        self.0.magnitude_has(block, bits)
+    }
 
     #[inline(always)]
-    fn grow(self, block: &mut [i16; 64], mut grow: u64, down: u64, step: i16) {
-        while grow != 0 {
-            let k = grow.trailing_zeros() as usize;
-            let downwards = (block[k] < 0) | (down >> k & 1 == 1);
-            block[k] = block[k].wrapping_add(if downwards { -step } else { step });
-            grow &= grow - 1;
-        }
+    fn negative(self, block: &[i16; 64]) -> u64 {
+        self.0.negative(block)
     }
 }

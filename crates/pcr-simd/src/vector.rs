@@ -32,6 +32,8 @@ pub trait Simd: Masks {
     type Flags: Copy;
     const BYTES: usize;
     const GROUPS: usize = Self::BYTES / 16;
+    /// Whether gathers and shifts by a vector are instructions. Otherwise each takes several.
+    const HAS_GATHERS: bool = true;
 
     /// Whether `Masks::deposit` and its kin are single fast instructions.
     fn has_fast_deposit(self) -> bool {
@@ -74,6 +76,8 @@ pub trait Simd: Masks {
 
     fn splat16(self, value: i16) -> Self::V;
     fn splat32(self, value: i32) -> Self::V;
+    /// All ones in element `k` where bit `k` is set. Bits past the last element are ignored.
+    fn expand16(self, bits: u32) -> Self::V;
     fn and(self, a: Self::V, b: Self::V) -> Self::V;
     fn or(self, a: Self::V, b: Self::V) -> Self::V;
     fn xor(self, a: Self::V, b: Self::V) -> Self::V;
@@ -87,22 +91,26 @@ pub trait Simd: Masks {
     fn mul16(self, a: Self::V, b: Self::V) -> Self::V;
     /// The high half of the unsigned product.
     fn mul_high16(self, a: Self::V, b: Self::V) -> Self::V;
-    /// `(a * b + (1 << 14)) >> 15`, signed.
+    /// `(a * b + (1 << 14)) >> 15`, signed. They must not both be -32768.
     fn mul_round16(self, a: Self::V, b: Self::V) -> Self::V;
+    /// A shift by a number must be shorter than the element. `sar` keeps the sign.
     fn shr16(self, a: Self::V, by: i32) -> Self::V;
     fn sar16(self, a: Self::V, by: i32) -> Self::V;
     fn min16(self, a: Self::V, b: Self::V) -> Self::V;
     fn max16(self, a: Self::V, b: Self::V) -> Self::V;
+    /// All ones where `a` is greater.
+    fn greater16(self, a: Self::V, b: Self::V) -> Self::V;
     /// Multiplies 16-bit elements and adds neighbouring products into 32 bits.
     fn dot16(self, a: Self::V, b: Self::V) -> Self::V;
     fn add32(self, a: Self::V, b: Self::V) -> Self::V;
     fn sub32(self, a: Self::V, b: Self::V) -> Self::V;
     fn max32(self, a: Self::V, b: Self::V) -> Self::V;
-    /// Shifts of 32 or more give zero.
-    fn shl32(self, a: Self::V, by: Self::V) -> Self::V;
-    fn shr32(self, a: Self::V, by: Self::V) -> Self::V;
-    /// Shifts right, keeping the sign.
-    fn sar32(self, a: Self::V, by: Self::V) -> Self::V;
+    fn shl32(self, a: Self::V, by: i32) -> Self::V;
+    fn shr32(self, a: Self::V, by: i32) -> Self::V;
+    fn sar32(self, a: Self::V, by: i32) -> Self::V;
+    /// Shifts each element by its own count. Counts of 32 or more give zero.
+    fn shl32_each(self, a: Self::V, by: Self::V) -> Self::V;
+    fn shr32_each(self, a: Self::V, by: Self::V) -> Self::V;
 
     fn to_f32(self, integers: Self::V) -> Self::V;
     /// Rounds floats towards zero. They must fit in 32 bits.
@@ -111,9 +119,11 @@ pub trait Simd: Masks {
     fn sub_f32(self, a: Self::V, b: Self::V) -> Self::V;
     fn mul_f32(self, a: Self::V, b: Self::V) -> Self::V;
     fn div_f32(self, a: Self::V, b: Self::V) -> Self::V;
+    /// These give `b` if the two are equal, or if either is NaN.
     fn min_f32(self, a: Self::V, b: Self::V) -> Self::V;
     fn max_f32(self, a: Self::V, b: Self::V) -> Self::V;
-    /// All the floats of `a` and then of `b` in half precision, with ties to even.
+    /// All the floats of `a` and then of `b` in half precision, with ties to even. None may
+    /// be NaN.
     fn to_f16(self, a: Self::V, b: Self::V) -> Self::V;
     /// The high halves of all the 32-bit elements of `a` and then of `b`.
     fn high_halves(self, a: Self::V, b: Self::V) -> Self::V;
@@ -127,7 +137,7 @@ pub trait Simd: Masks {
     /// Packs narrow to the named type, with saturation.
     fn pack_i16(self, a: Self::V, b: Self::V) -> Self::V;
     fn pack_u8(self, a: Self::V, b: Self::V) -> Self::V;
-    /// Picks bytes by index; an index of 128 or more gives zero.
+    /// Picks bytes by the low four bits of each index. An index of 128 or more gives zero.
     fn shuffle8(self, a: Self::V, indices: Self::V) -> Self::V;
 
     fn greater32(self, a: Self::V, b: Self::V) -> Self::Flags;

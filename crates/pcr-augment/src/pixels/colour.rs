@@ -77,7 +77,7 @@ impl Luma {
                 s.dot16(with_red[i], s.splat_pair(self.red, Self::HALF_GREEN)),
                 s.dot16(with_blue[i], s.splat_pair(Self::BLUE, Self::HALF_GREEN)),
             );
-            lumas[i] = s.shr32(s.add32(sum, s.splat32(self.rounding)), s.splat32(16));
+            lumas[i] = s.shr32(s.add32(sum, s.splat32(self.rounding)), 16);
         }
         lumas
     }

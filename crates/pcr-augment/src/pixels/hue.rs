@@ -100,8 +100,8 @@ fn to_byte(fraction: f32) -> i32 {
 fn to_bytes<S: Simd>(s: S, mut fractions: [S::V; 2]) -> S::V {
     for fraction in &mut fractions {
         let fixed = s.truncate(s.mul_f32(*fraction, s.splat_f32(ONE)));
-        let part = s.shr32(s.add32(fixed, s.splat32(255)), s.splat32(8));
-        *fraction = s.shr32(s.sub32(fixed, part), s.splat32(22));
+        let part = s.shr32(s.add32(fixed, s.splat32(255)), 8);
+        *fraction = s.shr32(s.sub32(fixed, part), 22);
     }
     s.pack_i16(fractions[0], fractions[1])
 }
@@ -129,7 +129,7 @@ impl WordMap for ToHsv {
         for i in 0..2 {
             let back = s.div_f32(backs[i], s.to_f32(divisors[i]));
             let turn = s.div_f32(s.add_f32(turns[i], back), s.splat_f32(6.0));
-            turns[i] = s.add_f32(turn, s.and(s.sar32(turn, s.splat32(31)), s.splat_f32(1.0)));
+            turns[i] = s.add_f32(turn, s.and(s.sar32(turn, 31), s.splat_f32(1.0)));
             saturations[i] = s.div_f32(s.to_f32(saturations[i]), s.to_f32(values[i]));
         }
         [to_bytes(s, turns), to_bytes(s, saturations), value]

@@ -108,8 +108,8 @@ impl Kernel for Resample<'_> {
                     }
                 }
                 for i in 0..4 {
-                    let sum = s.add32(sums[i], s.shl32(highs[i], s.splat32(LOW_BITS)));
-                    sums[i] = s.sar32(sum, s.splat32(WEIGHT_BITS));
+                    let sum = s.add32(sums[i], s.shl32(highs[i], LOW_BITS));
+                    sums[i] = s.sar32(sum, WEIGHT_BITS);
                 }
                 s.store(&mut to[x..], from_quarters(s, sums));
             }

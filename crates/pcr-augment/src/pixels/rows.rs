@@ -73,7 +73,7 @@ impl WeightedSum<'_> {
                 }
             }
             for sum in &mut sums {
-                *sum = s.sar32(*sum, s.splat32(WEIGHT_BITS));
+                *sum = s.sar32(*sum, WEIGHT_BITS);
             }
             s.store(&mut self.to[x..], from_quarters(s, sums));
             if x + S::BYTES == len {

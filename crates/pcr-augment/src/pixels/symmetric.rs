@@ -162,10 +162,10 @@ impl Pass<'_> {
             let far = s.add16(s.load(&far_before[span.clone()]), s.load(&far_after[span.clone()]));
             let mut halves = [s.zip_low16(near, far), s.zip_high16(near, far)];
             for half in &mut halves {
-                let carried = s.shr32(s.dot16(*half, low), s.splat32(PART));
+                let carried = s.shr32(s.dot16(*half, low), PART);
                 let sum =
                     s.add32(s.add32(s.dot16(*half, high), carried), s.splat32(1 << (PART - 1)));
-                *half = s.shr32(sum, s.splat32(PART));
+                *half = s.shr32(sum, PART);
             }
             s.store(&mut self.to[span], s.pack_i16(halves[0], halves[1]));
         }

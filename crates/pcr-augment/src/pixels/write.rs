@@ -135,7 +135,7 @@ pub(super) fn push_floats<S: Simd>(s: S, mut floats: [S::V; 2], dtype: Dtype, si
         Dtype::Bfloat16 => {
             for bits in &mut floats {
                 // Rounds to the nearest, and ties to even.
-                let odd = s.and(s.shr32(*bits, s.splat32(16)), s.splat32(1));
+                let odd = s.and(s.shr32(*bits, 16), s.splat32(1));
                 *bits = s.add32(*bits, s.add32(odd, s.splat32(0x7FFF)));
             }
             sink.push(s.high_halves(floats[0], floats[1]));

@@ -70,7 +70,7 @@ fn convert<S: Simd>(s: S, luma: S::V, cb: S::V, cr: S::V) -> [S::V; 3] {
         let mut halves = [s.zip_low16(cb, cr), s.zip_high16(cb, cr)];
         for half in &mut halves {
             let fraction = s.dot16(*half, s.splat_pair(blue.1, red.1));
-            *half = s.sar32(s.add32(fraction, s.splat32(1 << 15)), s.splat32(16));
+            *half = s.sar32(s.add32(fraction, s.splat32(1 << 15)), 16);
         }
         let whole = s.add16(s.mul16(cb, s.splat16(blue.0)), s.mul16(cr, s.splat16(red.0)));
         rgb[channel] = s.add16(s.add16(luma, whole), s.pack_i16(halves[0], halves[1]));

@@ -132,8 +132,8 @@ fn eight_point<S: Simd>(s: S, pairs: [S::V; 4], (round, shift): (i32, i32)) -> [
     for i in 0..4 {
         let [first, second] = weigh(s, [pairs[2], pairs[3]], ODD[i]);
         let odd = s.add32(first, second);
-        out[i] = s.sar32(s.add32(even[i], odd), s.splat32(shift));
-        out[7 - i] = s.sar32(s.sub32(even[i], odd), s.splat32(shift));
+        out[i] = s.sar32(s.add32(even[i], odd), shift);
+        out[7 - i] = s.sar32(s.sub32(even[i], odd), shift);
     }
     out
 }
@@ -188,14 +188,14 @@ fn half<S: Simd, const CHUNKS: usize>(s: S, c: &[S::V; CHUNKS], out: &mut [u8], 
     const PAIR_UP: [u8; 16] = [0, 1, 4, 5, 2, 3, 6, 7, 8, 9, 12, 13, 10, 11, 14, 15];
     let mut lines = four_point(s, [pick!(s, c, 0, 2, 0), pick!(s, c, 1, 3, 0)], PASSES[0].0);
     for line in &mut lines {
-        *line = s.sar32(*line, s.splat32(PASSES[0].1));
+        *line = s.sar32(*line, PASSES[0].1);
     }
     let upper = s.shuffle8(s.pack_i16(lines[0], lines[1]), s.repeat(&PAIR_UP));
     let lower = s.shuffle8(s.pack_i16(lines[2], lines[3]), s.repeat(&PAIR_UP));
     let (low, high) = (s.zip_low32(upper, lower), s.zip_high32(upper, lower));
     let mut lines = four_point(s, [s.zip_low32(low, high), s.zip_high32(low, high)], PASSES[1].0);
     for line in &mut lines {
-        *line = s.sar32(*line, s.splat32(PASSES[1].1));
+        *line = s.sar32(*line, PASSES[1].1);
     }
     let mut tiles = [0u8; 64];
     s.store(&mut tiles, tile(s, &lines));

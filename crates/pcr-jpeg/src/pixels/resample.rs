@@ -105,7 +105,7 @@ impl Resample<'_> {
                         at = at.wrapping_add(2 * from.stride);
                     }
                     for sum in &mut sums {
-                        *sum = s.sar32(*sum, s.splat32(WEIGHT_BITS));
+                        *sum = s.sar32(*sum, WEIGHT_BITS);
                     }
                     rows[i] = s.pack_u8(s.pack_i16(sums[0], sums[1]), s.pack_i16(sums[2], sums[3]));
                 }

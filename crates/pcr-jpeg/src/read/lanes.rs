@@ -83,6 +83,9 @@ impl Kernel for Bands<'_> {
 
     #[inline(always)]
     fn vector<S: Simd>(self, s: S) -> Self::Output {
+        if !S::HAS_GATHERS {
+            return self.plain();
+        }
         let Self { jobs, order, data, entries, values } = self;
         order.clear();
         order.extend(
@@ -153,11 +156,11 @@ fn round<S: Simd>(
     let mut states = [State { high: zero, low: zero, used: zero, cursor: zero }; 4];
     for v in 0..vectors {
         let position = s.load(&lanes.position[v * width..]);
-        let [high, low] = s.gather_words(data, s.shr32(position, s.splat32(3)));
+        let [high, low] = s.gather_words(data, s.shr32(position, 3));
         let skip = s.and(position, s.splat32(7));
         states[v] = State {
-            high: s.or(s.shl32(high, skip), s.shr32(low, s.sub32(word, skip))),
-            low: s.shl32(low, skip),
+            high: s.or(s.shl32_each(high, skip), s.shr32_each(low, s.sub32(word, skip))),
+            low: s.shl32_each(low, skip),
             used: zero,
             cursor: s.load(&lanes.cursor[v * width..]),
         };
@@ -168,9 +171,9 @@ fn round<S: Simd>(
         // The vectors take turns, so that one's gather overlaps another's arithmetic.
         for v in 0..vectors {
             let (at, State { high, low, used, cursor }) = (v * width, states[v]);
-            let short = s.shr32(high, s.splat32(32 - SHORT_BITS as i32));
+            let short = s.shr32(high, 32 - SHORT_BITS as i32);
             let short = s.add32(short, s.load(&lanes.short[at..]));
-            let long = s.add32(s.shr32(high, s.splat32(16)), s.load(&lanes.long[at..]));
+            let long = s.add32(s.shr32(high, 16), s.load(&lanes.long[at..]));
             let entry = s.gather32(entries, s.max32(short, long));
 
             let total = s.and(entry, byte);
@@ -180,17 +183,17 @@ fn round<S: Simd>(
             );
             let taken = s.select32(live, total, zero);
 
-            let after_code = s.shl32(high, s.and(s.shr32(entry, s.splat32(8)), byte));
-            let size = s.and(s.shr32(entry, s.splat32(16)), byte);
-            let extra = s.shr32(after_code, s.sub32(word, size));
-            let power = s.shl32(one, size);
-            let offset = s.and_not(s.sar32(after_code, s.splat32(31)), s.sub32(power, one));
-            let value = s.shl32(s.sub32(extra, offset), s.load(&lanes.al[at..]));
+            let after_code = s.shl32_each(high, s.and(s.shr32(entry, 8), byte));
+            let size = s.and(s.shr32(entry, 16), byte);
+            let extra = s.shr32_each(after_code, s.sub32(word, size));
+            let power = s.shl32_each(one, size);
+            let offset = s.and_not(s.sar32(after_code, 31), s.sub32(power, one));
+            let value = s.shl32_each(s.sub32(extra, offset), s.load(&lanes.al[at..]));
 
             let (within, first) = (s.load(&lanes.within[at..]), s.load(&lanes.first[at..]));
             let is_value = s.greater32(entry, s.splat32(-1));
             let writes = s.both(live, is_value);
-            let place = s.add32(cursor, s.shr32(entry, s.splat32(24)));
+            let place = s.add32(cursor, s.shr32(entry, 24));
             let left_block = s.and_not(within, s.xor(place, cursor));
             strayed = s.or(strayed, s.select32(writes, left_block, zero));
             let unbiased = s.sub32(place, s.load(&lanes.bias[at..]));
@@ -198,13 +201,13 @@ fn round<S: Simd>(
             s.store(&mut found.places[step][at..], s.select32(writes, unbiased, discard));
             s.store(&mut found.values[step][at..], value);
 
-            let ended = s.shl32(s.add32(power, extra), s.load(&lanes.stride_log2[at..]));
+            let ended = s.shl32_each(s.add32(power, extra), s.load(&lanes.stride_log2[at..]));
             let after_band = s.add32(s.and_not(within, cursor), ended);
             let next = s.select32(is_value, s.add32(place, one), after_band);
             let next = s.max32(next, s.or(s.and_not(within, next), first));
             states[v] = State {
-                high: s.or(s.shl32(high, taken), s.shr32(low, s.sub32(word, taken))),
-                low: s.shl32(low, taken),
+                high: s.or(s.shl32_each(high, taken), s.shr32_each(low, s.sub32(word, taken))),
+                low: s.shl32_each(low, taken),
                 used: s.add32(used, taken),
                 cursor: s.select32(live, next, cursor),
             };

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use pcr_simd::{Kernel, Masks, Plain, Simd};
+use pcr_simd::{Kernel, LoopedDeposit, Masks, Plain, Simd};
 
 use super::bits::{BitWriter, Codes, END_OF_BLOCK, Room, SIXTEEN_ZEROS, Tables, Word};
 use super::steps::{BandEnd, IntervalEnd, Scan};
@@ -53,7 +53,7 @@ impl Kernel for ScanEncoder<'_> {
 
     #[inline(always)]
     fn vector<S: Simd>(self, simd: S) {
-        if simd.has_fast_deposit() { self.run(simd) } else { self.plain() }
+        if simd.has_fast_deposit() { self.run(simd) } else { self.run(LoopedDeposit(simd)) }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable as select;
 use std::ops::Range;
 
-use pcr_simd::{Kernel, Masks, Plain, Simd};
+use pcr_simd::{Kernel, LoopedDeposit, Masks, Plain, Simd};
 
 use super::table_slot;
 use super::tokens::{BlockTokens, RAW, Token, Tokens, table_base};
@@ -36,7 +36,7 @@ impl Kernel for Symbols<'_> {
 
     #[inline(always)]
     fn vector<S: Simd>(self, simd: S) -> bool {
-        if simd.has_fast_deposit() { self.run(simd) } else { self.plain() }
+        if simd.has_fast_deposit() { self.run(simd) } else { self.run(LoopedDeposit(simd)) }
     }
 }
 

@@ -5,7 +5,7 @@
 use std::arch::x86_64::*;
 use std::sync::LazyLock;
 
-use super::{SWAP_WORDS, check_span, last_index, last_patch};
+use crate::backend::{SWAP_WORDS, check_span, last_index, last_patch};
 use crate::masks::Masks;
 use crate::vector::{Element, Kernel, Simd};
 
@@ -46,24 +46,6 @@ impl Avx2 {
             u64::from(_mm256_movemask_epi8(bytes) as u32)
         }
     }
-
-    /// All ones in each word whose bit is set in the low 16 of `mask`.
-    #[inline(always)]
-    fn expand(self, mask: u64) -> __m256i {
-        let bits = self.load(
-            &const {
-                let mut bits = [0i16; 16];
-                let mut k = 0;
-                while k < 16 {
-                    bits[k] = 1 << k;
-                    k += 1;
-                }
-                bits
-            },
-        );
-        // SAFETY: `self` proves that the processor has the instructions.
-        unsafe { _mm256_cmpeq_epi16(self.and(self.splat16(mask as i16), bits), bits) }
-    }
 }
 
 impl Simd for Avx2 {
@@ -81,13 +63,13 @@ impl Simd for Avx2 {
         mul16 = _mm256_mullo_epi16,
         min16 = _mm256_min_epi16,
         max16 = _mm256_max_epi16,
+        greater16 = _mm256_cmpgt_epi16,
         dot16 = _mm256_madd_epi16,
         add32 = _mm256_add_epi32,
         sub32 = _mm256_sub_epi32,
         max32 = _mm256_max_epi32,
-        shl32 = _mm256_sllv_epi32,
-        shr32 = _mm256_srlv_epi32,
-        sar32 = _mm256_srav_epi32,
+        shl32_each = _mm256_sllv_epi32,
+        shr32_each = _mm256_srlv_epi32,
         zip_low8 = _mm256_unpacklo_epi8,
         zip_high8 = _mm256_unpackhi_epi8,
         zip_low16 = _mm256_unpacklo_epi16,
@@ -117,6 +99,9 @@ impl Simd for Avx2 {
         splat32(value: i32) = _mm256_set1_epi32(value);
         shr16(a: Self::V, by: i32) = _mm256_srl_epi16(a, _mm_cvtsi32_si128(by));
         sar16(a: Self::V, by: i32) = _mm256_sra_epi16(a, _mm_cvtsi32_si128(by));
+        shl32(a: Self::V, by: i32) = _mm256_sll_epi32(a, _mm_cvtsi32_si128(by));
+        shr32(a: Self::V, by: i32) = _mm256_srl_epi32(a, _mm_cvtsi32_si128(by));
+        sar32(a: Self::V, by: i32) = _mm256_sra_epi32(a, _mm_cvtsi32_si128(by));
         to_f32(a: Self::V) = _mm256_castps_si256(_mm256_cvtepi32_ps(a));
         truncate(a: Self::V) = _mm256_cvttps_epi32(_mm256_castsi256_ps(a));
         select8(signs: Self::V, set: Self::V, clear: Self::V) =
@@ -247,6 +232,15 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    fn expand16(self, bits: u32) -> Self::V {
+        const PLACES: [u16; 16] =
+            [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768];
+        let places = self.load(&PLACES);
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe { _mm256_cmpeq_epi16(self.and(self.splat16(bits as i16), places), places) }
+    }
+
+    #[inline(always)]
     fn greater32(self, a: Self::V, b: Self::V) -> Self::Flags {
         // SAFETY: `self` proves that the processor has the instructions.
         unsafe { _mm256_cmpgt_epi32(a, b) }
@@ -302,8 +296,10 @@ impl Masks for Avx2 {
     fn grow(self, block: &mut [i16; 64], grow: u64, down: u64, step: i16) {
         for (quarter, values) in block.as_chunks_mut::<16>().0.iter_mut().enumerate() {
             let v = self.load(values);
-            let steps = self.and(self.expand(grow >> (16 * quarter)), self.splat16(step));
-            let signs = self.or(self.or(v, self.splat16(1)), self.expand(down >> (16 * quarter)));
+            let steps =
+                self.and(self.expand16((grow >> (16 * quarter)) as u32), self.splat16(step));
+            let signs = self
+                .or(self.or(v, self.splat16(1)), self.expand16((down >> (16 * quarter)) as u32));
             // SAFETY: `self` proves that the processor has the instructions.
             let steps = unsafe { _mm256_sign_epi16(steps, signs) };
             self.store(values, self.add16(v, steps));

@@ -5,7 +5,7 @@
 use std::arch::x86_64::*;
 use std::sync::LazyLock;
 
-use super::{SWAP_WORDS, check_span, last_index, last_patch};
+use crate::backend::{SWAP_WORDS, check_span, last_index, last_patch};
 use crate::masks::Masks;
 use crate::vector::{Element, Kernel, Simd};
 
@@ -65,9 +65,8 @@ impl Simd for Avx512 {
         add32 = _mm512_add_epi32,
         sub32 = _mm512_sub_epi32,
         max32 = _mm512_max_epi32,
-        shl32 = _mm512_sllv_epi32,
-        shr32 = _mm512_srlv_epi32,
-        sar32 = _mm512_srav_epi32,
+        shl32_each = _mm512_sllv_epi32,
+        shr32_each = _mm512_srlv_epi32,
         zip_low8 = _mm512_unpacklo_epi8,
         zip_high8 = _mm512_unpackhi_epi8,
         zip_low16 = _mm512_unpacklo_epi16,
@@ -97,6 +96,11 @@ impl Simd for Avx512 {
         splat32(value: i32) = _mm512_set1_epi32(value);
         shr16(a: Self::V, by: i32) = _mm512_srl_epi16(a, _mm_cvtsi32_si128(by));
         sar16(a: Self::V, by: i32) = _mm512_sra_epi16(a, _mm_cvtsi32_si128(by));
+        shl32(a: Self::V, by: i32) = _mm512_sll_epi32(a, _mm_cvtsi32_si128(by));
+        shr32(a: Self::V, by: i32) = _mm512_srl_epi32(a, _mm_cvtsi32_si128(by));
+        sar32(a: Self::V, by: i32) = _mm512_sra_epi32(a, _mm_cvtsi32_si128(by));
+        greater16(a: Self::V, b: Self::V) = _mm512_movm_epi16(_mm512_cmpgt_epi16_mask(a, b));
+        expand16(bits: u32) = _mm512_movm_epi16(bits);
         to_f32(a: Self::V) = _mm512_castps_si512(_mm512_cvtepi32_ps(a));
         truncate(a: Self::V) = _mm512_cvttps_epi32(_mm512_castsi512_ps(a));
         select8(signs: Self::V, set: Self::V, clear: Self::V) =

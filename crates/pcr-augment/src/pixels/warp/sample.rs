@@ -204,10 +204,10 @@ impl<const TAPS: usize> Sample<'_, TAPS> {
         }
         let (mut sum, low) = (s.splat32(self.rounding()), s.splat32(0xFFFF));
         for pair in 0..TAPS / 2 {
-            let upper = s.and(low, s.shr32(rows[2 * pair], s.splat32(DROPPED_BITS)));
-            let lower = s.and_not(low, s.shl32(rows[2 * pair + 1], s.splat32(16 - DROPPED_BITS)));
+            let upper = s.and(low, s.shr32(rows[2 * pair], DROPPED_BITS));
+            let lower = s.and_not(low, s.shl32(rows[2 * pair + 1], 16 - DROPPED_BITS));
             sum = s.add32(sum, s.dot16(s.or(upper, lower), weights[1][pair]));
         }
-        s.sar32(sum, s.splat32(SHIFT))
+        s.sar32(sum, SHIFT)
     }
 }
