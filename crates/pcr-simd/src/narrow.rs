@@ -10,7 +10,6 @@ macro_rules! narrow_operations {
     () => {
         type Flags = Self::V;
         const BYTES: usize = 16;
-        const HAS_GATHERS: bool = false;
 
         #[inline(always)]
         fn has_fast_deposit(self) -> bool {

@@ -168,6 +168,20 @@ impl Simd for Neon {
     fn fence(self) {}
 
     #[inline(always)]
+    fn dot8(self, a: Self::V, b: Self::V) -> Self::V {
+        // `b` is nearly always the same throughout a loop, so widening it costs nothing.
+        let (even, odd) = (self.sar16(self.mul16(b, self.splat16(256)), 8), self.sar16(b, 8));
+        let even = self.mul16(self.and(a, self.splat16(0xFF)), even);
+        self.add16(even, self.mul16(self.shr16(a, 8), odd))
+    }
+
+    #[inline(always)]
+    fn is_zero(self, a: Self::V) -> bool {
+        // SAFETY: `self` proves that the processor has the instruction.
+        unsafe { vmaxvq_u32(cast(a)) == 0 }
+    }
+
+    #[inline(always)]
     fn flag_bits(self, flags: Self::Flags) -> u32 {
         // SAFETY: `self` proves that the processor has the instruction.
         unsafe { vaddvq_u32(cast(self.and(flags, self.load(&[1, 2, 4, 8])))) }

@@ -32,8 +32,6 @@ pub trait Simd: Masks {
     type Flags: Copy;
     const BYTES: usize;
     const GROUPS: usize = Self::BYTES / 16;
-    /// Whether gathers and shifts by a vector are instructions. Otherwise each takes several.
-    const HAS_GATHERS: bool = true;
 
     /// Whether `Masks::deposit` and its kin are single fast instructions.
     fn has_fast_deposit(self) -> bool {
@@ -84,6 +82,9 @@ pub trait Simd: Masks {
     /// `!a & b`.
     fn and_not(self, a: Self::V, b: Self::V) -> Self::V;
     fn sub8(self, a: Self::V, b: Self::V) -> Self::V;
+    /// Multiplies unsigned bytes of `a` by signed bytes of `b`, and adds neighbouring products.
+    /// Their sum must fit in 16 bits.
+    fn dot8(self, a: Self::V, b: Self::V) -> Self::V;
     /// Takes each byte from `set` where the byte of `signs` is 128 or more.
     fn select8(self, signs: Self::V, set: Self::V, clear: Self::V) -> Self::V;
     fn add16(self, a: Self::V, b: Self::V) -> Self::V;
@@ -140,6 +141,7 @@ pub trait Simd: Masks {
     /// Picks bytes by the low four bits of each index. An index of 128 or more gives zero.
     fn shuffle8(self, a: Self::V, indices: Self::V) -> Self::V;
 
+    fn is_zero(self, a: Self::V) -> bool;
     fn greater32(self, a: Self::V, b: Self::V) -> Self::Flags;
     fn both(self, a: Self::Flags, b: Self::Flags) -> Self::Flags;
     fn select32(self, flags: Self::Flags, set: Self::V, clear: Self::V) -> Self::V;

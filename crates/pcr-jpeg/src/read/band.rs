@@ -1,5 +1,7 @@
 //! First passes over a band of one component, one restart interval at a time.
 
+use std::cell::Cell;
+
 use super::bits::Bits;
 use super::interval::IntervalEnd;
 use super::{Damaged, Interval};
@@ -46,26 +48,46 @@ impl BandJob {
         self.first == self.bias
     }
 
+    /// An upper bound, since decoding may stop before the interval does.
+    pub fn bits_left(&self) -> u32 {
+        self.limit.position.saturating_sub(self.position)
+    }
+
+    /// Decodes one code at `cursor`, and gives the next cursor.
+    #[inline(always)]
+    pub fn step(
+        &self,
+        bits: &mut Bits,
+        cursor: i32,
+        entries: &[i32],
+        values: &[Cell<i16>],
+    ) -> Result<i32, Damaged> {
+        let within = (1 << self.stride_log2) - 1;
+        let entry = self.lookup.find(entries, bits.window);
+        bits.refill();
+        if entry.ends_band() {
+            let blocks = bits.ended_blocks(entry) as i32;
+            return Ok((cursor & !within) + (blocks << self.stride_log2) + self.first);
+        }
+        let at = cursor + entry.run() as i32;
+        if at > cursor | within {
+            return Err(Damaged);
+        }
+        values[(at - self.bias) as usize].set((bits.value(entry) << self.al) as i16);
+        Ok((at + 1).max((at + 1) & !within | self.first))
+    }
+
     /// Decodes what is left of the interval.
     #[inline(always)]
-    pub fn finish(&self, data: &[u8], entries: &[i32], values: &mut [i16]) -> Result<(), Damaged> {
-        let mut bits = Bits::at(data, self.position as usize);
-        let within = (1 << self.stride_log2) - 1;
-        let mut cursor = self.cursor;
+    pub fn finish(
+        &self,
+        data: &[u8],
+        entries: &[i32],
+        values: &[Cell<i16>],
+    ) -> Result<(), Damaged> {
+        let (mut bits, mut cursor) = (Bits::at(data, self.position as usize), self.cursor);
         while cursor < self.end {
-            let entry = self.lookup.find(entries, bits.window);
-            bits.refill();
-            if entry.ends_band() {
-                let blocks = bits.ended_blocks(entry) as i32;
-                cursor = (cursor & !within) + (blocks << self.stride_log2) + self.first;
-                continue;
-            }
-            let at = cursor + entry.run() as i32;
-            if at > cursor | within {
-                return Err(Damaged);
-            }
-            values[(at - self.bias) as usize] = (bits.value(entry) << self.al) as i16;
-            cursor = (at + 1).max((at + 1) & !within | self.first);
+            cursor = self.step(&mut bits, cursor, entries, values)?;
         }
         self.limit.check(data, bits.position())
     }

@@ -3,7 +3,10 @@
 //! Lanes carry their own table and band, so intervals of every scan and component share the
 //! vectors. A lane that finishes takes the next interval, longest first.
 
-use pcr_simd::{Kernel, Simd};
+use std::cell::Cell;
+use std::ops::Range;
+
+use pcr_simd::Simd;
 
 use super::Damaged;
 use super::band::BandJob;
@@ -17,14 +20,6 @@ const STEPS: usize = 6;
 const ROUND_BITS: i32 = 57;
 /// With fewer busy lanes than this, plain code is faster.
 const MIN_BUSY: u32 = 8;
-
-pub(super) struct Bands<'a> {
-    pub jobs: &'a [BandJob],
-    pub order: &'a mut Vec<u64>,
-    pub data: &'a [u8],
-    pub entries: &'a [i32],
-    pub values: &'a mut [i16],
-}
 
 type Row = [i32; LANES];
 
@@ -53,6 +48,15 @@ struct Found {
     values: [Row; STEPS],
 }
 
+impl Found {
+    #[inline(always)]
+    fn place(&self, step: usize, lanes: Range<usize>, values: &[Cell<i16>]) {
+        for lane in lanes {
+            values[self.places[step][lane] as u32 as usize].set(self.values[step][lane] as i16);
+        }
+    }
+}
+
 impl Lanes {
     #[inline(always)]
     fn start(&mut self, lane: usize, index: usize, job: &BandJob) {
@@ -70,63 +74,53 @@ impl Lanes {
     }
 }
 
-impl Kernel for Bands<'_> {
-    type Output = Result<(), Damaged>;
+/// Needs vectors of at least 32 bytes.
+#[inline(always)]
+pub(super) fn decode<S: Simd>(
+    s: S,
+    jobs: &[BandJob],
+    order: &mut Vec<u64>,
+    data: &[u8],
+    entries: &[i32],
+    values: &[Cell<i16>],
+) -> Result<(), Damaged> {
+    order.clear();
+    order.extend(
+        (0..)
+            .zip(jobs)
+            .map(|(index, job)| u64::from(job.limit.position - job.position) << 32 | index),
+    );
+    order.sort_unstable();
 
-    #[inline(always)]
-    fn plain(self) -> Self::Output {
-        for job in self.jobs {
-            job.finish(self.data, self.entries, self.values)?;
+    let (mut lanes, mut found) = (Lanes::default(), Found::default());
+    let mut busy = 0u32;
+    loop {
+        while busy != u32::MAX {
+            let Some(next) = order.pop() else { break };
+            let (lane, index) = (busy.trailing_ones() as usize, next as u32 as usize);
+            lanes.start(lane, index, &jobs[index]);
+            busy |= 1 << lane;
         }
-        Ok(())
+        if busy.count_ones() < MIN_BUSY {
+            break;
+        }
+        let unfinished = round(s, &mut lanes, &mut found, data, entries, values)?;
+        while busy != unfinished {
+            let lane = (busy ^ unfinished).trailing_zeros() as usize;
+            jobs[lanes.job[lane]].limit.check(data, lanes.position[lane] as u32 as usize)?;
+            busy ^= 1 << lane;
+        }
     }
-
-    #[inline(always)]
-    fn vector<S: Simd>(self, s: S) -> Self::Output {
-        if !S::HAS_GATHERS {
-            return self.plain();
-        }
-        let Self { jobs, order, data, entries, values } = self;
-        order.clear();
-        order.extend(
-            (0..)
-                .zip(jobs)
-                .map(|(index, job)| u64::from(job.limit.position - job.position) << 32 | index),
-        );
-        order.sort_unstable();
-
-        let (mut lanes, mut found) = (Lanes::default(), Found::default());
-        let mut busy = 0u32;
-        loop {
-            while busy != u32::MAX {
-                let Some(next) = order.pop() else { break };
-                let (lane, index) = (busy.trailing_ones() as usize, next as u32 as usize);
-                lanes.start(lane, index, &jobs[index]);
-                busy |= 1 << lane;
-            }
-            if busy.count_ones() < MIN_BUSY {
-                break;
-            }
-            let unfinished = round(s, &mut lanes, &mut found, data, entries)?;
-            let places = found.places.as_flattened();
-            for (&place, &value) in places.iter().zip(found.values.as_flattened()) {
-                values[place as u32 as usize] = value as i16;
-            }
-            while busy != unfinished {
-                let lane = (busy ^ unfinished).trailing_zeros() as usize;
-                jobs[lanes.job[lane]].limit.check(data, lanes.position[lane] as u32 as usize)?;
-                busy ^= 1 << lane;
-            }
-        }
-        for lane in 0..LANES {
-            if busy >> lane & 1 == 1 {
-                let (position, cursor) = (lanes.position[lane] as u32, lanes.cursor[lane]);
-                BandJob { position, cursor, ..jobs[lanes.job[lane]] }
-                    .finish(data, entries, values)?;
-            }
-        }
-        Ok(())
+    for step in 0..STEPS {
+        found.place(step, 0..LANES, values);
     }
+    for lane in 0..LANES {
+        if busy >> lane & 1 == 1 {
+            let (position, cursor) = (lanes.position[lane] as u32, lanes.cursor[lane]);
+            BandJob { position, cursor, ..jobs[lanes.job[lane]] }.finish(data, entries, values)?;
+        }
+    }
+    Ok(())
 }
 
 /// What changes from code to code in one vector of lanes.
@@ -140,6 +134,7 @@ struct State<V> {
 }
 
 /// Decodes up to [`STEPS`] codes in every lane, and gives a bit for each lane with more to do.
+/// What it finds replaces what `found` held, which goes to `values`.
 #[inline(always)]
 fn round<S: Simd>(
     s: S,
@@ -147,6 +142,7 @@ fn round<S: Simd>(
     found: &mut Found,
     data: &[u8],
     entries: &[i32],
+    values: &[Cell<i16>],
 ) -> Result<u32, Damaged> {
     let width = S::BYTES / 4;
     let vectors = LANES / width;
@@ -175,6 +171,9 @@ fn round<S: Simd>(
             let short = s.add32(short, s.load(&lanes.short[at..]));
             let long = s.add32(s.shr32(high, 16), s.load(&lanes.long[at..]));
             let entry = s.gather32(entries, s.max32(short, long));
+
+            // The last round's coefficients are placed here, where scalar units are idle.
+            found.place(step, at..at + width, values);
 
             let total = s.and(entry, byte);
             let live = s.both(

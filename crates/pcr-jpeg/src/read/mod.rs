@@ -3,11 +3,14 @@
 mod band;
 mod bits;
 mod dc;
+mod effects;
+mod first_pass;
 mod interleaved;
 mod interval;
 mod lanes;
 mod plan;
 mod refine;
+mod streams;
 
 use std::ops::Range;
 
@@ -33,7 +36,7 @@ pub(crate) struct EntropyDecoder {
     lookups: Lookups,
     mcus: Vec<Range<usize>>,
     jobs: Vec<band::BandJob>,
-    order: Vec<u64>,
+    scratch: first_pass::Scratch,
 }
 
 impl EntropyDecoder {
@@ -95,9 +98,9 @@ impl EntropyDecoder {
     }
 
     fn run_jobs(&mut self, stream: &Stream, isa: Isa) -> Result<(), Damaged> {
-        let result = isa.run(lanes::Bands {
+        let result = isa.run(first_pass::Bands {
             jobs: &self.jobs,
-            order: &mut self.order,
+            scratch: &mut self.scratch,
             data: &stream.data,
             entries: &self.lookups.entries,
             values: &mut self.coefficients.values,

@@ -3,7 +3,10 @@
 #![allow(unsafe_code)]
 
 use std::arch::x86_64::*;
+use std::ptr::read_volatile;
 use std::sync::LazyLock;
+
+use bytemuck::cast;
 
 use crate::backend::{SWAP_WORDS, check_span, last_index, last_patch};
 use crate::masks::Masks;
@@ -64,6 +67,7 @@ impl Simd for Avx2 {
         min16 = _mm256_min_epi16,
         max16 = _mm256_max_epi16,
         greater16 = _mm256_cmpgt_epi16,
+        dot8 = _mm256_maddubs_epi16,
         dot16 = _mm256_madd_epi16,
         add32 = _mm256_add_epi32,
         sub32 = _mm256_sub_epi32,
@@ -166,26 +170,44 @@ impl Simd for Avx2 {
         unsafe { self.store_groups(to, step, _mm256_permute4x64_epi64::<0b11_01_10_00>(v)) }
     }
 
+    /// Eight loads beat the gather instruction on AMD. They are volatile so that the indices
+    /// come through memory, which leaves the vector units free.
     #[inline(always)]
     fn gather32(self, from: &[i32], indices: Self::V) -> Self::V {
         let last = self.splat32(last_index(from, 1));
         // SAFETY: `self` proves the instructions, and every index is clamped to the slice.
         unsafe {
-            let indices = _mm256_min_epu32(indices, last);
-            _mm256_i32gather_epi32::<4>(from.as_ptr(), indices)
+            let indices: [u32; 8] = cast(_mm256_min_epu32(indices, last));
+            let mut found = [last; 8];
+            for i in 0..8 {
+                found[i] = self.splat32(*from.get_unchecked(read_volatile(&indices[i]) as usize));
+            }
+            let [a, b, c, d, e, f, g, h] = found;
+            let (ab, cd) = (_mm256_blend_epi32::<0xAA>(a, b), _mm256_blend_epi32::<0xAA>(c, d));
+            let (ef, gh) = (_mm256_blend_epi32::<0xAA>(e, f), _mm256_blend_epi32::<0xAA>(g, h));
+            _mm256_blend_epi32::<0xF0>(
+                _mm256_blend_epi32::<0xCC>(ab, cd),
+                _mm256_blend_epi32::<0xCC>(ef, gh),
+            )
         }
     }
 
     #[inline(always)]
     fn gather_words(self, from: &[u8], offsets: Self::V) -> [Self::V; 2] {
         let last = self.splat32(last_index(from, 8));
-        let (at, swap) = (from.as_ptr().cast(), self.repeat(&SWAP_WORDS));
+        let swap = self.repeat(&SWAP_WORDS);
         // SAFETY: `self` proves the instructions, and every index is clamped to the slice.
         unsafe {
-            let offsets = _mm256_min_epu32(offsets, last);
-            let offsets = _mm256_permute4x64_epi64::<0b11_01_10_00>(offsets);
-            let a = _mm256_i32gather_epi64::<1>(at, _mm256_castsi256_si128(offsets));
-            let b = _mm256_i32gather_epi64::<1>(at, _mm256_extracti128_si256::<1>(offsets));
+            let offsets: [u32; 8] = cast(_mm256_min_epu32(offsets, last));
+            let mut found = [last; 8];
+            for i in 0..8 {
+                let at = from.as_ptr().add(read_volatile(&offsets[i]) as usize);
+                found[i] = _mm256_set1_epi64x(at.cast::<i64>().read_unaligned());
+            }
+            let [a, b, c, d, e, f, g, h] = found;
+            let (ab, cd) = (_mm256_blend_epi32::<0xCC>(a, b), _mm256_blend_epi32::<0xCC>(c, d));
+            let (ef, gh) = (_mm256_blend_epi32::<0xCC>(e, f), _mm256_blend_epi32::<0xCC>(g, h));
+            let (a, b) = (_mm256_blend_epi32::<0xF0>(ab, ef), _mm256_blend_epi32::<0xF0>(cd, gh));
             let (low, high) = (self.zip_low32(a, b), self.zip_high32(a, b));
             let (first, second) = (self.zip_low32(low, high), self.zip_high32(low, high));
             [self.shuffle8(first, swap), self.shuffle8(second, swap)]
@@ -255,6 +277,12 @@ impl Simd for Avx2 {
     fn select32(self, flags: Self::Flags, set: Self::V, clear: Self::V) -> Self::V {
         // SAFETY: `self` proves that the processor has the instructions.
         unsafe { _mm256_blendv_epi8(clear, set, flags) }
+    }
+
+    #[inline(always)]
+    fn is_zero(self, a: Self::V) -> bool {
+        // SAFETY: `self` proves that the processor has the instruction.
+        unsafe { _mm256_testz_si256(a, a) != 0 }
     }
 
     #[inline(always)]

@@ -61,6 +61,7 @@ impl Simd for Avx512 {
         mul16 = _mm512_mullo_epi16,
         min16 = _mm512_min_epi16,
         max16 = _mm512_max_epi16,
+        dot8 = _mm512_maddubs_epi16,
         dot16 = _mm512_madd_epi16,
         add32 = _mm512_add_epi32,
         sub32 = _mm512_sub_epi32,
@@ -260,6 +261,12 @@ impl Simd for Avx512 {
     fn select32(self, flags: Self::Flags, set: Self::V, clear: Self::V) -> Self::V {
         // SAFETY: `self` proves that the processor has the instructions.
         unsafe { _mm512_mask_blend_epi32(flags, clear, set) }
+    }
+
+    #[inline(always)]
+    fn is_zero(self, a: Self::V) -> bool {
+        // SAFETY: `self` proves that the processor has the instruction.
+        unsafe { _mm512_test_epi32_mask(a, a) == 0 }
     }
 
     #[inline(always)]

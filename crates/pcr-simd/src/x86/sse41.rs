@@ -72,6 +72,7 @@ impl Simd for Sse41 {
         min16 = _mm_min_epi16,
         max16 = _mm_max_epi16,
         greater16 = _mm_cmpgt_epi16,
+        dot8 = _mm_maddubs_epi16,
         dot16 = _mm_madd_epi16,
         add32 = _mm_add_epi32,
         sub32 = _mm_sub_epi32,
@@ -166,6 +167,12 @@ impl Simd for Sse41 {
     fn fence(self) {
         // SAFETY: every x86-64 processor has the instruction.
         unsafe { _mm_sfence() }
+    }
+
+    #[inline(always)]
+    fn is_zero(self, a: Self::V) -> bool {
+        // SAFETY: `self` proves that the processor has the instruction.
+        unsafe { _mm_testz_si128(a, a) != 0 }
     }
 
     #[inline(always)]

@@ -23,6 +23,20 @@ on_each_back_end!(
         check(s, values, &|s, a, b| s.select8(a, b, s.splat8(7)), &|a, b| {
             if a < 128 { 7 } else { b }
         });
+        let halved =
+            |s: S, b| s.or(s.and(b, s.splat8(0x3F)), s.select8(b, s.splat8(0xC0), s.splat8(0)));
+        check_groups(s, values, &|s, a, b| s.dot8(a, halved(s, b)), &|a, b| {
+            let at =
+                |i: usize| i16::from(a[i]) * (i16::from(b[i] & 0x3F) - i16::from(b[i] >> 7) * 64);
+            (0..8).map(|i| at(2 * i) + at(2 * i + 1)).collect()
+        });
+        assert_holds(s, s.dot8(s.splat8(255), s.splat16(0x80)), repeat(-128 * 255i16));
+        for bit in 0..8 * S::BYTES {
+            let mut bytes = [0u8; 64];
+            bytes[bit / 8] = 1 << (bit % 8);
+            assert!(!s.is_zero(s.load(&bytes)), "bit {bit}");
+        }
+        assert!(s.is_zero(s.splat8(0)));
         check_groups(s, values, &S::zip_low8, &|a, b| zip(a, b, 0));
         check_groups(s, values, &S::zip_high8, &|a, b| zip(a, b, 1));
         check_groups(s, values, &S::shuffle8, &|a, b| {

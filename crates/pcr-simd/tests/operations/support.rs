@@ -38,6 +38,9 @@ pub fn edges(bits: u32) -> impl Iterator<Item = i32> {
     signed.chain(scattered().map(|bits| (bits >> 32) as i32)).take(128)
 }
 
+/// What an operation should give for the elements of two vectors.
+type Model<'a, T, U> = &'a dyn Fn(&[T], &[T]) -> Vec<U>;
+
 /// The elements of a vector.
 pub fn elements<S: Simd, T: Pod>(s: S, v: S::V) -> Vec<T> {
     let mut elements = vec![T::zeroed(); S::BYTES / size_of::<T>()];
@@ -51,7 +54,7 @@ pub fn check_vectors<S: Simd, T: Pod + Debug, U: Pod + Debug + PartialEq>(
     s: S,
     values: &[T],
     operation: &dyn Fn(S, S::V, S::V) -> S::V,
-    model: &dyn Fn(&[T], &[T]) -> Vec<U>,
+    model: Model<T, U>,
 ) {
     let (mut others, lanes) = (values.to_vec(), S::BYTES / size_of::<T>());
     assert!(values.len().is_multiple_of(lanes));
@@ -70,7 +73,7 @@ pub fn check_groups<S: Simd, T: Pod + Debug, U: Pod + Debug + PartialEq>(
     s: S,
     values: &[T],
     operation: &dyn Fn(S, S::V, S::V) -> S::V,
-    model: &dyn Fn(&[T], &[T]) -> Vec<U>,
+    model: Model<T, U>,
 ) {
     let group = 16 / size_of::<T>();
     check_vectors(s, values, operation, &|a, b| {
