@@ -1,10 +1,11 @@
 //! From coefficients to pixels: inverse DCT, upsampling, resizing and colour conversion.
 
+mod bilinear;
 mod colour;
+mod deliver;
 mod idct;
 mod idct_small;
 mod idct_vector;
-mod interleave;
 mod plan;
 mod plane;
 mod quantiser;

@@ -1,7 +1,8 @@
 //! From a frame's planes to one view's pixels.
 
+use super::bilinear::{self, Bilinear};
 use super::colour::{YCbCrToRgb, apply_black, luma};
-use super::interleave::Interleave;
+use super::deliver::Deliver;
 use super::resample::Resample;
 use super::taps::{Placement, Taps};
 use super::upsample::upsample;
@@ -21,6 +22,8 @@ pub(crate) struct Renderer {
 #[derive(Debug, Default)]
 struct Resizer {
     taps: [Taps; 2],
+    /// The same for [`Bilinear`], or empty where it cannot take them.
+    groups: [Vec<bilinear::Group>; 2],
     halfway: Plane,
 }
 
@@ -52,6 +55,11 @@ impl Renderer {
                     isa,
                     &mut self.resized[c],
                 );
+            }
+            if let (ColourSpace::YCbCr, 3, Some(layout)) = (frame.colour, channels, layout) {
+                let Plane { stride, size: [width, _], .. } = self.resized[0];
+                let channels = [0, 1, 2].map(|c| &*self.resized[c].samples);
+                return isa.run(Deliver { channels, stride, width, converts: true, layout, out });
             }
             convert(plan, &mut self.resized, isa);
         } else {
@@ -107,20 +115,28 @@ impl Resizer {
         isa: Isa,
         to: &mut Plane,
     ) {
-        for (taps, placement) in self.taps.iter_mut().zip(placements) {
-            isa.compile(
-                #[inline(always)]
-                || taps.place(placement),
-            );
+        for ((taps, groups), placement) in
+            self.taps.iter_mut().zip(&mut self.groups).zip(placements)
+        {
+            if !taps.is_placed(placement) {
+                isa.compile(
+                    #[inline(always)]
+                    || {
+                        taps.place(placement);
+                        bilinear::split(taps, groups);
+                    },
+                );
+            }
         }
-        let ([across, down], halfway) = (&self.taps, &mut self.halfway);
-        isa.run(Resample {
-            from,
-            columns: placements[0].span(),
-            taps: down,
-            transpose: true,
-            to: halfway,
-        });
+        let (columns, Self { taps, groups, halfway }) = (placements[0].span(), self);
+        if !transposes
+            && groups.iter().all(|groups| !groups.is_empty())
+            && columns.len() <= bilinear::MAX_COLUMNS
+        {
+            return isa.run(Bilinear { from, columns, taps, groups, halfway, to });
+        }
+        let [across, down] = &*taps;
+        isa.run(Resample { from, columns, taps: down, transpose: true, to: halfway });
         let columns = 0..halfway.size[0];
         isa.run(Resample { from: halfway, columns, taps: across, transpose: !transposes, to });
     }
@@ -175,12 +191,7 @@ fn deliver(
                 }
             }
         }
-        Some(Layout::ChannelsLast) => isa.run(Interleave { channels, stride, width, out }),
-        Some(Layout::ChannelsFirst) => {
-            for (out, channel) in out.chunks_exact_mut(out.len() / 3).zip(channels) {
-                copy_rows(channel, stride, width, out);
-            }
-        }
+        Some(layout) => isa.run(Deliver { channels, stride, width, converts: false, layout, out }),
     }
 }
 

@@ -34,7 +34,7 @@ impl Resample<'_> {
 impl Kernel for Resample<'_> {
     type Output = ();
 
-    #[inline(always)]
+    #[inline(never)]
     fn plain(mut self) {
         const WIDTH: usize = 32;
         self.reshape();

@@ -112,12 +112,13 @@ pub(super) struct Taps {
 pub(super) const GROUP: usize = 16;
 
 impl Taps {
+    pub fn is_placed(&self, placement: &Placement) -> bool {
+        self.placement.as_ref() == Some(placement)
+    }
+
     /// Works on a group of outputs at a time, which the compiler turns into vectors.
     #[inline(always)]
     pub fn place(&mut self, placement: &Placement) {
-        if self.placement.as_ref() == Some(placement) {
-            return;
-        }
         self.placement = Some(placement.clone());
         self.firsts.clear();
         self.pairs.clear();

@@ -142,6 +142,17 @@ proptest! {
 }
 
 #[test]
+fn views_about_as_wide_as_the_bilinear_kernel_takes_agree() {
+    let source = jpeg(2200, 24, SAMPLINGS[0], 90);
+    for (x, width) in [(0, 1983), (7, 1984), (63, 1984), (63, 1985), (0, 2200)] {
+        let view = View::new(Rect { x, y: 0, width, height: 24 }, (1500, 17));
+        let with = |isa| render(&[&source], view, DecodeOptions::default().isa(isa));
+        let plain = with(Isa::Portable);
+        assert!(Isa::available().into_iter().all(|isa| with(isa) == plain), "{x}, {width}");
+    }
+}
+
+#[test]
 fn one_decode_serves_several_views_in_either_layout() {
     let image = transcode(&jpeg(400, 300, SAMPLINGS[1], 95), &Ladder::adaptive(224));
     let (pieces, options) = (prefix(&image, 6), DecodeOptions::default().reduced_idct(false));
