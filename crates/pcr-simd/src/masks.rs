@@ -8,17 +8,6 @@ pub trait Masks: Copy {
 
     fn negative(self, block: &[i16; 64]) -> u64;
 
-    /// Moves the coefficients in `grow` away from zero by `step`. Zeros go down if in `down`.
-    #[inline(always)]
-    fn grow(self, block: &mut [i16; 64], mut grow: u64, down: u64, step: i16) {
-        while grow != 0 {
-            let k = grow.trailing_zeros() as usize;
-            let downwards = (block[k] < 0) | (down >> k & 1 == 1);
-            block[k] = block[k].wrapping_add(if downwards { -step } else { step });
-            grow &= grow - 1;
-        }
-    }
-
     /// The set bit of `mask` that has `n` set bits below it, or 0. `n` is below 64, or
     /// 127 with a mask that is not full.
     #[inline(always)]

@@ -15,7 +15,6 @@ pub(crate) enum Coding {
     Dc,
     SequentialAc,
     FirstAc,
-    RefiningAc,
 }
 
 /// From the low byte up: bits taken in all, the code's length, the count of extra bits, and the
@@ -35,11 +34,9 @@ impl Entry {
     fn of(symbol: u8, len: u32, coding: Coding) -> Self {
         let (run, size) = (u32::from(symbol >> 4), u32::from(symbol & 15));
         match (coding, run, size) {
-            (Coding::Dc, 1.., _) | (Coding::RefiningAc, _, 2..) => Self::INVALID,
+            (Coding::Dc, 1.., _) => Self::INVALID,
             (Coding::SequentialAc, ..15, 0) => Self::new(len, 0, Self::END_OF_BAND),
-            (Coding::FirstAc | Coding::RefiningAc, ..15, 0) => {
-                Self::new(len, run, Self::END_OF_BAND)
-            }
+            (Coding::FirstAc, ..15, 0) => Self::new(len, run, Self::END_OF_BAND),
             _ => Self::new(len, size, run),
         }
     }

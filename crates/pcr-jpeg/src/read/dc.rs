@@ -1,11 +1,10 @@
 //! DC scans of a single component, whose blocks lie in coding order.
 
-use std::ops::Range;
-
 use super::band::BandJob;
 use super::bits::Bits;
+use super::plan::{Span, clip};
 use super::{Damaged, intervals};
-use crate::coefficients::Coefficients;
+use crate::coefficients::Plane;
 use crate::syntax::{Scan, Stream};
 
 /// A first pass is decoded like any band, which leaves differences. This adds them up.
@@ -18,27 +17,30 @@ pub(super) fn accumulate(job: &BandJob, values: &mut [i16]) {
     }
 }
 
+/// Adds a refining scan's bit to the blocks of `wanted` that lie in `window`.
 pub(super) fn refine(
     stream: &Stream,
     scan: &Scan,
-    blocks: Range<usize>,
-    coefficients: &mut Coefficients,
+    (wanted, window): (&[Span], &Span),
+    plane: &Plane,
+    values: &mut [i16],
 ) -> Result<(), Damaged> {
     const CHUNK: usize = 48;
-    let plane = &coefficients.planes[scan.spec.component()];
-    for interval in intervals(stream, scan, blocks) {
-        interval.end.check(&stream.data, interval.start + interval.mcus.len())?;
-        // Each block has one bit, so those before the plane's first can be jumped over.
-        let first = interval.mcus.start.max(plane.blocks.start);
-        let mut position = interval.start + (first - interval.mcus.start);
-        let values = &mut coefficients.values[plane.span(first..interval.mcus.end)];
-        for chunk in values.chunks_mut(CHUNK * plane.stride) {
-            let mut window = Bits::at(&stream.data, position).window;
-            for block in chunk.chunks_exact_mut(plane.stride) {
-                block[0] |= ((window >> 63) as i16) << scan.spec.al;
-                window <<= 1;
+    for span in clip(wanted, window) {
+        for interval in intervals(stream, scan, span.clone()) {
+            interval.end.check(&stream.data, interval.start + interval.mcus.len())?;
+            // Each block has one bit, so those that are not wanted can be jumped over.
+            let first = interval.mcus.start.max(span.start);
+            let mut position = interval.start + (first - interval.mcus.start);
+            let values = &mut values[plane.span(first..interval.mcus.end)];
+            for chunk in values.chunks_mut(CHUNK * plane.stride) {
+                let mut bits = Bits::at(&stream.data, position).window;
+                for block in chunk.chunks_exact_mut(plane.stride) {
+                    block[0] |= ((bits >> 63) as i16) << scan.spec.al;
+                    bits <<= 1;
+                }
+                position += CHUNK;
             }
-            position += CHUNK;
         }
     }
     Ok(())

@@ -12,11 +12,11 @@ mod plan;
 mod refine;
 mod streams;
 
-use std::ops::Range;
-
 pub(crate) use bits::Bits;
 use interval::{Interval, intervals};
+use plan::Plan;
 pub(crate) use plan::Request;
+use refine::Refiner;
 
 use crate::coefficients::Coefficients;
 use crate::huffman::{Class, Coding, Lookup, Lookups};
@@ -34,7 +34,8 @@ const MAX_LOOKUP_ENTRIES: usize = 1 << 18;
 pub(crate) struct EntropyDecoder {
     pub coefficients: Coefficients,
     lookups: Lookups,
-    mcus: Vec<Range<usize>>,
+    plan: Plan,
+    refiner: Refiner,
     jobs: Vec<band::BandJob>,
     scratch: first_pass::Scratch,
 }
@@ -52,30 +53,41 @@ impl EntropyDecoder {
 
     /// Decodes at least what `requests` asks of each component. Other blocks hold anything.
     pub fn read(&mut self, stream: &Stream, requests: &[Request], isa: Isa) -> Result<()> {
-        let extents = &plan::plan(stream, requests, &mut self.mcus)[..requests.len()];
+        self.plan.make(stream, requests);
+        let extents = &self.plan.extents[..requests.len()];
         self.coefficients
             .arrange(extents.iter().map(|extent| (extent.held.clone(), extent.stride)));
-        for (extent, plane) in extents.iter().zip(&self.coefficients.planes) {
-            self.coefficients.values[plane.span(extent.valid.clone())].fill(0);
-        }
-        // First passes never overlap, so their order is free. Refinements then go in file order.
-        self.read_first_passes(stream, requests, extents, isa)
-            .and_then(|()| self.read_others(stream, isa))
-            .map_err(|Damaged| damage(stream))
+        self.read_planned(stream, requests, isa).map_err(|Damaged| damage(stream))
     }
 
-    fn read_first_passes(
+    fn read_planned(
         &mut self,
         stream: &Stream,
         requests: &[Request],
-        extents: &[plan::Extent],
         isa: Isa,
     ) -> Result<(), Damaged> {
+        let Coefficients { values, planes } = &mut self.coefficients;
+        for (c, plane) in planes[..requests.len()].iter().enumerate() {
+            for span in self.plan.needed(c) {
+                values[plane.span(span.clone())].fill(0);
+            }
+        }
+        // First passes never overlap, so their order is free.
+        self.read_first_bands(stream, isa)?;
+        self.read_interleaved(stream, isa)?;
+        for (c, request) in requests.iter().enumerate() {
+            let coefficients = &mut self.coefficients;
+            self.refiner.refine(stream, &self.plan, (c, request.last), coefficients, isa)?;
+        }
+        Ok(())
+    }
+
+    fn read_first_bands(&mut self, stream: &Stream, isa: Isa) -> Result<(), Damaged> {
         self.jobs.clear();
         self.lookups.entries.clear();
         for (index, scan) in stream.scans.iter().enumerate() {
-            let (spec, c, mcus) = (&scan.spec, scan.spec.component(), self.mcus[index].clone());
-            if !spec.is_first_band() || mcus.is_empty() {
+            let spec = &scan.spec;
+            if !spec.is_first_band() || self.plan.of_scan(index).is_empty() {
                 continue;
             }
             let lookup = self.lookups_for(
@@ -83,10 +95,9 @@ impl EntropyDecoder {
                 scan,
                 if spec.ss == 0 { Coding::Dc } else { Coding::FirstAc },
             )[0];
-            let across = stream.frame.components[c].blocks[0];
-            for interval in intervals(stream, scan, mcus) {
-                if extents[c].refined || requests[c].touches(&interval.mcus, across) {
-                    let plane = &self.coefficients.planes[c];
+            let plane = &self.coefficients.planes[spec.component()];
+            for span in self.plan.of_scan(index) {
+                for interval in intervals(stream, scan, span.clone()) {
                     self.jobs.push(band::BandJob::new(spec, lookup, plane, &interval));
                 }
             }
@@ -112,40 +123,25 @@ impl EntropyDecoder {
         result
     }
 
-    fn read_others(&mut self, stream: &Stream, isa: Isa) -> Result<(), Damaged> {
+    fn read_interleaved(&mut self, stream: &Stream, isa: Isa) -> Result<(), Damaged> {
         for (index, scan) in stream.scans.iter().enumerate() {
-            let (spec, mcus) = (&scan.spec, self.mcus[index].clone());
-            if mcus.is_empty() || spec.is_first_band() {
+            let spec = &scan.spec;
+            let (true, [mcus]) = (spec.is_interleaved(), self.plan.of_scan(index)) else {
                 continue;
-            }
+            };
+            let (mcus, mut tables) = (mcus.clone(), [[Lookup::default(); 4]; 2]);
             self.lookups.entries.clear();
-            if spec.se == 0 && spec.components().len() == 1 {
-                dc::refine(stream, scan, mcus, &mut self.coefficients)?;
-            } else if spec.ss == 0 {
-                let mut tables = [[Lookup::default(); 4]; 2];
-                if spec.ah == 0 {
-                    tables[0] = self.lookups_for(stream, scan, Coding::Dc);
-                }
-                if spec.is_sequential() {
-                    tables[1] = self.lookups_for(stream, scan, Coding::SequentialAc);
-                }
-                let (entries, coefficients) = (&self.lookups.entries, &mut self.coefficients);
-                isa.compile(
-                    #[inline(always)]
-                    || interleaved::read(stream, scan, mcus, &tables, entries, coefficients),
-                )?;
-            } else {
-                let lookup = self.lookups_for(stream, scan, Coding::RefiningAc)[0];
-                let (entries, coefficients) = (&self.lookups.entries, &mut self.coefficients);
-                isa.run(refine::Refine {
-                    stream,
-                    scan,
-                    blocks: mcus,
-                    lookup,
-                    entries,
-                    coefficients,
-                })?;
+            if spec.ah == 0 {
+                tables[0] = self.lookups_for(stream, scan, Coding::Dc);
             }
+            if spec.is_sequential() {
+                tables[1] = self.lookups_for(stream, scan, Coding::SequentialAc);
+            }
+            let (entries, coefficients) = (&self.lookups.entries, &mut self.coefficients);
+            isa.compile(
+                #[inline(always)]
+                || interleaved::read(stream, scan, mcus, &tables, entries, coefficients),
+            )?;
         }
         Ok(())
     }

@@ -49,9 +49,14 @@ impl ScanSpec {
         self.ss == 0 && self.se == 63
     }
 
+    /// Whether it is coded MCU by MCU: it has several components, or whole blocks.
+    pub fn is_interleaved(&self) -> bool {
+        self.count > 1 || self.is_sequential()
+    }
+
     /// Whether it first sends a band of one component, which may be the DC coefficient alone.
     pub fn is_first_band(&self) -> bool {
-        self.count == 1 && self.ah == 0 && !self.is_sequential()
+        self.ah == 0 && !self.is_interleaved()
     }
 
     pub fn refines_ac(&self) -> bool {

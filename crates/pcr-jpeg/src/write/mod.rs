@@ -40,8 +40,11 @@ impl EntropyEncoder {
         out: &mut Vec<u8>,
     ) -> Result<()> {
         let mcus = frame.mcus(spec).iter().product();
-        let interval =
-            if self.restarts { restarts::interval(coefficients, spec, mcus) } else { mcus };
+        let interval = if self.restarts {
+            restarts::interval(coefficients, spec, frame.mcus(spec))
+        } else {
+            mcus
+        };
         let in_force = if self.restart_interval == 0 { mcus } else { self.restart_interval };
         if interval != in_force.min(mcus) {
             self.restart_interval = if interval < mcus { interval } else { 0 };

@@ -14,9 +14,16 @@ const PLENTY_OF_INTERVALS: usize = 256;
 const SAMPLED_BLOCKS: usize = 97;
 /// Less than this, and skipping saves no time worth the bytes.
 const MIN_INTERVALS: usize = 4;
+/// Rounded to rows, this still fits the 16 bits of a DRI marker.
+const MAX_MCUS: usize = u16::MAX as usize * 5 / 7;
 
-/// MCUs per restart interval; `mcus` for none.
-pub(super) fn interval(coefficients: &Coefficients, spec: &ScanSpec, mcus: usize) -> usize {
+/// MCUs per restart interval, in a scan of so many across and down; all of them for none.
+pub(super) fn interval(
+    coefficients: &Coefficients,
+    spec: &ScanSpec,
+    [across, down]: [usize; 2],
+) -> usize {
+    let mcus = across * down;
     let codes: usize = spec.indices().map(|c| estimate_codes(coefficients.blocks(c), spec)).sum();
     let per_interval =
         (codes / PLENTY_OF_INTERVALS).clamp(CODES_PER_INTERVAL.start, CODES_PER_INTERVAL.end);
@@ -24,7 +31,20 @@ pub(super) fn interval(coefficients: &Coefficients, spec: &ScanSpec, mcus: usize
     if intervals < MIN_INTERVALS || (spec.is_sequential() && mcus < 256) {
         return mcus;
     }
-    mcus.div_ceil(intervals).min(usize::from(u16::MAX))
+    in_rows(mcus.div_ceil(intervals).min(MAX_MCUS), across)
+}
+
+/// The length nearest to `mcus` that is a row times a power of two, rounded up to whole MCUs.
+///
+/// The intervals of a component's scans then start together, and with a row. A crop decodes each
+/// only as far as its own right edge, and no scan needs blocks that the others can skip.
+fn in_rows(mcus: usize, row: usize) -> usize {
+    // Rounding down from 1.4 times as much gives the nearest by ratio.
+    let most = mcus * 7 / 5;
+    match most / row {
+        0 => row.div_ceil(row.div_ceil(most).next_power_of_two()),
+        rows => row << rows.ilog2(),
+    }
 }
 
 fn estimate_codes(blocks: &[[i16; 64]], spec: &ScanSpec) -> usize {
@@ -42,4 +62,18 @@ fn estimate_codes(blocks: &[[i16; 64]], spec: &ScanSpec) -> usize {
         codes += count + usize::from(count > 0);
     }
     codes * step
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lengths_are_a_row_times_a_power_of_two() {
+        let lengths = [1, 12, 20, 31, 44, 46, 63, 89, 91, 300].map(|mcus| in_rows(mcus, 63));
+        assert_eq!(lengths, [1, 16, 16, 32, 32, 63, 63, 63, 126, 252]);
+        for row in [1, 3, 1023, 8192] {
+            assert!(in_rows(MAX_MCUS, row) <= u16::MAX.into());
+        }
+    }
 }

@@ -8,5 +8,6 @@ mod libjpeg;
 mod luma;
 mod odd_encoder;
 mod rebuilding;
+mod refining;
 mod support;
 mod views;

@@ -319,18 +319,4 @@ impl Masks for Avx2 {
         }
         mask
     }
-
-    #[inline(always)]
-    fn grow(self, block: &mut [i16; 64], grow: u64, down: u64, step: i16) {
-        for (quarter, values) in block.as_chunks_mut::<16>().0.iter_mut().enumerate() {
-            let v = self.load(values);
-            let steps =
-                self.and(self.expand16((grow >> (16 * quarter)) as u32), self.splat16(step));
-            let signs = self
-                .or(self.or(v, self.splat16(1)), self.expand16((down >> (16 * quarter)) as u32));
-            // SAFETY: `self` proves that the processor has the instructions.
-            let steps = unsafe { _mm256_sign_epi16(steps, signs) };
-            self.store(values, self.add16(v, steps));
-        }
-    }
 }

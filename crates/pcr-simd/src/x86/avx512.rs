@@ -301,19 +301,4 @@ impl Masks for Avx512 {
         }
         mask
     }
-
-    #[inline(always)]
-    fn grow(self, block: &mut [i16; 64], grow: u64, down: u64, step: i16) {
-        for (half, values) in block.as_chunks_mut::<32>().0.iter_mut().enumerate() {
-            let (grow, down) = ((grow >> (32 * half)) as u32, (down >> (32 * half)) as u32);
-            let v = self.load(values);
-            // SAFETY: `self` proves that the processor has the instructions.
-            let grown = unsafe {
-                let down = down | _mm512_movepi16_mask(v);
-                let steps = _mm512_mask_blend_epi16(down, self.splat16(step), self.splat16(-step));
-                _mm512_mask_add_epi16(v, grow, v, steps)
-            };
-            self.store(values, grown);
-        }
-    }
 }

@@ -11,19 +11,12 @@ fn mask(test: impl Fn(usize) -> bool) -> u64 {
 fn check(masks: impl Masks) {
     let has = |mask: u64, k: usize| mask >> k & 1 == 1;
     let values: Vec<i16> = edges(16).map(|value| value as i16).collect();
-    for (block, random) in values.windows(64).zip(scattered()) {
+    for block in values.windows(64) {
         let block: [i16; 64] = block.try_into().unwrap();
         assert_eq!(masks.negative(&block), mask(|k| block[k] < 0));
         for bits in (0..16).flat_map(|bit| [1 << bit, u16::MAX << bit]) {
             let expected = mask(|k| block[k].unsigned_abs() & bits != 0);
             assert_eq!(masks.magnitude_has(&block, bits), expected);
-        }
-        let (grow, down, step) = (random, random.rotate_left(17), 1 << (random % 14));
-        let mut grown = block;
-        masks.grow(&mut grown, grow, down, step);
-        for (k, value) in block.into_iter().enumerate() {
-            let step = if value < 0 || has(down, k) { -step } else { step };
-            assert_eq!(grown[k], value.wrapping_add(step * i16::from(has(grow, k))));
         }
     }
 
