@@ -12,6 +12,9 @@ pub const MAX_FIELD_BYTES: usize = 64 << 20;
 
 /// The field of `ints` in which a multi-label dataset has each sample's class numbers.
 pub const LABELS_FIELD: &str = "labels";
+/// The field of `ints` that has the class number of each box.
+#[doc(hidden)]
+pub const BOX_LABELS_FIELD: &str = "box_labels";
 
 /// What a field holds. It prints as `int`, `float`, `ints`, `floats`, `text`, `json` or `bytes`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -57,7 +57,9 @@ pub use dataset::{Dataset, Sample};
 pub use editor::RecordEditor;
 pub use entry::Entry;
 pub use error::{Error, Result};
-pub use field::{Field, FieldType, LABELS_FIELD, List, MAX_FIELD_BYTES, MAX_FIELDS, Value};
+pub use field::{
+    BOX_LABELS_FIELD, Field, FieldType, LABELS_FIELD, List, MAX_FIELD_BYTES, MAX_FIELDS, Value,
+};
 pub use header::Section;
 pub use history::Earlier;
 pub use jpeg::assemble_jpeg;

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use pcr_format::{Field, FieldType, Manifest};
+use pcr_format::{BOX_LABELS_FIELD, Field, FieldType, Manifest};
 
 use crate::error::{Error, Result};
 use crate::options::Role;
 
 /// The annotations whose values are numbers in the dataset's list of classes.
-const CLASS_FIELDS: [&str; 2] = ["box_labels", "mask"];
+const CLASS_ANNOTATIONS: [&str; 2] = [BOX_LABELS_FIELD, "mask"];
 
 /// The options as the caller gave them.
 #[derive(Clone, Debug)]
@@ -71,7 +71,7 @@ impl Roles {
     }
 
     pub fn class_map_of(&self, field: &Field) -> Option<&[i64]> {
-        self.class_map.as_deref().filter(|_| CLASS_FIELDS.contains(&field.name()))
+        self.class_map.as_deref().filter(|_| CLASS_ANNOTATIONS.contains(&field.name()))
     }
 
     fn check(&self) -> Result<()> {

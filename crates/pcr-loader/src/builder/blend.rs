@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use pcr_format::{Field, LABELS_FIELD};
+use pcr_format::{BOX_LABELS_FIELD, Field, LABELS_FIELD};
 
 use super::{Builder, Source};
 use crate::blend::{Blend, BlendSource};
@@ -20,7 +20,7 @@ use crate::recipe::Recipe;
 /// Each source has reading threads of its own.
 const MAX_SOURCES: usize = 256;
 /// The fields in which the packer stores class numbers.
-const CLASS_FIELDS: [&str; 2] = [LABELS_FIELD, "box_labels"];
+const CLASS_FIELDS: [&str; 2] = [LABELS_FIELD, BOX_LABELS_FIELD];
 
 impl Builder {
     /// Starts to describe a loader that mixes several datasets.

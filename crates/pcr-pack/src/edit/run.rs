@@ -7,14 +7,14 @@ use std::collections::{BTreeMap, HashSet};
 use std::io;
 
 use pcr_format::{MANIFEST_NAME, Manifest, Record};
-use pcr_store::{Cancel, Request as Read, Store};
+use pcr_store::{Cancel, Store};
 
 use crate::edit::plan::Plan;
 use crate::edit::request::Request;
 use crate::edit::summary::EditSummary;
 use crate::error::{Error, Result};
 use crate::layout::{JOURNAL_NAME, is_part_name};
-use crate::output::transaction::Transaction;
+use crate::output::transaction::{Transaction, read_unchecked_record};
 use crate::progress::{Meter, Stage, Watcher};
 
 #[derive(Debug, thiserror::Error)]
@@ -85,9 +85,9 @@ fn rewrite(
     let (old, mut replacements) = (store.manifest(), BTreeMap::new());
     let mut meter = Meter::new(watcher, Stage::Editing, Some(plan.records.len() as u64));
     for (position, changes) in plan.records {
-        let (record, mut read) = (&old.records()[position], Vec::new());
-        store.read(&[Read { record: position, range: 0..record.file_len() }], &mut read, cancel)?;
-        let new = changes.apply(record, &read[0], old.levels(), &plan.field_numbers);
+        let record = &old.records()[position];
+        let old_file = read_unchecked_record(store, position, cancel)?;
+        let new = changes.apply(record, &old_file, old.levels(), &plan.field_numbers);
         let (new, file) = new.map_err(|error| error.within(store.location()))?.unzip();
         // A field that is dropped and set again may come out as it was.
         if new.as_ref() != Some(record) {

@@ -1,6 +1,5 @@
 //! Finds and opens what a merge reads, in folders or at URLs.
 
-use std::fs;
 use std::io::ErrorKind::{PermissionDenied, Unsupported};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,7 +12,7 @@ use crate::layout::is_part_name;
 use crate::output::claim::{Claim, Replace};
 use crate::output::destination::Opener;
 use crate::output::transaction::Transaction;
-use crate::output::{names_in, open_store};
+use crate::output::{is_same_place, names_in, open_store};
 
 /// A part or a whole dataset.
 pub(super) struct Input {
@@ -116,10 +115,7 @@ impl Output<'_> {
 
     /// Whether an input's location is the output itself.
     pub fn is(&self, input: &Path) -> bool {
-        if is_url(self.path) {
-            return self.shares_storage && self.path == input;
-        }
-        matches!((fs::canonicalize(self.path), fs::canonicalize(input)), (Ok(a), Ok(b)) if a == b)
+        (self.shares_storage || !is_url(self.path)) && is_same_place(self.path, input)
     }
 
     /// The last name of `input`, if it lies directly in the output. It need not exist.

@@ -1,15 +1,18 @@
 //! One of the datasets in a merge, and how its records must change to fit the whole.
 
-use pcr_format::{Field, FieldType, LABELS_FIELD, Record, RecordEditor, Section, Value};
+use pcr_format::{
+    BOX_LABELS_FIELD, Field, FieldType, LABELS_FIELD, Record, RecordEditor, Section, Value,
+};
 use pcr_jpeg::Ladder;
-use pcr_store::{Cancel, Request};
+use pcr_store::Cancel;
 
 use crate::error::{Error, Result};
 use crate::merge::inputs::Input;
 use crate::merge::relevel::relevel;
 use crate::merge::union::{Contents, Union};
+use crate::output::transaction::read_unchecked_record;
 use crate::pack::config::ladder_of;
-use crate::sample::categories::{BOX_LABELS_FIELD, MASK_FIELD};
+use crate::sample::categories::MASK_FIELD;
 use crate::sample::item::Label;
 use crate::sample::values;
 
@@ -88,17 +91,13 @@ impl<'a> Member<'a> {
 
     /// The record that takes the place of the one at `position`, with its file, unless that fits as it is.
     pub fn rewrite(&self, position: usize, cancel: &Cancel) -> Result<Option<(Record, Vec<u8>)>> {
-        let (store, mut read) = (&self.input.store, Vec::new());
+        let store = &*self.input.store;
         let record = &store.manifest().records()[position];
         if !self.changes(record) {
             return Ok(None);
         }
-        store.read(
-            &[Request { record: position, range: 0..record.file_len() }],
-            &mut read,
-            cancel,
-        )?;
-        self.rewrite_file(record, &read[0]).map_err(|error| match error {
+        let file = read_unchecked_record(store, position, cancel)?;
+        self.rewrite_file(record, &file).map_err(|error| match error {
             Error::Format(error) => error.within(store.location()).into(),
             error => error,
         })

@@ -1,5 +1,6 @@
 //! Reaching a location, whether it is a folder or a URL.
 
+use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -39,6 +40,11 @@ pub(crate) fn open_store(
         true => pcr_store::open_cancellable(location, storage, cancel)?,
         false => refuse_url(location).map(|()| pcr_store::open(location))??,
     })
+}
+
+/// Whether two locations are the same URL, or lead to the same folder.
+pub(crate) fn is_same_place(a: &Path, b: &Path) -> bool {
+    a == b || matches!((fs::canonicalize(a), fs::canonicalize(b)), (Ok(a), Ok(b)) if a == b)
 }
 
 fn url(location: &Path) -> Option<&str> {

@@ -12,4 +12,4 @@ pub(crate) mod journal;
 mod location;
 pub(crate) mod transaction;
 
-pub(crate) use location::{names_in, open_store, opener};
+pub(crate) use location::{is_same_place, names_in, open_store, opener};

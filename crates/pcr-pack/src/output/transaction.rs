@@ -191,9 +191,19 @@ impl Drop for Transaction {
 
 /// The whole record at this position of `store`, checked against its digest.
 pub(crate) fn read_record(store: &dyn Store, position: usize, cancel: &Cancel) -> Result<Bytes> {
-    let (record, mut read) = (&store.manifest().records()[position], Vec::new());
-    store.read(&[Request { record: position, range: 0..record.file_len() }], &mut read, cancel)?;
-    let bytes = read.pop().unwrap_or_default();
+    let bytes = read_unchecked_record(store, position, cancel)?;
+    let record = &store.manifest().records()[position];
     record.verify(&bytes).map_err(|error| error.within(store.location()))?;
     Ok(bytes)
+}
+
+/// The same without the check, for a `RecordEditor`, which makes its own.
+pub(crate) fn read_unchecked_record(
+    store: &dyn Store,
+    position: usize,
+    cancel: &Cancel,
+) -> Result<Bytes> {
+    let (range, mut read) = (0..store.manifest().records()[position].file_len(), Vec::new());
+    store.read(&[Request { record: position, range }], &mut read, cancel)?;
+    Ok(read.pop().unwrap_or_default())
 }

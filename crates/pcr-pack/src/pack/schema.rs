@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use pcr_format::{FieldType, LABELS_FIELD, MAX_FIELDS, Manifest, Value};
+use pcr_format::{BOX_LABELS_FIELD, FieldType, LABELS_FIELD, MAX_FIELDS, Manifest, Value};
 
 use crate::error::{Error, Result};
-use crate::sample::categories::{BOX_LABELS_FIELD, MASK_FIELD, Renumbering};
+use crate::sample::categories::{MASK_FIELD, Renumbering};
 use crate::sample::classes::Classes;
 use crate::sample::item::{Input, Label};
 use crate::sample::values;

@@ -1,6 +1,5 @@
 //! The first half of packing: take samples one at a time, and note what they need.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,6 +10,7 @@ use crate::check::reader::SampleReader;
 use crate::error::{Error, Rejection, Result};
 use crate::image::originals::Originals;
 use crate::output::claim::{Claim, Replace};
+use crate::output::is_same_place;
 use crate::output::transaction::Transaction;
 use crate::pack::config::{Config, Options};
 use crate::pack::listing::Listing;
@@ -159,9 +159,8 @@ impl Writer {
 
     /// A source that is also the output is deleted by the commit, so nothing of it may be lost unasked.
     fn guard_if_replaced(&mut self, source: &Path, manifest: &Manifest) -> Result<()> {
-        let resolved = |path: &Path| fs::canonicalize(path).unwrap_or_else(|_| path.into());
         let output = self.output.location();
-        if self.old.is_some() || resolved(source) != resolved(output) {
+        if self.old.is_some() || !is_same_place(source, output) {
             return Ok(());
         }
         // The source was opened before the output was claimed.

@@ -1,12 +1,10 @@
 //! The classes that boxes and masks refer to by number.
 
-use pcr_format::Value;
+use pcr_format::{BOX_LABELS_FIELD, Value};
 
 use crate::sample::classes::Classes;
 use crate::sample::item::Input;
 
-/// The field that has the class number of each box.
-pub(crate) const BOX_LABELS_FIELD: &str = "box_labels";
 /// The field whose pixels are class numbers.
 pub(crate) const MASK_FIELD: &str = "mask";
 

@@ -3,13 +3,13 @@
 
 use std::sync::{Arc, OnceLock};
 
-use pcr_format::{LABELS_FIELD, Manifest, Value};
+use pcr_format::{BOX_LABELS_FIELD, LABELS_FIELD, Manifest, Value};
 use pcr_store::{Cancel, Store};
 
 use crate::check::heads::for_each_head_entry;
 use crate::check::reader::{SampleReader, StoredSample};
 use crate::error::{Error, Result};
-use crate::sample::categories::{BOX_LABELS_FIELD, MASK_FIELD};
+use crate::sample::categories::MASK_FIELD;
 use crate::sample::item::{Data, Input, Item, Label};
 use crate::source::sink::Sink;
 

@@ -1,11 +1,10 @@
 //! The objects in one image, and how they become fields in the upright image's pixels.
 
-use pcr_format::{List, Value};
+use pcr_format::{BOX_LABELS_FIELD, List, Value};
 use serde_json::Value as Json;
 
 use crate::error::Verdict;
 use crate::image::frame::Frame;
-use crate::sample::categories::BOX_LABELS_FIELD;
 
 /// Rounding takes boxes this far past the edge: in pixels, and as a fraction of the side.
 const PIXEL_SLACK: f64 = 1.001;

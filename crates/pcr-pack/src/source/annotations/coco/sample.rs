@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use pcr_format::{LABELS_FIELD, Value};
+use pcr_format::{BOX_LABELS_FIELD, LABELS_FIELD, Value};
 use serde_json::Value as Json;
 
 use crate::error::Verdict;
@@ -20,7 +20,7 @@ use crate::source::options::Options;
 const RESERVED: [&str; 12] = [
     "annotation_id",
     "area",
-    "box_labels",
+    BOX_LABELS_FIELD,
     "boxes",
     "captions",
     "category_id",
