@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use cpu_time::ProcessTime;
-use pcr_loader::{Builder, Dtype, Isa, Level, Loader, Order, Tail, Task};
+use pcr_loader::{Builder, DecodeOptions, Dtype, Isa, Level, Loader, Order, Tail, Task};
 use serde::Serialize;
 
 use crate::location::Location;
+use crate::midpoint::Midpoint;
 use crate::terminal::{say, say_json};
 use crate::units::{bytes, counted, parse_bytes};
 
@@ -41,6 +42,8 @@ pub struct Args {
     /// uint8, float32, float16 or bfloat16
     #[arg(long, default_value_t = Dtype::Uint8)]
     dtype: Dtype,
+    #[command(flatten)]
+    midpoint: Midpoint,
     /// Limit reads to this rate, such as 20MB/s
     #[arg(long, value_name = "RATE", value_parser = parse_rate)]
     bandwidth: Option<NonZeroU64>,
@@ -140,6 +143,9 @@ fn build(args: &Args) -> pcr_loader::Result<Loader> {
     }
     if let Some(threads) = args.threads {
         builder = builder.threads(threads.into());
+    }
+    if let Some(midpoint) = args.midpoint.choice() {
+        builder = builder.decode_options(DecodeOptions::default().midpoint(midpoint));
     }
     if let Some(rate) = args.bandwidth {
         builder = builder.bandwidth(rate);

@@ -3,10 +3,10 @@
 use pcr_format::{Field, Manifest};
 use serde::Serialize;
 
-use crate::exactness;
 use crate::location::Location;
 use crate::terminal::{say, say_json};
 use crate::units::{bytes, counted};
+use crate::{exactness, midpoint};
 
 const CLASSES_SHOWN: usize = 8;
 
@@ -50,6 +50,7 @@ struct Info<'a> {
     ladder: &'a str,
     train_size: u32,
     standard_level: u8,
+    fitted_for_midpoint: u64,
     levels: Vec<LevelInfo>,
 }
 
@@ -87,6 +88,7 @@ impl<'a> Info<'a> {
             ladder: &manifest.packing().ladder,
             train_size: manifest.packing().train_size,
             standard_level: manifest.standard_level(),
+            fitted_for_midpoint: manifest.fitted_for_midpoint(),
             levels: (1..=manifest.levels()).map(level).collect(),
         }
     }
@@ -116,6 +118,7 @@ fn say_overview(manifest: &Manifest) -> anyhow::Result<()> {
         ("fields", fields.reduce(|a, b| format!("{a}, {b}")).unwrap_or("none".into())),
         ("size", size),
         ("ladder", format!("{}, for {}-pixel crops", packing.ladder, packing.train_size)),
+        ("midpoint", midpoint::describe(manifest)),
     ];
     let window =
         packing.window.map(|(low, high)| ("window", format!("{low} to {high}, of 16 bits")));

@@ -11,6 +11,7 @@ mod flags;
 mod info;
 mod location;
 mod merge;
+mod midpoint;
 mod output;
 mod pack;
 mod plan;

@@ -9,6 +9,7 @@ use pcr_report::{MAX_EXAMPLES, MAX_SIZE, Report, Survey};
 
 use crate::info::level_names;
 use crate::location::Location;
+use crate::midpoint::Midpoint;
 use crate::terminal::{say, say_json};
 use crate::units::{bytes, counted};
 use crate::{exactness, output};
@@ -35,9 +36,8 @@ pub struct Args {
     /// The side of the crops to compare [default: the dataset's train size]
     #[arg(long, value_name = "PIXELS", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_SIZE)))]
     size: Option<u32>,
-    /// Decode as a loader does with its midpoint option
-    #[arg(long)]
-    midpoint: bool,
+    #[command(flatten)]
+    midpoint: Midpoint,
     /// Worst cases to show, and as many typical ones
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u8).range(..=MAX_EXAMPLES as i64))]
     examples: u8,
@@ -77,8 +77,10 @@ fn measure(args: &Args, dataset: &Dataset) -> pcr_report::Result<Report> {
         .threshold(args.threshold)
         .samples(args.samples)
         .seed(args.seed)
-        .midpoint(args.midpoint)
         .examples(args.examples.into());
+    if let Some(midpoint) = args.midpoint.choice() {
+        survey = survey.midpoint(midpoint);
+    }
     if let Some(size) = args.size {
         survey = survey.size(size);
     }

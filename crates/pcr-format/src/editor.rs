@@ -121,7 +121,8 @@ impl<'a> RecordEditor<'a> {
             file.extend_from_slice(piece);
         }
         let checked = Record::from_file(self.record.name(), &file)?;
-        let (name, run) = (Record::name_for(checked.digest), self.record.run);
-        Ok(Some((Record { name, run, source_bytes: self.source_bytes, ..checked }, file)))
+        let (name, source_bytes) = (Record::name_for(checked.digest), self.source_bytes);
+        let Record { run, is_fitted_for_midpoint, .. } = *self.record;
+        Ok(Some((Record { name, run, source_bytes, is_fitted_for_midpoint, ..checked }, file)))
     }
 }

@@ -329,6 +329,14 @@ impl Manifest {
         self.records.iter().map(|record| u64::from(lossy(record))).sum()
     }
 
+    /// How many samples have levels that were fitted for the decoder's `midpoint` option.
+    ///
+    /// Loaders use that option for these samples unless told otherwise.
+    pub fn fitted_for_midpoint(&self) -> u64 {
+        let fitted = self.records.iter().filter(|record| record.is_fitted_for_midpoint);
+        fitted.map(|record| u64::from(record.samples())).sum()
+    }
+
     /// How many samples were re-encoded, so that even their last level is lossy.
     pub fn reencoded(&self) -> u64 {
         self.records.iter().map(|record| u64::from(record.reencoded)).sum()

@@ -1,6 +1,6 @@
 //! The manifest as a file: a header, tagged sections, and one checksum over all of it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::checksum::{crc32c, matches};
 use crate::header::Header;
@@ -26,6 +26,7 @@ const BACKGROUND: [u8; 4] = *b"BACK";
 const WINDOW: [u8; 4] = *b"WIND";
 const ORIGINALS: [u8; 4] = *b"ORIG";
 const HISTORY: [u8; 4] = *b"HIST";
+const MIDPOINT: [u8; 4] = *b"MIDP";
 
 impl Manifest {
     /// Checks and reads the bytes of a manifest file.
@@ -34,7 +35,7 @@ impl Manifest {
         let id = Digest(reader.array()?);
         let (mut packing, mut classes, mut records, mut part) = (None, None, None, None);
         let (mut fields, mut max_side, mut background, mut window) = (None, None, None, None);
-        let (mut history, mut originals, mut unknown) = (None, None, Vec::new());
+        let (mut history, mut originals, mut fitted, mut unknown) = (None, None, None, Vec::new());
         while !reader.rest.is_empty() {
             let (tag, flags, len) = (reader.array()?, reader.u32()?, reader.u64()?);
             let body = &mut Reader { file: MANIFEST_NAME, rest: reader.take(len)? };
@@ -49,6 +50,7 @@ impl Manifest {
                 WINDOW => window.replace((body.u16()?, body.u16()?)).is_some(),
                 ORIGINALS => originals.replace(read_list(body, Originals::read_row)?).is_some(),
                 HISTORY => history.replace(read_list(body, Edit::parse)?).is_some(),
+                MIDPOINT => fitted.replace(read_list(body, |r| r.array().map(Digest))?).is_some(),
                 _ if flags & MUST_UNDERSTAND == 0 => {
                     unknown.push(UnknownSection { tag, flags, body: body.rest.into() });
                     continue;
@@ -66,9 +68,11 @@ impl Manifest {
         let (Some(packing), Some(classes), Some(mut records)) = (packing, classes, records) else {
             return Err(reader.damaged("a section is missing"));
         };
-        // A writer that does not know the section may have kept rows of records that are gone.
+        // A writer that does not know these sections may have kept rows of records that are gone.
         let originals = HashMap::<_, _>::from_iter(originals.unwrap_or_default());
+        let fitted = HashSet::<_>::from_iter(fitted.unwrap_or_default());
         for record in &mut records {
+            record.is_fitted_for_midpoint = fitted.contains(&record.digest);
             record.originals = originals.get(&record.digest).copied().unwrap_or(record.originals);
             if originals.contains_key(&record.digest) && !record.originals.fits(record) {
                 return Err(reader.damaged("it counts more originals than a record can hold"));
@@ -131,6 +135,10 @@ impl Manifest {
             put_section(&mut out, HISTORY, 0, |out| {
                 self.history.iter().for_each(|edit| edit.put(out))
             });
+        }
+        if self.fitted_for_midpoint() > 0 {
+            let fitted = self.records().iter().filter(|record| record.is_fitted_for_midpoint);
+            put_section(&mut out, MIDPOINT, 0, |out| out.extend(fitted.flat_map(|r| r.digest.0)));
         }
         for UnknownSection { tag, flags, body } in &self.unknown {
             put_section(&mut out, *tag, *flags, |out| out.extend(body));

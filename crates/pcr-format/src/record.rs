@@ -19,6 +19,7 @@ pub struct Record {
     pub(crate) reencoded: u32,
     pub(crate) source_bytes: u64,
     pub(crate) originals: Originals,
+    pub(crate) is_fitted_for_midpoint: bool,
     pub(crate) header: Header,
 }
 
@@ -31,6 +32,7 @@ impl Record {
             reencoded,
             source_bytes,
             originals: Originals::implied(&header, reencoded),
+            is_fitted_for_midpoint: false,
             header,
         }
     }
@@ -91,6 +93,13 @@ impl Record {
     #[doc(hidden)]
     pub fn with_run(self, run: u32) -> Self {
         Self { run, ..self }
+    }
+
+    /// The same record, with the manifest's note of whether its levels were fitted for `midpoint`.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn with_fitted_for_midpoint(self, is_fitted_for_midpoint: bool) -> Self {
+        Self { is_fitted_for_midpoint, ..self }
     }
 
     /// The length of the file.

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use numpy::{PyArray1, PyArray2, PyArray3, PyArrayMethods};
-use pcr_loader::{Error, Field, Orientation, Result, Sample};
+use pcr_loader::{DecodeOptions, Error, Field, Orientation, Result, Sample};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 
 use crate::error::OrRaise;
-use crate::options::{Options, parse};
+use crate::options::{Options, With, parse};
 use crate::signals::interruptible;
 use crate::{read_thread, values, warnings};
 
@@ -46,6 +46,7 @@ impl Dataset {
         facts.set_item("levels", manifest.levels())?;
         facts.set_item("standard_level", manifest.standard_level())?;
         facts.set_item("train_size", manifest.packing().train_size)?;
+        facts.set_item("fitted_for_midpoint", manifest.fitted_for_midpoint())?;
         Ok(facts)
     }
 
@@ -96,9 +97,16 @@ impl Dataset {
         Ok(PyBytes::new(py, &self.read_one(py, id, move |sample| sample.jpeg(level))?))
     }
 
-    fn image<'py>(&self, id: u64, level: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArray3<u8>>> {
+    #[pyo3(signature = (id, level, midpoint))]
+    fn image<'py>(
+        &self,
+        id: u64,
+        level: &Bound<'py, PyAny>,
+        midpoint: Option<bool>,
+    ) -> PyResult<Bound<'py, PyArray3<u8>>> {
         let (py, level) = (level.py(), self.resolve(level)?.into());
-        let image = self.read_one(py, id, move |sample| sample.image(level))?;
+        let options = DecodeOptions::default().with(DecodeOptions::midpoint, midpoint);
+        let image = self.read_one(py, id, move |sample| sample.image_with(level, options))?;
         let shape = [image.height as usize, image.width as usize, 3];
         PyArray1::from_vec(py, image.pixels).reshape(shape)
     }

@@ -327,10 +327,8 @@ def test_needs_no_torch_and_every_instruction_set_gives_the_same_batch(location)
         print(hashlib.sha256(batch.images).hexdigest())
     """
     command = python(code, location)
-    assert (
-        len({run(["env", f"PCR_ISA={isa}", *command]) for isa in ("portable", "avx2", "avx512")})
-        == 1
-    )
+    names = "portable", "sse4.1", "neon", "avx2", "avx512"
+    assert len({run(["env", f"PCR_ISA={isa}", *command]) for isa in names}) == 1
 
 
 @pytest.mark.parametrize("kind", [pcrecords.Loader, pcrecords.torch.Loader])

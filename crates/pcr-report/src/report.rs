@@ -32,8 +32,11 @@ pub struct Report {
     pub seed: u64,
     /// The side in pixels of the crops that were compared.
     pub size: u32,
-    /// Whether held-back bits were restored to the middle of their interval.
+    /// Whether held-back bits were restored to the middle of their interval: in every image if
+    /// the survey was told to, and otherwise in those whose levels were fitted for it.
     pub midpoint: bool,
+    /// How many of the dataset's samples have levels that were fitted for that.
+    pub fitted_for_midpoint: u64,
     /// The scales of MS-SSIM that fit in that size: five from 161 pixels.
     pub ms_ssim_scales: usize,
     /// The MS-SSIM that counts as passing.

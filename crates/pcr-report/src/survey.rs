@@ -25,7 +25,7 @@ pub struct Survey {
     seed: u64,
     size: u32,
     threshold: f64,
-    midpoint: bool,
+    midpoint: Option<bool>,
     examples: usize,
     threads: usize,
 }
@@ -46,7 +46,7 @@ impl Survey {
             samples: 500,
             seed: 0,
             threshold: 0.95,
-            midpoint: false,
+            midpoint: None,
             examples: 3,
             threads: pcr_loader::default_threads(),
         }
@@ -72,9 +72,10 @@ impl Survey {
         Self { threshold, ..self }
     }
 
-    /// Decodes with [`DecodeOptions::midpoint`]. Off by default.
+    /// Decodes with or without [`DecodeOptions::midpoint`]. By default, as in a loader, it is used
+    /// for the images whose levels were fitted for it.
     pub fn midpoint(self, midpoint: bool) -> Self {
-        Self { midpoint, ..self }
+        Self { midpoint: Some(midpoint), ..self }
     }
 
     /// How many worst cases to show, and how many typical ones. The default is 3.
@@ -160,7 +161,8 @@ impl Survey {
             measured: scores.len() as u64,
             seed: self.seed,
             size: self.size,
-            midpoint: self.midpoint,
+            midpoint: self.midpoint.unwrap_or(manifest.fitted_for_midpoint() > 0),
+            fitted_for_midpoint: manifest.fitted_for_midpoint(),
             ms_ssim_scales: scales(self.size as usize),
             threshold: self.threshold,
             lowest_passing_level: passing.map_or(manifest.levels(), |level| level.level),
@@ -174,7 +176,9 @@ impl Survey {
     }
 
     fn cropper(&self) -> Cropper<'_> {
-        Cropper::new(&self.dataset, self.size, DecodeOptions::default().midpoint(self.midpoint))
+        let options = DecodeOptions::default().as_fitted();
+        let options = self.midpoint.map_or(options, |midpoint| options.midpoint(midpoint));
+        Cropper::new(&self.dataset, self.size, options)
     }
 
     fn scores(&self, crops: &[LevelCrop]) -> Vec<Score> {

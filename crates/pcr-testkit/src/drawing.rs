@@ -20,6 +20,20 @@ pub fn jpeg(seed: u32, side: u32) -> Vec<u8> {
     file
 }
 
+/// A [`picture`] under fine noise, as a JPEG file. Like a photograph, it has bits worth holding back.
+pub fn grainy_jpeg(seed: u32, side: u32) -> Vec<u8> {
+    let (mut file, mut pixels) = (Vec::new(), picture(seed, side));
+    let mut noise = blake3::Hasher::new().update(&seed.to_le_bytes()).finalize_xof();
+    let mut grain = vec![0; pixels.len() / 3];
+    noise.fill(&mut grain);
+    for (pixel, grain) in pixels.pixels_mut().zip(grain) {
+        pixel.0 = pixel.0.map(|value| value - 32 + grain / 4);
+    }
+    let encoder = jpeg_encoder::Encoder::new(&mut file, 95);
+    encoder.encode(&pixels, side as u16, side as u16, jpeg_encoder::ColorType::Rgb).unwrap();
+    file
+}
+
 /// A JPEG with an EXIF segment that holds only this orientation.
 pub fn oriented(jpeg: &[u8], orientation: u8) -> Vec<u8> {
     let exif = b"\xFF\xE1\0\x22Exif\0\0II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0";

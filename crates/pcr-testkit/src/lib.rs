@@ -18,7 +18,7 @@ pub mod site;
 mod support;
 
 #[cfg(feature = "scratch")]
-pub use drawing::{encoded, jpeg, oriented, picture};
+pub use drawing::{encoded, grainy_jpeg, jpeg, oriented, picture};
 pub use locks::refuse_locks;
 pub use needs::{has_tool, python, real_images, skip};
 #[cfg(feature = "scratch")]

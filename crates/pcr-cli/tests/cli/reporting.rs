@@ -8,7 +8,7 @@ use pcr_pack::Packer;
 use pcr_pack::source::Label;
 use serde_json::{Value, json};
 
-use crate::support::{Commands, Scratch, files, jpeg, oriented, picture, sample};
+use crate::support::{Commands, Scratch, files, grainy_jpeg, jpeg, oriented, picture, sample};
 
 /// Six oblong images of several sizes and orientations, in ten levels.
 fn packed() -> Scratch {
@@ -54,6 +54,24 @@ fn figures_are_those_of_the_loaders_pixels() {
         assert_eq!(column(&report["levels"], "bytes"), column(&info["levels"], "bytes"));
     }
     assert!(!scratch.path("report.html").exists());
+}
+
+#[test]
+fn a_fitted_dataset_says_so_and_is_measured_with_midpoint_unless_told_otherwise() {
+    let scratch = Scratch::new();
+    (0..2).for_each(|n| scratch.put(&format!("src/a/{n}.jpg"), grainy_jpeg(n, 200)));
+    for (ladder, fitted, words) in [("adaptive", 2, "on by default"), ("libjpeg", 0, "off by")] {
+        scratch.pcr(&format!("pack src -o {ladder} --ladder {ladder}")).ok();
+        let run = |command: &str| scratch.pcr(&format!("{command} {ladder} --json")).json();
+        assert!(scratch.pcr(&format!("info {ladder}")).ok().out.contains(words));
+        assert_eq!(run("info")["fitted_for_midpoint"], fitted);
+        let [default, on, off] = ["", " --midpoint", " --no-midpoint"]
+            .map(|flag| run(&format!("report --size 64{flag}")));
+        assert_eq!((&on["midpoint"], &off["midpoint"]), (&json!(true), &json!(false)));
+        assert_ne!(on["levels"], off["levels"]);
+        assert_eq!(default, if fitted > 0 { on } else { off });
+        run("bench --level standard --epochs 1 --no-midpoint");
+    }
 }
 
 #[test]

@@ -100,3 +100,19 @@ fn the_background_section_follows_the_specification() {
     assert_eq!(parsed.packing().background, Some([255, 128, 1]));
     assert_eq!(parsed.to_bytes(), bytes);
 }
+
+#[test]
+fn the_midpoint_section_follows_the_specification() {
+    let (old, new) = (record(&fakes(0..1)).0, record(&fakes(1..4)).0);
+    let plain = manifest(vec![old.clone(), new.clone()]).to_bytes();
+    let with = |digests: &[[u8; 32]]| {
+        let (body, len) = (digests.as_flattened(), 32 * digests.len() as u64);
+        sealed([&plain[..plain.len() - 4], b"MIDP\0\0\0\0", &len.to_le_bytes(), body].concat())
+    };
+    let digest = *new.digest().as_bytes();
+    let mixed = manifest(vec![old, new.with_fitted_for_midpoint(true)]);
+    assert_eq!((mixed.fitted_for_midpoint(), mixed.to_bytes()), (3, with(&[digest])));
+    assert_eq!(Manifest::parse(&plain).unwrap().fitted_for_midpoint(), 0);
+    // A writer that does not know the section keeps the row of a record that it has removed.
+    assert_eq!(Manifest::parse(&with(&[[7; 32], digest])).unwrap(), mixed);
+}

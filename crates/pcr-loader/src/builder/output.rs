@@ -41,6 +41,9 @@ impl Builder {
     }
 
     /// The decoder's switches, such as the reduced IDCT.
+    ///
+    /// Unless they set [`midpoint`](DecodeOptions::midpoint) either way, it is used for the images
+    /// whose levels were [fitted for it](pcr_format::Manifest::fitted_for_midpoint).
     pub fn decode_options(mut self, decode_options: DecodeOptions) -> Self {
         self.options.decode_options = decode_options;
         self

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use pcr_format::{Level, Packing, Section, assemble_jpeg};
 use pcr_image::{Pixels, Rendering};
-use pcr_jpeg::{Decoder, PixelFormat, RgbImage, Transcoder};
+use pcr_jpeg::{DecodeOptions, Decoder, PixelFormat, RgbImage, Transcoder};
 use pcr_store::{Cancel, Parts};
 
 use super::read::{NO_PIECES, PieceBuffer, StoredImage};
@@ -12,8 +12,8 @@ use super::sample::Sample;
 use crate::error::{Error, Result};
 
 thread_local! {
-    /// Its scratch memory is used again for each image.
-    static DECODER: RefCell<Decoder> = RefCell::default();
+    /// The last decoder and its options. Its scratch memory is used again for each image.
+    static DECODER: RefCell<(DecodeOptions, Decoder)> = RefCell::default();
 }
 
 /// A whole image as it is stored, before any EXIF orientation.
@@ -38,12 +38,20 @@ impl Sample<'_> {
     }
 
     /// The pixels at `level`. At `full`, an image that was not a JPEG is decoded from its original.
+    ///
+    /// Like a loader, it uses [`midpoint`](DecodeOptions::midpoint) if the levels were fitted for it.
     pub fn image(&self, level: Level) -> Result<Image> {
+        self.image_with(level, DecodeOptions::default())
+    }
+
+    /// As [`image`](Self::image), with the options that a loader takes as
+    /// [`decode_options`](crate::Builder::decode_options).
+    pub fn image_with(&self, level: Level, options: DecodeOptions) -> Result<Image> {
         let parts = Parts::pixels(self.manifest(), self.manifest().resolve(level)?, &[]);
         let (mut buffer, mut room) = (PieceBuffer::default(), NO_PIECES);
         match buffer.read(*self, parts, &Cancel::default())?.image(parts.level, &mut room)? {
             StoredImage::Levels(pieces) => {
-                let decoded = DECODER.with_borrow_mut(|decoder| decoder.decode_rgb(pieces));
+                let decoded = decode_rgb(pieces, options.as_fitted());
                 let RgbImage { width, height, pixels, .. } =
                     decoded.map_err(|cause| self.undecodable(cause))?;
                 Ok(Image { width, height, pixels })
@@ -122,4 +130,13 @@ impl Sample<'_> {
             ))),
         }
     }
+}
+
+fn decode_rgb(pieces: &[&[u8]], options: DecodeOptions) -> pcr_jpeg::Result<RgbImage> {
+    DECODER.with_borrow_mut(|last| {
+        if last.0 != options {
+            *last = (options, Decoder::new(options));
+        }
+        last.1.decode_rgb(pieces)
+    })
 }

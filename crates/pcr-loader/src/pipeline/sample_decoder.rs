@@ -33,7 +33,7 @@ pub(super) struct SampleDecoder {
 impl SampleDecoder {
     pub fn new(config: &Config) -> Self {
         Self {
-            decoder: Decoder::new(config.options.decode_options),
+            decoder: Decoder::new(config.options.decode_options.as_fitted()),
             originals: pcr_image::Decoder::default(),
             augmenter: Augmenter::new(Isa::best()),
             annotator: Annotator::default(),

@@ -11,6 +11,7 @@ mod fixture;
 mod large_fields;
 mod local;
 mod locality;
+mod midpoint;
 mod mixed;
 mod originals;
 mod pillow;

@@ -145,7 +145,9 @@ fn score(builder: Builder, python: &Path, sources: &[(String, Vec<u8>)]) -> Scor
     let views = |reduced_idct| {
         transforms().map(|transform| {
             let with = |isa| {
-                let options = DecodeOptions::default().reduced_idct(reduced_idct).isa(isa);
+                // libjpeg takes held-back bits as zero.
+                let options = DecodeOptions::default().midpoint(false);
+                let options = options.reduced_idct(reduced_idct).isa(isa);
                 load(builder.clone().transforms([transform.clone()]).decode_options(options))
             };
             let portable = with(Isa::Portable);

@@ -133,10 +133,10 @@ impl<'a> Member<'a> {
             }
         }
         editor.renumber_fields(&self.numbers);
-        if let Some(ladder) = &self.ladder {
-            relevel(&mut editor, record, file, self.levels, ladder)?;
-        }
-        Ok(editor.finish()?)
+        let Some(ladder) = &self.ladder else { return Ok(editor.finish()?) };
+        relevel(&mut editor, record, file, self.levels, ladder)?;
+        let is_fitted = ladder.is_fitted();
+        Ok(editor.finish()?.map(|(new, file)| (new.with_fitted_for_midpoint(is_fitted), file)))
     }
 
     fn class(&self, old: i64) -> Result<i64, String> {

@@ -215,8 +215,8 @@ impl Config {
             record_size,
             allow_16_bit,
             keeps_originals,
-            // The manifest has these.
-            ladder: _,
+            ladder,
+            // The manifest has these, and the ladder's name.
             packing: _,
             share: _,
             // These change no record.
@@ -224,7 +224,9 @@ impl Config {
             rejections: _,
         } = self;
         let version = env!("CARGO_PKG_VERSION");
-        let options = format!("{version} {record_size} {allow_16_bit} {keeps_originals}");
+        let is_fitted = ladder.is_fitted();
+        let options =
+            format!("{version} {record_size} {allow_16_bit} {keeps_originals} {is_fitted}");
         blake3::Hasher::new().update(options.as_bytes()).update(manifest).finalize()
     }
 

@@ -135,7 +135,9 @@ impl Run {
         let old = self.old.as_deref().map(Store::manifest);
         let mut records = old.map_or(Vec::new(), |old| old.records().into());
         let run = records.iter().map(|record| record.run().saturating_add(1)).max().unwrap_or(0);
-        records.extend(new.into_iter().map(|record| record.with_run(run)));
+        let is_fitted = self.config.ladder.is_fitted();
+        let describe = |record: Record| record.with_run(run).with_fitted_for_midpoint(is_fitted);
+        records.extend(new.into_iter().map(describe));
         let classes = self.schema.classes.names().into();
         let manifest = Manifest::new(self.config.packing.clone(), classes, records)?
             .with_fields(self.schema.fields.clone())?;

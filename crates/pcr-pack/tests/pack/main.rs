@@ -11,6 +11,7 @@ mod images;
 mod iterators;
 mod labels;
 mod merging;
+mod midpoint;
 mod originals;
 mod packing;
 mod parts;

@@ -40,6 +40,8 @@ class Dataset:
         levels: The number of levels. The last is "full".
         standard_level: The number of the level "standard".
         train_size: The side of the crops that the levels were fitted to.
+        fitted_for_midpoint: How many samples have levels that were fitted for `midpoint`, which
+            loaders and `image` then use unless told otherwise.
     """
 
     def __init__(
@@ -74,6 +76,7 @@ class Dataset:
         self.levels: int = manifest["levels"]
         self.standard_level: int = manifest["standard_level"]
         self.train_size: int = manifest["train_size"]
+        self.fitted_for_midpoint: int = manifest["fitted_for_midpoint"]
         self._samples: int = manifest["samples"]
 
     def __len__(self) -> int:
@@ -153,13 +156,19 @@ class Dataset:
         return self._native.jpeg(self._checked(id), level)
 
     def image(
-        self, id: int, level: Level = "full", *, apply_orientation: bool = False
+        self,
+        id: int,
+        level: Level = "full",
+        *,
+        apply_orientation: bool = False,
+        midpoint: bool | None = None,
     ) -> NDArray[np.uint8]:
         """The whole image, as H×W×3 RGB. `apply_orientation` turns it as its EXIF says.
 
-        At "full", an image that was not a JPEG is decoded from its original.
+        At "full", an image that was not a JPEG is decoded from its original. Below it,
+        `midpoint` is as for `Loader`: False gives the pixels that other decoders get from `jpeg`.
         """
-        image = self._native.image(self._checked(id), level)
+        image = self._native.image(self._checked(id), level, midpoint)
         return _upright(image, self.orientation(id)) if apply_orientation else image
 
     def keys(self) -> list[str]:

@@ -63,7 +63,7 @@ class Loader(BaseLoader):
         apply_orientation: bool = True,
         decode: bool = True,
         reduced_idct: bool = True,
-        midpoint: bool = False,
+        midpoint: bool | None = None,
         dtype: Any = None,
         mean: Sequence[float] | None = None,
         std: Sequence[float] | None = None,
@@ -127,6 +127,8 @@ class Loader(BaseLoader):
             decode: With False, batches hold JPEG files and crop boxes, and no pixels.
             reduced_idct: Let the inverse DCT do part of the shrinking, which is faster.
             midpoint: Restore the bits that a level holds back to the middle of their interval.
+                The default does so for the images whose levels were fitted for it. False gives
+                the pixels of other JPEG decoders.
             dtype: "uint8", the default, or "float32" or "float16", which are
                 `(value / 255 - mean) / std`.
             mean: Of each channel, on a scale from 0 to 1. The default is ImageNet's.

@@ -72,9 +72,17 @@ class Sample:
         """Its value of one field, or None."""
         return self.dataset.field(self.id, name)
 
-    def image(self, level: Level = "full", *, apply_orientation: bool = False) -> NDArray[np.uint8]:
+    def image(
+        self,
+        level: Level = "full",
+        *,
+        apply_orientation: bool = False,
+        midpoint: bool | None = None,
+    ) -> NDArray[np.uint8]:
         """The whole image, as H×W×3 RGB. `apply_orientation` turns it as its EXIF says."""
-        return self.dataset.image(self.id, level, apply_orientation=apply_orientation)
+        return self.dataset.image(
+            self.id, level, apply_orientation=apply_orientation, midpoint=midpoint
+        )
 
     def jpeg(self, level: Level = "full") -> bytes:
         """The image as a JPEG file, without EXIF or other metadata."""

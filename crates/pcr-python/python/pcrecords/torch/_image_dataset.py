@@ -24,6 +24,8 @@ class ImageDataset(torch.utils.data.Dataset[tuple[Any, ...]]):
         fields: The names of fields to give. Each item is then `(image, target, fields)`, with a
             dictionary by name, in which None is no value.
         apply_orientation: Turn images as their EXIF says. ImageFolder does not.
+        midpoint: Restore the bits that a level holds back to the middle of their interval. The
+            default does so for the images whose levels were fitted for it.
         storage_options: How to reach a URL, as for `Dataset`.
         cache_dir: Keep what is read in this folder, which processes on one machine may share.
         cache_size: The cache's limit, such as "10GB". Without `cache_dir` it is in memory, and
@@ -45,6 +47,7 @@ class ImageDataset(torch.utils.data.Dataset[tuple[Any, ...]]):
         level: Level = "full",
         fields: str | Iterable[str] = (),
         apply_orientation: bool = False,
+        midpoint: bool | None = None,
         storage_options: StorageOptions | None = None,
         cache_dir: Location | None = None,
         cache_size: Bytes | None = None,
@@ -61,6 +64,7 @@ class ImageDataset(torch.utils.data.Dataset[tuple[Any, ...]]):
         self.target_transform = target_transform
         self.level = level
         self.apply_orientation = apply_orientation
+        self.midpoint = midpoint
         self.root = self.dataset.location
         self.classes = list(self.dataset.classes)
         self.class_to_idx = {name: label for label, name in enumerate(self.classes)}
@@ -92,7 +96,9 @@ class ImageDataset(torch.utils.data.Dataset[tuple[Any, ...]]):
         target = self.targets[index]
         id = int(self.ids[index])
         image = Image.fromarray(
-            self.dataset.image(id, self.level, apply_orientation=self.apply_orientation)
+            self.dataset.image(
+                id, self.level, apply_orientation=self.apply_orientation, midpoint=self.midpoint
+            )
         )
         item = (
             image if self.transform is None else self.transform(image),

@@ -75,7 +75,7 @@ class Loader(BaseLoader):
         apply_orientation: bool = True,
         decode: bool = True,
         reduced_idct: bool = True,
-        midpoint: bool = False,
+        midpoint: bool | None = None,
         dtype: torch.dtype | str | None = None,
         mean: Sequence[float] | None = None,
         std: Sequence[float] | None = None,
