@@ -12,9 +12,9 @@ from typing import Any
 
 import annotated
 import recipes
-from job import Job, Opener, Pass
-
-EVAL_FRACTION = 224 / 256
+import tf_data
+import turbo
+from job import EVAL_FRACTION, Job, Opener, Pass
 
 
 def pcr(job: Job, ladder: str, level: str) -> Opener:
@@ -98,9 +98,10 @@ def ffcv(job: Job, lossy: bool) -> Opener:
         if not lossy:
             field.encode = store_source
         fields = {"image": field, "label": IntField()}
-        DatasetWriter(str(path), fields, page_size=1 << 24, num_workers=1).from_indexed_dataset(
-            Samples()
-        )
+        unfinished = path.with_suffix(".partial")
+        writer = DatasetWriter(str(unfinished), fields, page_size=1 << 24, num_workers=1)
+        writer.from_indexed_dataset(Samples())
+        unfinished.rename(path)
 
     def open_loader() -> Pass:
         size = (job.size, job.size)
@@ -182,20 +183,28 @@ class Contender:
     threads: int | None = None
     rival: bool = False
     lossy: bool = False
+    # A loader that never ends an epoch makes up to this many batches while it waits for its turn.
+    batches_ahead: int = 0
 
 
 _standard = partial(pcr, ladder="adaptive", level="standard")
+_full = partial(pcr, ladder="adaptive", level="full")
 CONTENDERS = {
     "standard": Contender("PCR adaptive, standard", _standard),
     "standard-avx2": Contender("PCR adaptive, standard, AVX2", _standard, isa="avx2"),
+    "standard-sse4.1": Contender("PCR adaptive, standard, SSE4.1", _standard, isa="sse4.1"),
     "standard-one": Contender("PCR adaptive, standard, one thread", _standard, threads=1),
     "spectral": Contender("PCR spectral, full", partial(pcr, ladder="spectral", level="full")),
-    "full": Contender("PCR adaptive, full", partial(pcr, ladder="adaptive", level="full")),
+    "full": Contender("PCR adaptive, full", _full),
+    "full-avx2": Contender("PCR adaptive, full, AVX2", _full, isa="avx2"),
+    "full-sse4.1": Contender("PCR adaptive, full, SSE4.1", _full, isa="sse4.1"),
     "ffcv-lossy": Contender(
         "FFCV, 500 pixels, quality 90", partial(ffcv, lossy=True), rival=True, lossy=True
     ),
     "ffcv": Contender("FFCV, source JPEGs", partial(ffcv, lossy=False), rival=True),
-    "dali": Contender("DALI, CPU", dali, rival=True),
+    "dali": Contender("DALI, CPU", dali, rival=True, batches_ahead=2),
+    "tf-data": Contender("tf.data", tf_data.prepare, rival=True, batches_ahead=3),
+    "turboloader": Contender("TurboLoader", turbo.prepare, rival=True),
     "pillow": Contender("PyTorch with Pillow", pillow, rival=True),
 }
 

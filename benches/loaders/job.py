@@ -7,6 +7,8 @@ from pathlib import Path
 Pass = Callable[[], Iterator[int]]
 Opener = Callable[[], Pass]
 
+EVAL_FRACTION = 224 / 256
+
 
 @dataclass(frozen=True)
 class Job:

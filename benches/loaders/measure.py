@@ -5,11 +5,13 @@ import multiprocessing
 import os
 import shutil
 import statistics
+import sys
 from dataclasses import astuple
 from pathlib import Path
 
 import annotated
 import image_sets
+import instruction_sets
 import packing
 import recipes
 from contenders import (
@@ -49,6 +51,17 @@ def job_for(case: str, images: Path, work: Path, threads: int, dtype: str) -> Jo
     return Job(images, work, "eval" if case == "eval" else "train", 224, 64, threads, 2)
 
 
+def honoured(contenders: dict[str, Contender]) -> list[str]:
+    """The contenders' names, without any whose title names an instruction set it would not use."""
+    names = []
+    for name, contender in contenders.items():
+        if contender.isa and (used := instruction_sets.in_use(contender.isa)) != contender.isa:
+            print(f"Skipped {name}: with PCR_ISA={contender.isa}, PCR uses {used} here.\n")
+        else:
+            names.append(name)
+    return names
+
+
 def race(job: Job, names: list[str], rounds: int, seconds: float) -> dict[str, Run]:
     context = multiprocessing.get_context("spawn")
     pipes, processes = {}, []
@@ -60,7 +73,8 @@ def race(job: Job, names: list[str], rounds: int, seconds: float) -> dict[str, R
             theirs.close()
             pipes[name].recv()
         runs: dict[str, list[Run]] = {name: [] for name in names}
-        for _ in range(1 + rounds):
+        for number in range(1 + rounds):
+            print(f"round {number} of {rounds}" if number else "warming up", file=sys.stderr)
             for name, pipe in pipes.items():
                 pipe.send(True)
                 if run := pipe.recv():
@@ -76,22 +90,25 @@ def race(job: Job, names: list[str], rounds: int, seconds: float) -> dict[str, R
 
 
 def print_table(results: dict[str, Run], contenders: dict[str, Contender]) -> None:
-    rivals = {
-        name: run.images_per_second for name, run in results.items() if contenders[name].rival
+    rivals = [name for name in results if contenders[name].rival]
+    groups = {
+        "fastest rival": rivals,
+        "fastest on source": [name for name in rivals if not contenders[name].lossy],
+        "Pillow": [name for name in rivals if name == "pillow"],
     }
-    on_source = [speed for name, speed in rivals.items() if not contenders[name].lossy]
-    print(
-        "| loader | images/s | ÷ fastest rival | ÷ fastest on source "
-        "| CPU ms per image | memory, MB | first batch, s |"
-    )
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    baselines = {
+        f"÷ {title}": max(results[name].images_per_second for name in names)
+        for title, names in groups.items()
+        if names
+    }
+    headings = ["images/s", *baselines, "CPU ms per image", "memory, MB", "first batch, s"]
+    print(f"| loader | {' | '.join(headings)} |")
+    print(f"|---|{'--:|' * len(headings)}")
     for name, run in results.items():
         speed = run.images_per_second
-        ratios = [
-            f"{speed / max(of):.2f}" if of else "" for of in (list(rivals.values()), on_source)
-        ]
+        ratios = [f"{speed / baseline:.2f}" for baseline in baselines.values()]
         costs = f"{run.cpu_ms_per_image:.3f} | {run.memory_mb:.0f} | {run.first_batch_seconds:.2f}"
-        print(f"| {contenders[name].title} | {speed:,.0f} | {' | '.join(ratios)} | {costs} |")
+        print(f"| {' | '.join([contenders[name].title, f'{speed:,.0f}', *ratios, costs])} |")
 
 
 def draw_chart(
@@ -104,7 +121,7 @@ def draw_chart(
         for name, run in results.items()
         if not contenders[name].threads
     )
-    figure = Figure(figsize=(7.5, 3.2), layout="constrained")
+    figure = Figure(figsize=(7.5, 0.8 + 0.3 * len(shown)), layout="constrained")
     axes = figure.subplots()
     colours = ["#999999" if contenders[name].rival else "#1f6fb4" for _, name in shown]
     bars = axes.barh(
@@ -136,6 +153,7 @@ def main() -> None:
     # Datasets are packed anew, so that they come from the version under test.
     for stale in options.work.glob("*.pcr"):
         shutil.rmtree(stale)
+    print(f"PCR uses {instruction_sets.in_use()}, unless a row names an instruction set.")
 
     for case in options.cases:
         print(f"\n## {case}\n", flush=True)
@@ -144,7 +162,9 @@ def main() -> None:
             packing.compare(job, options.rounds)
             continue
         contenders = contenders_for(job)
-        names = [name for name in contenders if name in options.loaders]
+        names = honoured({name: c for name, c in contenders.items() if name in options.loaders})
+        if not names:
+            continue
         results = race(job, names, options.rounds, options.seconds)
         print_table(results, contenders)
         if case == options.cases[0] and options.chart:

@@ -29,7 +29,9 @@ def compare(job: Job, rounds: int) -> None:
         job.work / "out.jpg",
     ]
     pack: list[str | Path] = [
-        Path(sys.executable).with_name("pcr"),
+        sys.executable,
+        "-m",
+        "pcrecords",
         "pack",
         job.images,
         "-o",

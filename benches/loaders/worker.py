@@ -39,6 +39,15 @@ def own_memory() -> int:
     return total << 10
 
 
+def wait_until_idle() -> None:
+    """Lets any prefetching end, so that it takes no time from the next contender."""
+    for _ in range(100):
+        before = cpu_seconds()
+        time.sleep(0.1)
+        if cpu_seconds() - before < 0.025:
+            return
+
+
 def serve(name: str, job: Job, seconds: float, pipe: Connection) -> None:
     # This process was spawned, but the loaders expect Linux's usual fork for their own workers.
     multiprocessing.set_start_method("fork", force=True)
@@ -56,15 +65,19 @@ def serve(name: str, job: Job, seconds: float, pipe: Connection) -> None:
     next(batches)
     first_batch = time.perf_counter() - start
     # Looking at memory is slow, so it is done in this pass, which also warms up.
-    peak = max(own_memory() for step, _ in enumerate(batches) if step < 24 or step % 16 == 0)
+    looks = (own_memory() for step, _ in enumerate(batches) if step < 24 or step % 16 == 0)
+    peak = max(looks, default=idle)
+    wait_until_idle()
     pipe.send(None)
 
     while pipe.recv():
+        # Batches that were made before the clock starts must not count.
+        for _ in range(contender.batches_ahead):
+            next(one_pass())
         images, cpu, start = 0, cpu_seconds(), time.perf_counter()
         while (elapsed := time.perf_counter() - start) < seconds:
             images += sum(one_pass())
         cpu = cpu_seconds() - cpu
         peak = max(peak, own_memory())
-        # Lets any prefetching end before the next contender starts.
-        time.sleep(0.15)
+        wait_until_idle()
         pipe.send(Run(images / elapsed, 1e3 * cpu / images, (peak - idle) / 1e6, first_batch))
