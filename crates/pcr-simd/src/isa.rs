@@ -178,6 +178,14 @@ mod tests {
         assert_eq!([Isa::Portable, Isa::Avx2, Isa::Avx512].map(|isa| isa as u8), [0, 1, 2]);
     }
 
+    /// Without this, every comparison with a plain twin would pass by comparing it with itself.
+    #[test]
+    #[cfg(target_arch = "aarch64")]
+    fn arm_runs_kernels_with_neon() {
+        assert_eq!(Isa::available(), [Isa::Portable, Isa::Neon]);
+        assert_eq!(Isa::capped_by("").run(Width), 16);
+    }
+
     #[test]
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     fn a_name_of_any_architecture_caps_the_width() {

@@ -2,6 +2,7 @@
 
 mod compat;
 mod layers;
+mod neon;
 mod python;
 mod shell;
 mod venv;
@@ -18,6 +19,8 @@ cargo xtask lint            module layers, rustfmt, clippy, rustdoc and ruff
 cargo xtask python [ARGS]   only the Python package: mypy, then pytest with these arguments
 cargo xtask compat          check that programs written for the last release still work;
                             needs cargo-semver-checks
+cargo xtask neon            clippy and the kernels' tests for ARM, under QEMU on Linux; needs
+                            `rustup target add aarch64-unknown-linux-gnu` and a cross gcc
 cargo xtask fuzz [SECONDS]  run each fuzz target for that long (default 10); needs cargo-fuzz
 cargo xtask fuzz --quick    build the targets with little optimisation, and run each on its seeds
                             and for two seconds more
@@ -32,6 +35,7 @@ fn main() -> ExitCode {
         ["python", ref args @ ..] => Venv::prepare()
             .and_then(|venv| python::install(&venv).and_then(|()| python::test(&venv, args))),
         ["compat"] => Venv::prepare().and_then(|venv| compat(&venv)),
+        ["neon"] => neon::test(),
         ["fuzz"] => fuzz("10", "--release"),
         ["fuzz", "--quick"] => fuzz("2", "--dev"),
         ["fuzz", seconds] if seconds.parse::<u32>().is_ok_and(|s| s > 0) => {

@@ -104,7 +104,10 @@ fn hue_is_the_same_on_every_instruction_set_for_a_lattice_of_colours() {
     for convention in [Convention::Pillow, Convention::TensorV2] {
         let after =
             |isa| image.after(&mut Augmenter::new(isa), &[Op::Follow(convention), Op::Hue(-0.2)]);
-        assert!(after(Isa::best()) == after(Isa::Portable));
+        let plain = after(Isa::Portable);
+        for isa in Isa::available() {
+            assert!(after(isa) == plain, "{isa}");
+        }
     }
 }
 
