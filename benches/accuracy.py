@@ -26,7 +26,12 @@ from accuracy_scores import Logits, Point, Score, plot, table
 import pcrecords
 
 TASKS = {"centre": "eval", "random": "train"}
-MIDPOINTS = {"off": [False], "on": [True], "both": [False, True]}
+MIDPOINTS: dict[str, list[bool | None]] = {
+    "default": [None],
+    "off": [False],
+    "on": [True],
+    "both": [False, True],
+}
 BATCH_SIZE = 16
 
 
@@ -47,8 +52,8 @@ def arguments() -> argparse.Namespace:
     )
     add("--models", nargs="+", choices=MODELS, default=["resnet18"], help="default: resnet18")
     add("--crops", nargs="+", choices=TASKS, default=list(TASKS), help="default: both")
-    add("--midpoint", choices=MIDPOINTS, default="both", help="the loader's option (default: both)")
-    add("--baseline", metavar="LADDER:LEVEL", help="compare each row with this, without midpoint")
+    add("--midpoint", choices=MIDPOINTS, default="default", help="the loader's option")
+    add("--baseline", metavar="LADDER:LEVEL", help="compare each row with this level")
     add("--limit", type=int, metavar="N", help="give the models only N of the images")
     add("--seed", type=int, default=0, help="of the random crops")
     add("--threads", type=int, metavar="N", help="for packing and for the models")
@@ -82,7 +87,7 @@ class Datasets:
         self.ladders: dict[str, Packed] = {}
 
     def points(self, text: str) -> list[Point]:
-        """The levels that `LADDER[:LEVEL,...]` names."""
+        """The levels that `LADDER[:LEVEL,...]` names, with the loader's default for `midpoint`."""
         ladder, _, levels = text.rpartition(":") if ":" in text else (text, "", "")
         if ladder not in self.ladders:
             self.ladders[ladder] = self._pack(ladder)
@@ -92,10 +97,9 @@ class Datasets:
         rows |= {"standard": rows[str(info["standard_level"])], "full": info["levels"][-1]}
         if unknown := [name for name in names if name not in rows]:
             sys.exit(f"{ladder} has no level {unknown[0]!r}; give one of {', '.join(rows)}")
+        source, fitted = info["source_bytes"], bool(info["fitted_for_midpoint"])
         return [
-            Point(
-                ladder, row["level"], row["bytes"] / info["source_bytes"], row is rows["standard"]
-            )
+            Point(ladder, row["level"], row["bytes"] / source, row is rows["standard"], fitted)
             for row in map(rows.__getitem__, names)
         ]
 
@@ -171,7 +175,10 @@ def measure(args: argparse.Namespace, datasets: Datasets) -> None:
     baseline = datasets.points(args.baseline)[0] if args.baseline else None
     points = [baseline] if baseline else []
     for point in (point for text in args.points for point in datasets.points(text)):
-        points += [replace(point, midpoint=midpoint) for midpoint in MIDPOINTS[args.midpoint]]
+        points += [
+            point if midpoint is None else replace(point, midpoint=midpoint)
+            for midpoint in MIDPOINTS[args.midpoint]
+        ]
     points = sorted(set(points))
     sources = {crop: datasets.source(crop) for crop in args.crops}
     keys = datasets.ladders[points[0].ladder].dataset.keys()[: args.limit]

@@ -1,6 +1,6 @@
 //! Decoding only what some views need, and rendering them.
 
-use crate::pixels::{Idct, Plane, Quantiser, Renderer, ViewPlan};
+use crate::pixels::{GrainSynthesiser, Idct, Plane, Quantiser, Renderer, ViewPlan};
 use crate::read::{EntropyDecoder, Request};
 use crate::syntax::{Stream, last_coefficient};
 use crate::{Error, Isa, Layout, Rect, Result, View};
@@ -29,7 +29,8 @@ impl DecodeOptions {
     }
 
     /// Restores the bits that a level holds back to near the middle of their interval, where
-    /// other decoders take them as zero. A complete image has no such bits.
+    /// other decoders take them as zero. A complete image has no such bits. An image from the
+    /// adaptive ladder also gets faint noise in place of the detail that the level lacks.
     ///
     /// Unless this is called, a [`Decoder`] takes them as zero, and a loader restores them in the
     /// images whose levels were fitted for that.
@@ -74,6 +75,7 @@ pub struct Decoder {
     planes: [Plane; 4],
     /// Each component's IDCT size.
     sizes: [usize; 4],
+    grain: GrainSynthesiser,
     renderer: Renderer,
 }
 
@@ -139,6 +141,9 @@ impl Decoder {
                 size,
                 out,
             });
+            if let Some(grain) = self.stream.grain(c).filter(|_| restores && size > 1) {
+                self.grain.add(grain, c, size, isa, out);
+            }
         }
         Ok(Decoded { decoder: self, views })
     }

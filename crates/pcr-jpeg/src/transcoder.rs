@@ -1,6 +1,6 @@
 //! Rewriting a JPEG as the pieces of a ladder, without changing a coefficient.
 
-use crate::ladder::Step;
+use crate::ladder::{Step, describe_grain};
 use crate::read::EntropyDecoder;
 use crate::rebuild::{Description, Rebuilder, describe};
 use crate::syntax::Stream;
@@ -73,15 +73,18 @@ impl Transcoder {
         let (standard, grew) =
             (ladder.standard_level(), bytes(ladder.levels()) > source + source / 100);
         if tight && grew && bytes(standard) > source / 4 * 3 {
-            // Levels save it little too, so it keeps its own scans: a thumbnail, then the rest.
+            // Levels save it little too, so it keeps its own scans: a thumbnail, one more scan,
+            // the other first passes, and the rest.
             let scans = &self.stream.scans;
             let thumbnail = scans.iter().take_while(|scan| scan.spec.ss == 0).count();
+            let first_passes = scans.iter().take_while(|scan| scan.spec.ah == 0).count();
+            let ends = [thumbnail, thumbnail + 1, first_passes];
             self.steps.clear();
             self.steps.extend(scans.iter().enumerate().map(|(index, scan)| Step {
-                level: if index < thumbnail { 0 } else { standard - 1 },
+                level: ends.iter().position(|&end| index < end).unwrap_or(standard - 1),
                 spec: scan.spec,
             }));
-            pieces = self.write(ladder, false, false)?;
+            pieces = self.write(ladder, false, is_complete)?;
         }
         let (stream, frame) = (&self.stream, &self.stream.frame);
         Ok(Transcoded {
@@ -167,8 +170,10 @@ impl Transcoder {
             (&self.stream, &self.stream.frame, &self.reader.coefficients);
         let mut pieces = vec![Vec::new(); ladder.levels()];
         let progressive = !self.steps[0].spec.is_sequential();
-        let fitted = fitted && self.steps.iter().any(|step| step.spec.al > 0);
-        write_header(frame, &stream.metadata, progressive, fitted, &mut pieces[0]);
+        let fitted = (fitted && self.steps.iter().any(|step| step.spec.al > 0)).then(|| {
+            describe_grain(frame, coefficients, &self.steps, ladder.standard_level(), self.isa)
+        });
+        write_header(frame, &stream.metadata, progressive, fitted.as_ref(), &mut pieces[0]);
         self.writer.start_file(restarts);
         for Step { level, spec } in &self.steps {
             let out = &mut pieces[*level];

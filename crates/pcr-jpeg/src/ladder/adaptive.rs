@@ -5,7 +5,7 @@
 //! bits that `standard` wants, so a lower level differs from it only in how far its bands reach.
 
 use super::rate_distortion::RateDistortion;
-use super::statistics::SHIFTS;
+use super::statistics::{exp2, log2};
 use super::{Step, baseline};
 use crate::Isa;
 use crate::coefficients::Coefficients;
@@ -14,18 +14,20 @@ use crate::syntax::{Frame, Progression, last_coefficient};
 pub(super) const LEVELS: usize = 6;
 pub(super) const STANDARD: usize = 4;
 
-/// The price at `standard`, in squared error summed over a crop.
-const PRICE: f32 = 1.8;
+/// The price at `standard`, in distortion summed over a crop.
+const PRICE: f32 = 1.6;
 /// Prices relative to that: of levels 2 and 3, and of level 5.
-const COARSE: [f32; 2] = [26.0, 6.0];
-const FINE: f32 = 0.3;
+const COARSE: [f32; 2] = [8.0, 3.3];
+const FINE: f32 = 0.35;
+/// The price follows this power of the image's activity, since error shows less in a busy picture.
+const MASKING: f32 = 0.2;
 
 /// Below this many bytes, the scans' tables and headers would outweigh what levels save.
 const MIN_PROGRESSIVE_BYTES: f32 = 3000.0;
-/// Below this many, an image has only a thumbnail, `standard` and `full`.
-const MIN_ALL_LEVELS_BYTES: f32 = 10000.0;
+/// Below this many, level 5 adds nothing to `standard`.
+const MIN_FINE_LEVEL_BYTES: f32 = 10000.0;
 /// Holding back DC bits never makes its step exceed this, which is four levels of a sample.
-const MAX_DC_STEP: u32 = 32;
+const MAX_DC_STEP: u16 = 32;
 
 pub(super) fn plan(
     frame: &Frame,
@@ -41,14 +43,11 @@ pub(super) fn plan(
     if bytes < MIN_PROGRESSIVE_BYTES {
         return out.push(baseline(count));
     }
-    // Error shows less in a busy picture.
-    let masking = ((models[0].activity() + 4.0) / 200.0).sqrt();
+    let masking = exp2(MASKING * log2((models[0].activity() + 4.0) / 200.0));
     let price = PRICE * masking / (train_size as f32).powi(2);
 
     let mut sent = Progression::default();
     for (c, model) in models.iter().enumerate() {
-        let step = u32::from(frame.components[c].quantiser[0]);
-        let spared = |shift: &usize| step << shift <= MAX_DC_STEP && model.spares_dc(*shift, price);
         let cuts = cuts(frame.components[c].samples, train_size);
         let mut send = |level: usize, first: usize, last: usize, shift: usize| {
             let (mut first, last) = (first as u8, last as u8);
@@ -59,8 +58,15 @@ pub(super) fn plan(
                 }
             }
         };
-        send(0, 0, 0, (1..=5).rfind(spared).unwrap_or(0));
-        plan_bands(model, price, bytes >= MIN_ALL_LEVELS_BYTES, &mut send);
+        let room = MAX_DC_STEP / frame.components[c].quantiser[0].clamp(1, MAX_DC_STEP);
+        let dc_shift = model.dc_shift(room.ilog2() as usize, price);
+        send(0, 0, 0, dc_shift);
+        let shifts = model.first_passes(price);
+        plan_first_passes(model, &shifts, price, &mut send);
+        if bytes >= MIN_FINE_LEVEL_BYTES {
+            send(STANDARD, 0, 0, model.dc_shift(dc_shift, FINE * price));
+            plan_fine_level(model, shifts, FINE * price, &mut send);
+        }
         send(LEVELS - 1, 0, 63, 0);
     }
     out.sort_by_key(|step| step.level);
@@ -73,36 +79,34 @@ fn cuts(samples: [usize; 2], train_size: u32) -> impl Iterator<Item = u8> + Clon
     [2, 4].into_iter().filter(move |&size| shrink * size as f32 >= 12.0).map(last_coefficient)
 }
 
-/// Calls `send(level, first, last, shift)` for one component's AC bands below the last level.
-fn plan_bands(
+/// Calls `send(level, first, last, shift)` for one component's AC bands up to `standard`.
+fn plan_first_passes(
     model: &RateDistortion,
+    shifts: &[usize],
     price: f32,
-    all_levels: bool,
     send: &mut impl FnMut(usize, usize, usize, usize),
 ) {
     let mut reach = 0;
-    if let Some(whole) = model.best_band(1..=63, 0..SHIFTS, price).filter(|_| all_levels) {
-        for (level, factor) in (1..).zip(COARSE) {
-            let shifts = whole.shift..whole.shift + 1;
-            if let Some(band) = model.best_band(reach + 1..=whole.last, shifts, factor * price) {
-                let held = model.best_shift(reach + 1..=band.last, price);
-                send(level, reach + 1, band.last, held);
-                reach = band.last;
-            }
+    for level in 1..STANDARD {
+        let coarse = COARSE.get(level - 1).copied();
+        let last = coarse.map_or(shifts.len(), |factor| model.reach(reach, shifts, factor * price));
+        for band in shifts[reach..last].chunk_by(|a, b| a == b) {
+            send(level, reach + 1, reach + band.len(), band[0]);
+            reach += band.len();
         }
     }
-    if let Some(band) = model.best_band(reach + 1..=63, 0..SHIFTS, price) {
-        send(STANDARD - 1, reach + 1, band.last, band.shift);
-        reach = band.last;
-    }
-    // Held-back bits are slow to decode later, so this level adds none: it refines what was
-    // sent, and sends further coefficients whole.
-    if all_levels {
-        if reach > 0 {
-            send(STANDARD, 1, reach, model.best_shift(1..=reach, FINE * price));
-        }
-        if let Some(band) = model.best_band(reach + 1..=63, 0..1, FINE * price) {
-            send(STANDARD, reach + 1, band.last, 0);
-        }
-    }
+}
+
+/// Held-back bits are slow to decode later, so level 5 adds none: it refines what was sent, and
+/// sends further coefficients whole.
+fn plan_fine_level(
+    model: &RateDistortion,
+    mut shifts: Vec<usize>,
+    price: f32,
+    send: &mut impl FnMut(usize, usize, usize, usize),
+) {
+    let reach = shifts.len();
+    send(STANDARD, 1, reach, model.refined_shift(&shifts, price));
+    shifts.resize(63, 0);
+    send(STANDARD, reach + 1, model.reach(reach, &shifts, price), 0);
 }

@@ -1,9 +1,12 @@
 //! Ladders: which scans an image gets, and in which level each goes.
 
 mod adaptive;
+mod grain;
 mod rate_distortion;
 mod script;
 mod statistics;
+
+pub(crate) use grain::describe_grain;
 
 use crate::coefficients::Coefficients;
 use crate::syntax::{Frame, ScanSpec};

@@ -3,6 +3,7 @@
 mod bilinear;
 mod colour;
 mod deliver;
+mod grain;
 mod idct;
 mod idct_small;
 mod idct_vector;
@@ -14,6 +15,7 @@ mod resample;
 mod taps;
 mod upsample;
 
+pub(crate) use grain::GrainSynthesiser;
 pub(crate) use idct::Idct;
 pub(crate) use plan::ViewPlan;
 pub(crate) use plane::Plane;

@@ -1,14 +1,10 @@
 //! Application and comment segments: those that decoding depends on, and all the others.
 
-use super::marker::{self, APP0, APP1, APP2, APP9, APP14, SOS};
-use super::segments::Segments;
+use super::fitted::{Fitted, PCR_ID};
+use super::marker::{self, APP0, APP1, APP2, APP9, APP14};
 use crate::Orientation;
 
 const JFIF_LEN: usize = 14;
-/// Starts our own APP9 segments. The next byte is the segment's kind.
-const PCR_ID: &[u8] = b"PCR\0";
-/// The kind which says that the image's levels were fitted for restoring held-back bits.
-const FITTED: u8 = 1;
 
 #[derive(Debug, Default)]
 pub(crate) struct Metadata {
@@ -17,6 +13,8 @@ pub(crate) struct Metadata {
     pub orientation: Option<Orientation>,
     /// Whether the levels were fitted for a decoder that restores held-back bits.
     pub is_fitted: bool,
+    /// What such a decoder needs. Empty unless they were.
+    pub fitted: Fitted,
     /// Whole segments that no decoder needs, in source order.
     pub others: Vec<u8>,
 }
@@ -25,6 +23,7 @@ impl Metadata {
     pub fn clear(&mut self) {
         (self.jfif, self.adobe, self.orientation) = (None, None, None);
         self.is_fitted = false;
+        self.fitted.clear();
         self.others.clear();
     }
 
@@ -51,7 +50,7 @@ impl Metadata {
             return;
         } else if code == APP9 && body.starts_with(PCR_ID) {
             // It describes these scans alone, so it is not kept for a file with other scans.
-            self.is_fitted |= before_scans && says_fitted(code, body);
+            self.is_fitted |= before_scans && self.fitted.read(code, body);
             return;
         } else if let (APP1, Some(tiff)) = (code, body.strip_prefix(b"Exif\0\0")) {
             self.orientation = self.orientation.or_else(|| Orientation::from_tiff(tiff));
@@ -75,24 +74,4 @@ impl Metadata {
             marker::write(out, APP14, |out| out.extend(body));
         }
     }
-}
-
-/// Writes the segment that sets [`Metadata::is_fitted`].
-pub(crate) fn write_fitted(out: &mut Vec<u8>) {
-    marker::write(out, APP9, |out| out.extend(PCR_ID.iter().chain(&[FITTED])));
-}
-
-/// Whether an image's first piece, or a whole JPEG, says that its levels were fitted for
-/// restoring held-back bits. Only the segments before the first scan are read.
-#[doc(hidden)]
-pub fn is_fitted(first_piece: &[u8]) -> bool {
-    let Ok(mut segments) = Segments::after_soi(first_piece) else { return false };
-    std::iter::from_fn(|| segments.next().ok().flatten())
-        .take_while(|&(code, _)| code != SOS)
-        .any(|(code, body)| says_fitted(code, body))
-}
-
-/// Bytes after the kind are ignored, so that a later version can add some.
-fn says_fitted(code: u8, body: &[u8]) -> bool {
-    code == APP9 && matches!(body.strip_prefix(PCR_ID), Some([FITTED, ..]))
 }

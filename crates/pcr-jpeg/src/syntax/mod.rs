@@ -1,5 +1,6 @@
 //! The marker level of JPEG (ITU-T T.81, annex B): frames, scans and the segments around them.
 
+mod fitted;
 mod frame;
 pub(crate) mod marker;
 mod metadata;
@@ -7,9 +8,10 @@ mod scan;
 mod segments;
 mod stream;
 
-pub(crate) use frame::{ColourSpace, Frame};
-pub use metadata::is_fitted;
-pub(crate) use metadata::{Metadata, write_fitted};
+pub use fitted::is_fitted;
+pub(crate) use fitted::{Fitted, Grain};
+pub(crate) use frame::{ColourSpace, Component, Frame};
+pub(crate) use metadata::Metadata;
 pub(crate) use scan::{Progression, ScanSpec};
 pub(crate) use segments::Segments;
 pub(crate) use stream::{Scan, Stream};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::marker::*;
-use super::{Frame, Metadata, Progression, ScanSpec, Segments};
+use super::{Frame, Grain, Metadata, Progression, ScanSpec, Segments};
 use crate::error::{MAX_BYTES, MAX_SCANS, check_limit};
 use crate::huffman::{Class, Table};
 use crate::{Error, Result};
@@ -82,6 +82,13 @@ impl Stream {
     pub fn bits(&self, scan: &Scan, interval: usize) -> Range<usize> {
         let at = scan.first_interval + interval;
         8 * self.bounds[at] as usize..8 * self.bounds[at + 1] as usize
+    }
+
+    /// The noise that the image asks for in a component, in place of what its scans lack.
+    pub fn grain(&self, c: usize) -> Option<Grain> {
+        let components = self.frame.components.len();
+        let grain = self.metadata.fitted.grain(self.scans.len(), components, c);
+        grain.filter(|_| !self.progression.is_complete(components))
     }
 
     /// The error for data that is missing: in a file with no end, the likely cause is a cut.

@@ -1,19 +1,19 @@
 //! All that comes before the first scan.
 
 use crate::syntax::marker::{self, DQT, SOF0, SOF1, SOF2, SOI};
-use crate::syntax::{Frame, Metadata, write_fitted};
+use crate::syntax::{Fitted, Frame, Metadata};
 
 pub(crate) fn write_header(
     frame: &Frame,
     metadata: &Metadata,
     progressive: bool,
-    fitted: bool,
+    fitted: Option<&Fitted>,
     out: &mut Vec<u8>,
 ) {
     out.extend([0xFF, SOI]);
     metadata.write_colour_markers(out);
-    if fitted {
-        write_fitted(out);
+    if let Some(fitted) = fitted {
+        fitted.write(out);
     }
 
     // Slots are dealt afresh, since a source may redefine one between its components' scans.

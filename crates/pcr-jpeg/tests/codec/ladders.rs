@@ -84,6 +84,19 @@ fn adaptive_leaves_a_tiny_image_baseline() {
 }
 
 #[test]
+fn adaptive_gives_a_small_image_more_than_a_thumbnail_in_level_2() {
+    let source = jpeg(160, 120, SAMPLINGS[1], 85);
+    assert!((4000..10_000).contains(&source.len()), "{}", source.len());
+    // A progressive source may keep its own scans.
+    let progressive = file(&transcode(&source, &Ladder::libjpeg()), 10);
+    for source in [source, progressive] {
+        let image = transcode(&source, &Ladder::adaptive(224));
+        let error = |level| mean_error(&zune(&file(&image, level)), &zune(&source));
+        assert!(error(2) < 0.8 * error(1), "{} and {}", error(1), error(2));
+    }
+}
+
+#[test]
 fn midpoint_is_closer_below_full_and_the_same_at_full() {
     let ladder =
         Ladder::from_script("0 1 2: 0 0 0 4; 0: 1 63 0 3; 1: 1 63 0 3; 2: 1 63 0 3").unwrap();
