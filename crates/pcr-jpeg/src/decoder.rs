@@ -95,14 +95,14 @@ impl Decoder {
     /// Decodes, once, all that `views` need. `pieces` are an image's first levels, or one whole
     /// JPEG.
     pub fn decode<'a>(&'a mut self, pieces: &[&[u8]], views: &'a [View]) -> Result<Decoded<'a>> {
-        self.stream.parse(pieces)?;
+        self.stream.parse(pieces, self.options.isa)?;
         self.decode_parsed(views)
     }
 
     /// Decodes a whole image as it is stored, to the bytes that libjpeg-turbo gives when it does
     /// not smooth blocks.
     pub fn decode_rgb(&mut self, pieces: &[&[u8]]) -> Result<RgbImage> {
-        self.stream.parse(pieces)?;
+        self.stream.parse(pieces, self.options.isa)?;
         let [width, height] = self.stream.frame.size.map(|side| side as u32);
         let views = [View::new(Rect { x: 0, y: 0, width, height }, (width, height))];
         let mut decoded = self.decode_parsed(&views)?;

@@ -119,7 +119,7 @@ impl Transcoder {
         let pieces: Vec<_> = image.pieces.iter().map(Vec::as_slice).collect();
         let mut source = std::mem::take(&mut self.source);
         let description = source
-            .parse(&[jpeg])
+            .parse(&[jpeg], self.isa)
             .map(|()| describe(jpeg, &source, &mut self.rebuilder(&pieces, &image.metadata)));
         self.source = source;
         description
@@ -189,7 +189,7 @@ impl Transcoder {
     }
 
     fn read(&mut self, jpeg: &[u8]) -> Result<()> {
-        self.stream.parse(&[jpeg])?;
+        self.stream.parse(&[jpeg], self.isa)?;
         self.reader.read_all(&self.stream, self.isa)
     }
 }

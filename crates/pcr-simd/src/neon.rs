@@ -176,6 +176,16 @@ impl Simd for Neon {
     }
 
     #[inline(always)]
+    fn equal_bytes(self, a: Self::V, b: Self::V) -> u64 {
+        let places = self.load(&[0x8040_2010_0804_0201u64; 2]);
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe {
+            let bits = self.and(vceqq_u8(a, b), places);
+            u64::from(vaddv_u8(vget_low_u8(bits))) | u64::from(vaddv_u8(vget_high_u8(bits))) << 8
+        }
+    }
+
+    #[inline(always)]
     fn is_zero(self, a: Self::V) -> bool {
         // SAFETY: `self` proves that the processor has the instruction.
         unsafe { vmaxvq_u32(cast(a)) == 0 }

@@ -141,6 +141,8 @@ pub trait Simd: Masks {
     /// Picks bytes by the low four bits of each index. An index of 128 or more gives zero.
     fn shuffle8(self, a: Self::V, indices: Self::V) -> Self::V;
 
+    /// A bit for each byte, set where the two are equal.
+    fn equal_bytes(self, a: Self::V, b: Self::V) -> u64;
     fn is_zero(self, a: Self::V) -> bool;
     fn greater32(self, a: Self::V, b: Self::V) -> Self::Flags;
     fn both(self, a: Self::Flags, b: Self::Flags) -> Self::Flags;

@@ -85,7 +85,7 @@ impl Rebuilder<'_> {
 
     fn decode(&mut self) -> Result<()> {
         if !self.is_decoded {
-            self.stream.parse(self.pieces)?;
+            self.stream.parse(self.pieces, self.isa)?;
             self.reader.read_all(self.stream, self.isa)?;
             self.is_decoded = true;
         }

@@ -7,6 +7,7 @@ mod metadata;
 mod scan;
 mod segments;
 mod stream;
+mod unstuff;
 
 pub use fitted::is_fitted;
 pub(crate) use fitted::{Fitted, Grain};

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::marker::*;
+use super::unstuff::Unstuff;
 use super::{Frame, Grain, Metadata, Progression, ScanSpec, Segments};
 use crate::error::{MAX_BYTES, MAX_SCANS, check_limit};
 use crate::huffman::{Class, Table};
-use crate::{Error, Result};
+use crate::{Error, Isa, Result};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Scan {
@@ -50,7 +51,7 @@ impl Stream {
     const PADDING: usize = 16;
 
     /// Parses a file that is cut into `pieces` between scans. EOI is optional.
-    pub fn parse(&mut self, pieces: &[&[u8]]) -> Result<()> {
+    pub fn parse(&mut self, pieces: &[&[u8]], isa: Isa) -> Result<()> {
         let bytes: usize = pieces.iter().map(|piece| piece.len()).sum();
         check_limit("bytes", bytes as u64, MAX_BYTES as u64)?;
         self.clear();
@@ -65,7 +66,7 @@ impl Stream {
                         self.has_trailing_data = !segments.rest().is_empty();
                         break 'pieces;
                     }
-                    SOS => self.add_scan(body, &settings, &mut segments)?,
+                    SOS => self.add_scan(body, &settings, &mut segments, isa)?,
                     _ => self.add_segment(code, body, &mut settings)?,
                 }
             }
@@ -140,7 +141,13 @@ impl Stream {
         Ok(())
     }
 
-    fn add_scan(&mut self, body: &[u8], settings: &Settings, data: &mut Segments) -> Result<()> {
+    fn add_scan(
+        &mut self,
+        body: &[u8],
+        settings: &Settings,
+        segments: &mut Segments,
+        isa: Isa,
+    ) -> Result<()> {
         check_limit("scans", self.scans.len() as u64 + 1, MAX_SCANS as u64)?;
         let (spec, selectors) = self.parse_scan_header(body)?;
         if self.scans.is_empty() {
@@ -175,15 +182,17 @@ impl Stream {
         let interval =
             if settings.restart_interval == 0 { mcus } else { settings.restart_interval };
         let (first_interval, before) = (self.bounds.len() - 1, self.data.len());
-        let rest = data.rest().len();
-        data.unstuff(mcus.div_ceil(interval), &mut self.data, &mut self.bounds)?;
+        let (stuffed, intervals) = (segments.rest(), mcus.div_ceil(interval));
+        let (data, ends) = (&mut self.data, &mut self.bounds);
+        let rest = isa.run(Unstuff { rest: stuffed, intervals, data, ends })?;
+        *segments = Segments::new(rest);
         // Every DC coefficient takes a bit. A header that claims more is refused before any
         // memory is set aside for it.
         let blocks: usize = spec.indices().map(|c| self.frame.components[c].block_count()).sum();
         if spec.ss == 0 && 8 * (self.data.len() - before) < blocks {
             return Err(Error::Truncated);
         }
-        let stuffed_len = rest - data.rest().len();
+        let stuffed_len = stuffed.len() - rest.len();
         self.scans.push(Scan { spec, tables, mcus, interval, stuffed_len, first_interval });
         Ok(())
     }

@@ -59,7 +59,8 @@ fn estimate_codes(blocks: &[[i16; 64]], spec: &ScanSpec) -> usize {
         let band = &block[usize::from(spec.ss)..=usize::from(spec.se)];
         let coded = |value: &i16| (1..=limit).contains(&(value.unsigned_abs() >> spec.al));
         let count = usize::from(band.iter().map(|value| u16::from(coded(value))).sum::<u16>());
-        codes += count + usize::from(count > 0);
+        // A refining scan is read block by block, even where one code ends the band of many.
+        codes += count + usize::from(count > 0 || spec.ah > 0);
     }
     codes * step
 }

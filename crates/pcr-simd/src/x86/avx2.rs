@@ -280,6 +280,12 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    fn equal_bytes(self, a: Self::V, b: Self::V) -> u64 {
+        // SAFETY: `self` proves that the processor has the instructions.
+        u64::from(unsafe { _mm256_movemask_epi8(_mm256_cmpeq_epi8(a, b)) } as u32)
+    }
+
+    #[inline(always)]
     fn is_zero(self, a: Self::V) -> bool {
         // SAFETY: `self` proves that the processor has the instruction.
         unsafe { _mm256_testz_si256(a, a) != 0 }

@@ -264,6 +264,12 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    fn equal_bytes(self, a: Self::V, b: Self::V) -> u64 {
+        // SAFETY: `self` proves that the processor has the instructions.
+        unsafe { _mm512_cmpeq_epi8_mask(a, b) }
+    }
+
+    #[inline(always)]
     fn is_zero(self, a: Self::V) -> bool {
         // SAFETY: `self` proves that the processor has the instruction.
         unsafe { _mm512_test_epi32_mask(a, a) == 0 }

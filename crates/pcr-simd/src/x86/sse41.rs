@@ -170,6 +170,12 @@ impl Simd for Sse41 {
     }
 
     #[inline(always)]
+    fn equal_bytes(self, a: Self::V, b: Self::V) -> u64 {
+        // SAFETY: `self` proves that the processor has the instructions.
+        u64::from(unsafe { _mm_movemask_epi8(_mm_cmpeq_epi8(a, b)) } as u32)
+    }
+
+    #[inline(always)]
     fn is_zero(self, a: Self::V) -> bool {
         // SAFETY: `self` proves that the processor has the instruction.
         unsafe { _mm_testz_si128(a, a) != 0 }

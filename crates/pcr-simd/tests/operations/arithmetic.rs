@@ -35,6 +35,8 @@ on_each_back_end!(
             let mut bytes = [0u8; 64];
             bytes[bit / 8] = 1 << (bit % 8);
             assert!(!s.is_zero(s.load(&bytes)), "bit {bit}");
+            let others = u64::MAX >> (64 - S::BYTES) ^ 1 << (bit / 8);
+            assert_eq!(s.equal_bytes(s.load(&bytes), s.splat8(0)), others);
         }
         assert!(s.is_zero(s.splat8(0)));
         check_groups(s, values, &S::zip_low8, &|a, b| zip(a, b, 0));

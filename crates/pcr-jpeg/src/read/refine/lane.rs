@@ -55,15 +55,15 @@ impl Lane {
         }
         let window = position.window(blocks.data);
         let index = Codes::index(window, position);
-        let (nth, known) = (codes.nth[index], blocks.known(block) & rest);
-        let zeros = rest ^ known;
+        let (nth, zeros) = (codes.nth[index], !blocks.known(block) & rest);
         let target = if DEPOSITS { masks.deposit(nth, zeros) } else { nth_bit(zeros, nth) };
         if target < nth {
             return None;
         }
         // An end of band has no target, and so passes every coefficient.
         let passed = target ^ target.wrapping_sub(1);
-        let count = (known & passed).count_ones();
+        let known = (rest ^ zeros) & passed;
+        let count = known.count_ones();
         if count > WINDOW_BITS - INDEX_BITS {
             return None;
         }
@@ -71,7 +71,7 @@ impl Lane {
         let corrections = window.wrapping_shr(advance as u32);
         self.position.0 += advance + i64::from(count);
         let new = [target, target & codes.sign[index] as u64];
-        blocks.add::<M, DEPOSITS>(masks, block, corrections, known & passed, new);
+        blocks.add::<M, DEPOSITS>(masks, block, corrections, known, new);
         self.pass(passed, band);
         Some(())
     }
