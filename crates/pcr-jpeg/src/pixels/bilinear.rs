@@ -15,7 +15,7 @@ use super::resample::Resample;
 use super::taps::{GROUP, Taps, WEIGHT_BITS};
 
 /// Rows that pass from the vertical pass to the horizontal one while they are in the cache.
-const STRIP: usize = GROUP;
+const STRIP: usize = 2 * GROUP;
 /// Their stride. A constant one saves most bounds checks, and an odd count of cache lines spreads
 /// a column over the cache's sets.
 const STRIDE: usize = 33 * 64;
@@ -115,12 +115,16 @@ impl Kernel for Bilinear<'_> {
         to.reshape([0, 0], [across.firsts.len(), down.firsts.len()]);
         let strip = &mut halfway.samples[..STRIP * STRIDE];
         for (index, firsts) in down.firsts.chunks(STRIP).enumerate() {
-            let (group, out) = (&groups[1][index], &mut to.samples[index * STRIP * to.stride..]);
-            if down.count <= 2 {
-                vertical::<S, 1>(s, from, &columns, (firsts, down.count), group, strip);
-            } else {
-                vertical::<S, 2>(s, from, &columns, (firsts, down.count), group, strip);
+            for (part, firsts) in firsts.chunks(GROUP).enumerate() {
+                let group = &groups[1][index * (STRIP / GROUP) + part];
+                let strip = &mut strip[part * GROUP * STRIDE..][..GROUP * STRIDE];
+                if down.count <= 2 {
+                    vertical::<S, 1>(s, from, &columns, (firsts, down.count), group, strip);
+                } else {
+                    vertical::<S, 2>(s, from, &columns, (firsts, down.count), group, strip);
+                }
             }
+            let out = &mut to.samples[index * STRIP * to.stride..];
             if across.count <= 2 {
                 horizontal::<S, 1>(s, strip, columns.start, &groups[0], out, to.stride);
             } else {
@@ -157,7 +161,7 @@ fn vertical<S: Simd, const PAIRS: usize>(
 ) {
     let (width, zero) = (columns.len().next_multiple_of(S::BYTES), s.splat32(0));
     let source = from.at(columns.start, from.origin[1]);
-    for i in 0..firsts.len().min(STRIP) {
+    for i in 0..firsts.len().min(GROUP) {
         let (mut rows, mut factors) = ([[&source[..0]; 2]; PAIRS], [[zero; 2]; PAIRS]);
         for tap in 0..2 * PAIRS {
             // A tap past the last has no weight, and its row may not exist.

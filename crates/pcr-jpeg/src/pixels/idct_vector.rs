@@ -3,6 +3,7 @@
 use pcr_simd::Simd;
 
 use super::idct::{EVEN, Idct, ODD, PASSES};
+use super::idct_batch;
 use super::quantiser::Quantiser;
 use crate::syntax::ZIGZAG;
 
@@ -49,8 +50,9 @@ fn apply<S: Simd, const CHUNKS: usize>(s: S, chunks: &[S::V; CHUNKS], picks: &Pi
     picked
 }
 
-/// Byte shuffles.
-struct Orders {
+/// Byte shuffles. Kernels take them through `black_box`: a compiler that sees one merges it with
+/// the next step, into twice the instructions.
+pub(super) struct Orders {
     /// Puts a row's columns in the pairs that `eight_point` takes.
     eight: [u8; 16],
     /// Gives columns (0, 2) of two rows of four, and then their columns (1, 3).
@@ -59,7 +61,7 @@ struct Orders {
     tile: [u8; 16],
 }
 
-static ORDERS: Orders = Orders {
+pub(super) static ORDERS: Orders = Orders {
     eight: [0, 1, 8, 9, 4, 5, 12, 13, 2, 3, 10, 11, 6, 7, 14, 15],
     four: [0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15],
     tile: [0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15],
@@ -69,68 +71,33 @@ static ORDERS: Orders = Orders {
 pub(super) fn run<S: Simd>(s: S, job: Idct) {
     // Chunks that are known to be zero fold away at compile time.
     match (job.size, job.coefficients.planes[job.component].stride) {
-        (8, 8) => rows::<S, 8, 1>(s, job),
-        (8, 16) => rows::<S, 8, 2>(s, job),
-        (8, 32) => rows::<S, 8, 4>(s, job),
-        (8, _) => rows::<S, 8, 8>(s, job),
-        (_, 8) => rows::<S, 4, 1>(s, job),
-        (_, 16) => rows::<S, 4, 2>(s, job),
-        (_, _) => rows::<S, 4, 4>(s, job),
+        (8, 8) => idct_batch::run::<S, 1>(s, job),
+        (8, 16) => idct_batch::run::<S, 2>(s, job),
+        (8, 32) => idct_batch::run::<S, 4>(s, job),
+        (8, _) => idct_batch::run::<S, 8>(s, job),
+        (_, 8) => halved::<S, 1>(s, job),
+        (_, 16) => halved::<S, 2>(s, job),
+        (_, _) => halved::<S, 4>(s, job),
     }
 }
 
 #[inline(always)]
-fn rows<S: Simd, const N: usize, const CHUNKS: usize>(s: S, job: Idct) {
+fn halved<S: Simd, const CHUNKS: usize>(s: S, job: Idct) {
     let plane = &job.coefficients.planes[job.component];
-    let step = if N == 8 { 8 * CHUNKS } else { plane.stride };
+    let (step, o) = (plane.stride, std::hint::black_box(&ORDERS));
     let (values, stride, out) = (&*job.coefficients.values, job.out.stride, &mut *job.out.samples);
-    // If the compiler sees these, it merges each with the next step into twice the instructions.
-    let o = std::hint::black_box(&ORDERS);
     for (y, row) in job.rows.enumerate() {
         let first = plane.at(row * job.across + job.columns.start);
         for x in (0..job.columns.len()).step_by(S::GROUPS) {
             let blocks = &values[first + x * step..][..S::GROUPS * step];
-            let out = &mut out[(y * stride + x) * N..];
-            if N == 4 {
-                half(s, o, &restore::<S, CHUNKS>(s, blocks, step, job.quantiser), out, stride);
-                continue;
-            }
-            let (high, low) = occupied::<S, CHUNKS>(s, blocks);
-            if s.is_zero(s.or(high, low)) {
-                flat(s, restore::<S, 1>(s, blocks, step, job.quantiser)[0], out, stride);
-            } else if CHUNKS == 1 {
-                corner(s, o, &restore::<S, 1>(s, blocks, step, job.quantiser), out, stride);
-            } else if s.is_zero(high) {
-                corner(s, o, &restore::<S, 2>(s, blocks, step, job.quantiser), out, stride);
-            } else {
-                full(s, o, &restore::<S, CHUNKS>(s, blocks, step, job.quantiser), out, stride);
-            }
+            let chunks = restore::<S, CHUNKS>(s, blocks, step, job.quantiser);
+            half(s, o, &chunks, &mut out[4 * (y * stride + x)..], stride);
         }
     }
 }
 
-/// Two vectors. The first is zero if the blocks have nothing but what `corner` takes, and both are
-/// if they have nothing but DC.
 #[inline(always)]
-fn occupied<S: Simd, const CHUNKS: usize>(s: S, blocks: &[i16]) -> (S::V, S::V) {
-    /// The second chunk's coefficients that lie outside the 4 × 4 corner.
-    const OUTSIDE: [i16; 8] = [0, 0, -1, 0, 0, -1, -1, -1];
-    const AC: [i16; 8] = [0, -1, -1, -1, -1, -1, -1, -1];
-    let (mut high, mut low) =
-        (s.splat32(0), s.and(s.load_groups(blocks, 8 * CHUNKS), s.repeat(&AC)));
-    for chunk in 1..CHUNKS {
-        let values = s.load_groups(&blocks[8 * chunk..], 8 * CHUNKS);
-        if chunk == 1 {
-            (high, low) = (s.and(values, s.repeat(&OUTSIDE)), s.or(low, values));
-        } else {
-            high = s.or(high, values);
-        }
-    }
-    (high, low)
-}
-
-#[inline(always)]
-fn restore<S: Simd, const CHUNKS: usize>(
+pub(super) fn restore<S: Simd, const CHUNKS: usize>(
     s: S,
     blocks: &[i16],
     step: usize,
@@ -235,7 +202,7 @@ fn store_rows<S: Simd>(s: S, o: &Orders, columns: [S::V; 8], out: &mut [u8], str
 
 /// The full-size transform of blocks that have only DC.
 #[inline(always)]
-fn flat<S: Simd>(s: S, mut value: S::V, out: &mut [u8], stride: usize) {
+pub(super) fn flat<S: Simd>(s: S, mut value: S::V, out: &mut [u8], stride: usize) {
     for (round, shift) in PASSES {
         let sum = s.add32(s.dot16(value, s.splat_pair(EVEN[0][0], 0)), s.splat32(round));
         value = s.pack_i16(s.sar32(sum, shift), value);
@@ -246,52 +213,75 @@ fn flat<S: Simd>(s: S, mut value: S::V, out: &mut [u8], stride: usize) {
     }
 }
 
-/// The full-size transform of blocks that have only their lowest 4 × 4 frequencies.
-#[inline(always)]
-fn corner<S: Simd, const CHUNKS: usize>(
-    s: S,
-    o: &Orders,
-    c: &[S::V; CHUNKS],
-    out: &mut [u8],
-    stride: usize,
-) {
-    let rows = low_eight_point(s, [pick!(s, c, 0, 2, 0), pick!(s, c, 1, 3, 0)], PASSES[0]);
-    store_rows(s, o, low_eight_point(s, column_pairs(s, o, &rows[..4]), PASSES[1]), out, stride);
-    let out = &mut out[4 * stride..];
-    store_rows(s, o, low_eight_point(s, column_pairs(s, o, &rows[4..]), PASSES[1]), out, stride);
-}
+/// A block between two steps of the full-size transform.
+pub(super) type Halves<S> = [[<S as Simd>::V; 4]; 2];
 
-#[inline(always)]
-fn full<S: Simd, const CHUNKS: usize>(
-    s: S,
-    o: &Orders,
-    c: &[S::V; CHUNKS],
-    out: &mut [u8],
-    stride: usize,
-) {
-    let left =
-        [pick!(s, c, 0, 4, 0), pick!(s, c, 2, 6, 0), pick!(s, c, 1, 5, 0), pick!(s, c, 3, 7, 0)];
-    let left = eight_point(s, left, PASSES[0]);
-    let right =
-        [pick!(s, c, 0, 4, 4), pick!(s, c, 2, 6, 4), pick!(s, c, 1, 5, 4), pick!(s, c, 3, 7, 4)];
-    let right = eight_point(s, right, PASSES[0]);
-    four_rows(s, o, &left[..4], &right[..4], out, stride);
-    four_rows(s, o, &left[4..], &right[4..], &mut out[4 * stride..], stride);
+/// The steps of the full-size transform, for blocks that have only the lowest 4 × 4 frequencies.
+pub(super) mod corner {
+    use super::*;
 
     #[inline(always)]
-    fn four_rows<S: Simd>(
+    pub fn columns<S: Simd, const CHUNKS: usize>(
         s: S,
         o: &Orders,
-        left: &[S::V],
-        right: &[S::V],
-        out: &mut [u8],
-        stride: usize,
+        c: &[S::V; CHUNKS],
+        halves: &mut Halves<S>,
     ) {
-        let mut rows = [left[0]; 4];
-        for row in 0..4 {
-            rows[row] = s.shuffle8(s.pack_i16(left[row], right[row]), s.repeat(&o.eight));
+        let rows = low_eight_point(s, [pick!(s, c, 0, 2, 0), pick!(s, c, 1, 3, 0)], PASSES[0]);
+        for half in 0..2 {
+            [halves[half][0], halves[half][1]] = column_pairs(s, o, &rows[4 * half..]);
         }
-        store_rows(s, o, eight_point(s, transpose(s, rows), PASSES[1]), out, stride);
+    }
+
+    #[inline(always)]
+    pub fn rows<S: Simd>(s: S, o: &Orders, halves: &Halves<S>, out: &mut [u8], stride: usize) {
+        for half in 0..2 {
+            let columns = low_eight_point(s, [halves[half][0], halves[half][1]], PASSES[1]);
+            store_rows(s, o, columns, &mut out[4 * half * stride..], stride);
+        }
+    }
+}
+
+/// The steps of the full-size transform, for any block.
+pub(super) mod full {
+    use super::*;
+
+    /// The left and right halves.
+    #[inline(always)]
+    pub fn pick<S: Simd, const CHUNKS: usize>(s: S, c: &[S::V; CHUNKS]) -> Halves<S> {
+        [
+            [
+                pick!(s, c, 0, 4, 0),
+                pick!(s, c, 2, 6, 0),
+                pick!(s, c, 1, 5, 0),
+                pick!(s, c, 3, 7, 0),
+            ],
+            [
+                pick!(s, c, 0, 4, 4),
+                pick!(s, c, 2, 6, 4),
+                pick!(s, c, 1, 5, 4),
+                pick!(s, c, 3, 7, 4),
+            ],
+        ]
+    }
+
+    /// Leaves the upper and lower halves, a row to a vector.
+    #[inline(always)]
+    pub fn columns<S: Simd>(s: S, o: &Orders, halves: &mut Halves<S>) {
+        let (left, right) =
+            (eight_point(s, halves[0], PASSES[0]), eight_point(s, halves[1], PASSES[0]));
+        for row in 0..8 {
+            halves[row / 4][row % 4] =
+                s.shuffle8(s.pack_i16(left[row], right[row]), s.repeat(&o.eight));
+        }
+    }
+
+    #[inline(always)]
+    pub fn rows<S: Simd>(s: S, o: &Orders, halves: &Halves<S>, out: &mut [u8], stride: usize) {
+        for half in 0..2 {
+            let columns = eight_point(s, transpose(s, halves[half]), PASSES[1]);
+            store_rows(s, o, columns, &mut out[4 * half * stride..], stride);
+        }
     }
 }
 

@@ -5,6 +5,7 @@ mod colour;
 mod deliver;
 mod grain;
 mod idct;
+mod idct_batch;
 mod idct_small;
 mod idct_vector;
 mod plan;

@@ -2,6 +2,9 @@
 //!
 //! Lanes carry their own table and band, so intervals of every scan and component share the
 //! vectors. A lane that finishes takes the next interval, longest first.
+//!
+//! A round first looks up several codes in every lane, and then works out what they mean. Only
+//! the first part has to wait for gathers.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -15,7 +18,7 @@ use crate::huffman::SHORT_BITS;
 
 const LANES: usize = 32;
 /// Codes tried per load of bits. A lane that runs out of bits waits for the next round.
-const STEPS: usize = 6;
+const STEPS: usize = 8;
 /// What a 64-bit load at a byte boundary is sure to hold.
 const ROUND_BITS: i32 = 57;
 /// With fewer busy lanes than this, plain code is faster.
@@ -93,7 +96,7 @@ pub(super) fn decode<S: Simd>(
     order.sort_unstable();
 
     let (mut lanes, mut found) = (Lanes::default(), Found::default());
-    let mut busy = 0u32;
+    let (mut codes, mut busy) = (Codes::default(), 0u32);
     loop {
         while busy != u32::MAX {
             let Some(next) = order.pop() else { break };
@@ -104,7 +107,8 @@ pub(super) fn decode<S: Simd>(
         if busy.count_ones() < MIN_BUSY {
             break;
         }
-        let unfinished = round(s, &mut lanes, &mut found, data, entries, values)?;
+        read_codes(s, &lanes, data, entries, &mut codes);
+        let unfinished = apply_codes(s, &mut lanes, &codes, &mut found, values)?;
         while busy != unfinished {
             let lane = (busy ^ unfinished).trailing_zeros() as usize;
             jobs[lanes.job[lane]].limit.check(data, lanes.position[lane] as u32 as usize)?;
@@ -123,103 +127,99 @@ pub(super) fn decode<S: Simd>(
     Ok(())
 }
 
-/// What changes from code to code in one vector of lanes.
-#[derive(Clone, Copy)]
-struct State<V> {
-    /// The next 64 bits.
-    high: V,
-    low: V,
-    used: V,
-    cursor: V,
+/// A round's codes. Those past a lane's bits or past the end of its interval are nonsense.
+#[derive(Default)]
+#[repr(align(64))]
+struct Codes {
+    entries: [Row; STEPS],
+    /// The 32 bits from the start of each.
+    bits: [Row; STEPS],
 }
 
-/// Decodes up to [`STEPS`] codes in every lane, and gives a bit for each lane with more to do.
-/// What it finds replaces what `found` held, which goes to `values`.
+/// Looks up the next [`STEPS`] codes of every lane.
 #[inline(always)]
-fn round<S: Simd>(
+fn read_codes<S: Simd>(s: S, lanes: &Lanes, data: &[u8], entries: &[i32], codes: &mut Codes) {
+    let width = S::BYTES / 4;
+    let mut windows = [[s.splat32(0); 2]; 4];
+    for v in 0..LANES / width {
+        let position = s.load(&lanes.position[v * width..]);
+        let words = s.gather_words(data, s.shr32(position, 3));
+        windows[v] = skip(s, words, s.and(position, s.splat32(7)));
+    }
+    for step in 0..STEPS {
+        // The vectors take turns, so that their gathers overlap.
+        for v in 0..LANES / width {
+            let (at, bits) = (v * width, windows[v][0]);
+            let short = s.add32(s.shr32(bits, 32 - SHORT_BITS as i32), s.load(&lanes.short[at..]));
+            let long = s.add32(s.shr32(bits, 16), s.load(&lanes.long[at..]));
+            let entry = s.gather32(entries, s.max32(short, long));
+            s.store(&mut codes.entries[step][at..], entry);
+            s.store(&mut codes.bits[step][at..], bits);
+            windows[v] = skip(s, windows[v], s.and(entry, s.splat32(0xFF)));
+        }
+    }
+}
+
+/// Drops up to 32 bits from the top of 64.
+#[inline(always)]
+fn skip<S: Simd>(s: S, [high, low]: [S::V; 2], bits: S::V) -> [S::V; 2] {
+    let carried = s.shr32_each(low, s.sub32(s.splat32(32), bits));
+    [s.or(s.shl32_each(high, bits), carried), s.shl32_each(low, bits)]
+}
+
+/// Moves every lane past those of its codes that count, and gives a bit for each lane with more
+/// to do. Their coefficients replace the last round's in `found`, which go to `values`.
+#[inline(always)]
+fn apply_codes<S: Simd>(
     s: S,
     lanes: &mut Lanes,
+    codes: &Codes,
     found: &mut Found,
-    data: &[u8],
-    entries: &[i32],
     values: &[Cell<i16>],
 ) -> Result<u32, Damaged> {
-    let width = S::BYTES / 4;
-    let vectors = LANES / width;
-    let (zero, one, word) = (s.splat32(0), s.splat32(1), s.splat32(32));
-    let byte = s.splat32(0xFF);
+    let (zero, ones, byte) = (s.splat32(0), s.splat32(-1), s.splat32(0xFF));
+    let (mut unfinished, mut strayed) = (0, zero);
+    for v in 0..LANES / (S::BYTES / 4) {
+        let at = v * (S::BYTES / 4);
+        let (within, end) = (s.load(&lanes.within[at..]), s.load(&lanes.end[at..]));
+        let (mut cursor, mut used, mut moved) = (s.load(&lanes.cursor[at..]), zero, zero);
+        // Those two run on through the nonsense, and these stop before it.
+        let (mut last_cursor, mut last_used) = (cursor, used);
+        for step in 0..STEPS {
+            // Scalar units are idle here.
+            found.place(step, at..at + S::BYTES / 4, values);
 
-    let mut states = [State { high: zero, low: zero, used: zero, cursor: zero }; 4];
-    for v in 0..vectors {
-        let position = s.load(&lanes.position[v * width..]);
-        let [high, low] = s.gather_words(data, s.shr32(position, 3));
-        let skip = s.and(position, s.splat32(7));
-        states[v] = State {
-            high: s.or(s.shl32_each(high, skip), s.shr32_each(low, s.sub32(word, skip))),
-            low: s.shl32_each(low, skip),
-            used: zero,
-            cursor: s.load(&lanes.cursor[v * width..]),
-        };
-    }
+            let entry = s.load(&codes.entries[step][at..]);
+            used = s.add32(used, s.and(entry, byte));
+            let live =
+                s.both(s.greater32(end, cursor), s.greater32(s.splat32(ROUND_BITS + 1), used));
 
-    let mut strayed = zero;
-    for step in 0..STEPS {
-        // The vectors take turns, so that one's gather overlaps another's arithmetic.
-        for v in 0..vectors {
-            let (at, State { high, low, used, cursor }) = (v * width, states[v]);
-            let short = s.shr32(high, 32 - SHORT_BITS as i32);
-            let short = s.add32(short, s.load(&lanes.short[at..]));
-            let long = s.add32(s.shr32(high, 16), s.load(&lanes.long[at..]));
-            let entry = s.gather32(entries, s.max32(short, long));
+            let after_code =
+                s.shl32_each(s.load(&codes.bits[step][at..]), s.and(s.shr32(entry, 8), byte));
+            let dropped = s.sub32(s.splat32(32), s.and(s.shr32(entry, 16), byte));
+            let (extra, largest) = (s.shr32_each(after_code, dropped), s.shr32_each(ones, dropped));
+            let value = s.sub32(extra, s.and_not(s.sar32(after_code, 31), largest));
+            s.store(&mut found.values[step][at..], s.shl32_each(value, s.load(&lanes.al[at..])));
 
-            // The last round's coefficients are placed here, where scalar units are idle.
-            found.place(step, at..at + width, values);
-
-            let total = s.and(entry, byte);
-            let live = s.both(
-                s.greater32(s.load(&lanes.end[at..]), cursor),
-                s.greater32(s.splat32(ROUND_BITS + 1), s.add32(used, total)),
-            );
-            let taken = s.select32(live, total, zero);
-
-            let after_code = s.shl32_each(high, s.and(s.shr32(entry, 8), byte));
-            let size = s.and(s.shr32(entry, 16), byte);
-            let extra = s.shr32_each(after_code, s.sub32(word, size));
-            let power = s.shl32_each(one, size);
-            let offset = s.and_not(s.sar32(after_code, 31), s.sub32(power, one));
-            let value = s.shl32_each(s.sub32(extra, offset), s.load(&lanes.al[at..]));
-
-            let (within, first) = (s.load(&lanes.within[at..]), s.load(&lanes.first[at..]));
-            let is_value = s.greater32(entry, s.splat32(-1));
-            let writes = s.both(live, is_value);
-            let place = s.add32(cursor, s.shr32(entry, 24));
-            let left_block = s.and_not(within, s.xor(place, cursor));
-            strayed = s.or(strayed, s.select32(writes, left_block, zero));
+            let is_value = s.greater32(entry, ones);
+            let (writes, place) = (s.both(live, is_value), s.add32(cursor, s.shr32(entry, 24)));
+            moved = s.or(moved, s.select32(writes, s.xor(place, cursor), zero));
             let unbiased = s.sub32(place, s.load(&lanes.bias[at..]));
             let discard = s.splat32(Coefficients::DISCARD as i32);
             s.store(&mut found.places[step][at..], s.select32(writes, unbiased, discard));
-            s.store(&mut found.values[step][at..], value);
 
-            let ended = s.shl32_each(s.add32(power, extra), s.load(&lanes.stride_log2[at..]));
-            let after_band = s.add32(s.and_not(within, cursor), ended);
-            let next = s.select32(is_value, s.add32(place, one), after_band);
-            let next = s.max32(next, s.or(s.and_not(within, next), first));
-            states[v] = State {
-                high: s.or(s.shl32_each(high, taken), s.shr32_each(low, s.sub32(word, taken))),
-                low: s.shl32_each(low, taken),
-                used: s.add32(used, taken),
-                cursor: s.select32(live, next, cursor),
-            };
+            let ended = s.shl32_each(s.add32(extra, largest), s.load(&lanes.stride_log2[at..]));
+            let next =
+                s.sub32(s.select32(is_value, place, s.add32(s.or(cursor, within), ended)), ones);
+            cursor = s.max32(next, s.or(s.and_not(within, next), s.load(&lanes.first[at..])));
+            (last_cursor, last_used) =
+                (s.select32(live, cursor, last_cursor), s.select32(live, used, last_used));
         }
-    }
-
-    let mut unfinished = 0;
-    for v in 0..vectors {
-        let (at, State { used, cursor, .. }) = (v * width, states[v]);
-        let position = s.add32(s.load(&lanes.position[at..]), used);
+        let position = s.add32(s.load(&lanes.position[at..]), last_used);
         s.store(&mut lanes.position[at..], position);
-        s.store(&mut lanes.cursor[at..], cursor);
-        unfinished |= s.flag_bits(s.greater32(s.load(&lanes.end[at..]), cursor)) << at;
+        s.store(&mut lanes.cursor[at..], last_cursor);
+        unfinished |= s.flag_bits(s.greater32(end, last_cursor)) << at;
+        strayed = s.or(strayed, s.and_not(within, moved));
     }
-    if s.flag_bits(s.greater32(strayed, zero)) == 0 { Ok(unfinished) } else { Err(Damaged) }
+    if s.is_zero(strayed) { Ok(unfinished) } else { Err(Damaged) }
 }

@@ -170,8 +170,9 @@ impl Simd for Avx2 {
         unsafe { self.store_groups(to, step, _mm256_permute4x64_epi64::<0b11_01_10_00>(v)) }
     }
 
-    /// Eight loads beat the gather instruction on AMD. They are volatile so that the indices
-    /// come through memory, which leaves the vector units free.
+    /// Eight loads are as fast as the gather instruction on Zen 5, and need no microcode, which
+    /// makes gathers slow on some processors. They are volatile so that the indices come through
+    /// memory, which leaves the vector units free.
     #[inline(always)]
     fn gather32(self, from: &[i32], indices: Self::V) -> Self::V {
         let last = self.splat32(last_index(from, 1));
