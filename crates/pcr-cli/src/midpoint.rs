@@ -6,7 +6,7 @@ use pcr_format::Manifest;
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Midpoint {
-    /// Restore held-back bits to the middle of their interval [default: where levels were fitted for it]
+    /// Restore held-back bits to the middle of their interval, and add grain to fitted images [default: in fitted images]
     #[arg(long, overrides_with = "no_midpoint")]
     midpoint: bool,
     /// Take held-back bits as zero, as other JPEG decoders do

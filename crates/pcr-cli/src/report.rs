@@ -16,7 +16,7 @@ use crate::{exactness, output};
 
 const HTML: &[&str] = &["html", "htm"];
 
-/// Show the bytes and image quality of each level, on one HTML page
+/// Recommend a level, and show the bytes, speed and quality of each on one HTML page
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -24,13 +24,13 @@ pub struct Args {
     /// The page to write [default: report.html, or none with --json]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// The mean MS-SSIM that a level must reach
+    /// Also name the lowest level whose centre crops reach this mean MS-SSIM
     #[arg(long, value_name = "MS-SSIM", default_value_t = 0.95, value_parser = parse_threshold)]
     threshold: f64,
     /// The most samples to measure
     #[arg(long, value_name = "N", default_value_t = 500, value_parser = clap::value_parser!(u64).range(1..))]
     samples: u64,
-    /// Chooses the samples
+    /// Chooses the samples and their training crops
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
     /// The side of the crops to compare [default: the dataset's train size]
@@ -93,12 +93,16 @@ fn measure(args: &Args, dataset: &Dataset) -> pcr_report::Result<Report> {
 }
 
 fn say_levels(report: &Report, manifest: &Manifest) -> anyhow::Result<()> {
-    say("level  bytes to read  PSNR (dB)  MS-SSIM   lowest")?;
-    for level in &report.levels {
+    say("                      ------ training crops ------  ------ centre crops -------")?;
+    say("level  bytes to read  detail lost   95th  images/s  PSNR (dB)  MS-SSIM   lowest")?;
+    for (level, speed) in report.levels.iter().zip(&report.speeds) {
         say(format_args!(
-            "{:>5}  {:>13}  {:>9}  {:>7.4}  {:>7.4}{}",
+            "{:>5}  {:>13}  {:>10.1}%  {:>4.0}%  {:>8}  {:>9}  {:>7.4}  {:>7.4}{}",
             level.level,
             bytes(level.bytes),
+            100.0 * level.training.detail_loss,
+            100.0 * level.training.detail_loss_p95,
+            speed.images_per_second.map_or("unknown".into(), |speed| format!("{speed:.0}")),
             level.psnr.map_or("identical".into(), |psnr| format!("{psnr:.1}")),
             level.ms_ssim,
             level.ms_ssim_min,
@@ -106,13 +110,20 @@ fn say_levels(report: &Report, manifest: &Manifest) -> anyhow::Result<()> {
         ))?;
     }
     say("")?;
+    say(format_args!(
+        "Measured {} at {} pixels. Speeds are for one thread. Mean MS-SSIM reaches {} at level {}",
+        counted(report.measured, "sample"),
+        report.size,
+        report.threshold,
+        report.lowest_passing_level,
+    ))?;
     say(format_args!("Originals: {}", exactness::originals(manifest)))?;
     say(format_args!("Full: {}", exactness::full(manifest)))?;
     say(format_args!(
-        "Level {} is the lowest whose mean MS-SSIM reaches {}, on {} at {} pixels",
-        report.lowest_passing_level,
-        report.threshold,
-        counted(report.measured, "sample"),
-        report.size,
+        "Recommended: level {}, the lowest whose training crops lose at most {:.0}% of their fine detail \
+         ({:.0}% at the 95th percentile)",
+        report.recommended_level,
+        100.0 * report.max_detail_loss,
+        100.0 * report.max_detail_loss_p95,
     ))
 }

@@ -30,6 +30,11 @@ impl Random {
         Self(purpose as u64).with(seed)
     }
 
+    /// The stream of one occurrence of a sample in an epoch. Each view has its own within it.
+    pub fn for_sample(seed: u64, epoch: u64, id: u64, occurrence: u64) -> Self {
+        Self::new(Purpose::Crop, seed).with(epoch).with(id).with(occurrence)
+    }
+
     /// The independent stream that belongs to `word` within this one.
     pub fn with(mut self, word: u64) -> Self {
         Self(mix(self.next_u64() ^ word))

@@ -28,7 +28,7 @@ pub struct Report {
     pub standard_level: u8,
     /// How many samples were measured.
     pub measured: u64,
-    /// The seed that chose them.
+    /// The seed that chose them, and their training crops.
     pub seed: u64,
     /// The side in pixels of the crops that were compared.
     pub size: u32,
@@ -41,11 +41,22 @@ pub struct Report {
     pub ms_ssim_scales: usize,
     /// The MS-SSIM that counts as passing.
     pub threshold: f64,
-    /// The lowest level whose mean MS-SSIM is at least the threshold.
+    /// The lowest level whose mean MS-SSIM is at least the threshold. Models often need more.
     pub lowest_passing_level: u8,
+    /// The most [detail](TrainingFigures::detail_loss) that the recommended level may lose on average.
+    pub max_detail_loss: f64,
+    /// The most that it may lose at the 95th percentile.
+    pub max_detail_loss_p95: f64,
+    /// The level to train at: the lowest whose training crops are within both limits.
+    pub recommended_level: u8,
     /// Every level, from 1.
     pub levels: Vec<LevelFigures>,
-    /// The level by whose MS-SSIM the examples were chosen.
+    /// How fast each level decodes. These are the only figures that vary from run to run.
+    pub speeds: Vec<Speed>,
+    /// The instruction set that they were timed with.
+    pub isa: String,
+    /// The level by whose MS-SSIM the examples were chosen: the recommended one, or the highest
+    /// below it that loses anything.
     pub ranked_level: u8,
     /// The measured samples with the lowest MS-SSIM, lowest first.
     pub worst: Vec<Example>,
@@ -57,7 +68,7 @@ pub struct Report {
     pub unlabelled: u64,
 }
 
-/// One level, compared with the last.
+/// One level, compared with the last. Apart from `training`, quality is that of centre crops.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct LevelFigures {
@@ -78,6 +89,34 @@ pub struct LevelFigures {
     pub ms_ssim_min: f64,
     /// The share of measured samples that reach the threshold, from 0 to 1.
     pub passing: f64,
+    /// The quality of training crops.
+    pub training: TrainingFigures,
+}
+
+/// One level, compared with the last on the random resized crops of a loader's first epoch.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct TrainingFigures {
+    /// The mean share of fine detail that is missing or wrong, from 0 to 1.
+    pub detail_loss: f64,
+    /// The standard error of that mean, as for [`LevelFigures::ms_ssim_error`].
+    pub detail_loss_error: Option<f64>,
+    /// The 95th percentile of that share.
+    pub detail_loss_p95: f64,
+    /// The PSNR in decibels of the mean squared error over all crops, unless that is zero.
+    pub psnr: Option<f64>,
+    /// The mean MS-SSIM.
+    pub ms_ssim: f64,
+}
+
+/// How fast one level decodes.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Speed {
+    /// The level's number.
+    pub level: u8,
+    /// Training crops for each second of one thread's processor time, unless the clock saw none pass.
+    pub images_per_second: Option<f64>,
 }
 
 /// One sample that the page shows.

@@ -1,14 +1,16 @@
 //! Measuring a seeded share of a dataset.
 
-use pcr_loader::{Dataset, DecodeOptions};
+use pcr_loader::{Dataset, DecodeOptions, Isa, Level, Transform};
 use rayon::prelude::*;
 
 use crate::census::{choose, class_name, count_classes};
 use crate::crops::{Cropper, LevelCrop};
+use crate::detail::{MAX_DETAIL_LOSS, MAX_DETAIL_LOSS_P95};
 use crate::error::{Error, Result};
 use crate::page;
-use crate::quality::{mean_squared_error, ms_ssim, psnr, scales};
+use crate::quality::{psnr, scales};
 use crate::report::{Example, ExampleLevel, LevelFigures, Report};
+use crate::scores::{LevelScores, Quality, Score};
 
 /// The largest side of the crops that a survey compares.
 #[doc(hidden)]
@@ -17,7 +19,7 @@ pub const MAX_SIZE: u32 = 4096;
 #[doc(hidden)]
 pub const MAX_EXAMPLES: usize = 50;
 
-/// What to measure in a dataset. The report never depends on the threads.
+/// What to measure in a dataset. Apart from its timings, the report never depends on the threads.
 #[derive(Clone, Debug)]
 pub struct Survey {
     dataset: Dataset,
@@ -28,13 +30,6 @@ pub struct Survey {
     midpoint: Option<bool>,
     examples: usize,
     threads: usize,
-}
-
-/// One sample at one level.
-#[derive(Clone, Copy)]
-struct Score {
-    squared_error: f64,
-    ms_ssim: f64,
 }
 
 impl Survey {
@@ -57,17 +52,17 @@ impl Survey {
         Self { samples, ..self }
     }
 
-    /// The seed that chooses them. The default is 0.
+    /// The seed that chooses them, and their training crops. The default is 0.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 
-    /// The side of the centre crops that are compared.
+    /// The side of the crops that are compared.
     pub fn size(self, size: u32) -> Self {
         Self { size, ..self }
     }
 
-    /// The MS-SSIM that counts as passing. The default is 0.95.
+    /// The MS-SSIM that counts as passing. The default is 0.95. It has no say in the recommended level.
     pub fn threshold(self, threshold: f64) -> Self {
         Self { threshold, ..self }
     }
@@ -124,20 +119,29 @@ impl Survey {
         let manifest = self.dataset.manifest();
         let (classes, unlabelled) = count_classes(&self.dataset)?;
         let ids = choose(manifest.samples(), self.samples, self.seed);
-        let score = |cropper: &mut Cropper, &id: &u64| {
-            Ok(self.scores(&cropper.crops(id)?)).inspect(|_| measured())
-        };
+        let score =
+            |cropper: &mut Cropper, &id: &u64| self.score(cropper, id).inspect(|_| measured());
         let scores: Vec<_> =
             ids.par_iter().map_init(|| self.cropper(), score).collect::<Result<_>>()?;
-        let at = |level: u8| scores.iter().map(move |sample| sample[usize::from(level) - 1]);
-        let levels: Vec<_> =
-            (1..=manifest.levels()).map(|level| self.figures(level, at(level).collect())).collect();
+        let at = |level: u8| LevelScores {
+            level,
+            scores: scores.iter().map(|sample| sample[usize::from(level) - 1]).collect(),
+            unmeasured: 1.0 - scores.len() as f64 / self.dataset.len() as f64,
+        };
+        let figures = |level| at(level).figures(manifest.level_bytes(level), self.threshold);
+        let levels: Vec<_> = (1..=manifest.levels()).map(figures).collect();
         let passing = levels.iter().find(|level| level.ms_ssim >= self.threshold);
+        let enough = levels.iter().find(|LevelFigures { training, .. }| {
+            training.detail_loss <= MAX_DETAIL_LOSS
+                && training.detail_loss_p95 <= MAX_DETAIL_LOSS_P95
+        });
+        let recommended_level = enough.map_or(manifest.levels(), |level| level.level);
 
         // A level that loses nothing cannot tell samples apart.
-        let lossy = levels[..manifest.standard_level().into()].iter().rfind(|l| l.psnr.is_some());
+        let lossy = levels[..recommended_level.into()].iter().rfind(|level| level.psnr.is_some());
         let ranked_level = lossy.map_or(1, |level| level.level);
-        let mut ranking: Vec<_> = at(ranked_level).map(|score| score.ms_ssim).zip(ids).collect();
+        let ranked = at(ranked_level).scores.into_iter().map(|score| score.centre.ms_ssim);
+        let mut ranking: Vec<_> = ranked.zip(ids).collect();
         ranking.sort_by(|a, b| a.0.total_cmp(&b.0));
         let (worst, others) = ranking.split_at(self.examples.min(ranking.len()));
         let count = self.examples.min(others.len());
@@ -166,7 +170,12 @@ impl Survey {
             ms_ssim_scales: scales(self.size as usize),
             threshold: self.threshold,
             lowest_passing_level: passing.map_or(manifest.levels(), |level| level.level),
+            max_detail_loss: MAX_DETAIL_LOSS,
+            max_detail_loss_p95: MAX_DETAIL_LOSS_P95,
+            recommended_level,
             levels,
+            speeds: (1..=manifest.levels()).map(|level| at(level).speed()).collect(),
+            isa: Isa::best().to_string(),
             ranked_level,
             worst: examples(worst)?,
             typical: examples(&typical)?,
@@ -175,44 +184,26 @@ impl Survey {
         })
     }
 
-    fn cropper(&self) -> Cropper<'_> {
+    fn cropper(&self) -> Cropper {
         let options = DecodeOptions::default().as_fitted();
         let options = self.midpoint.map_or(options, |midpoint| options.midpoint(midpoint));
-        Cropper::new(&self.dataset, self.size, options)
+        Cropper::new(options, self.seed, self.dataset.manifest().levels())
     }
 
-    fn scores(&self, crops: &[LevelCrop]) -> Vec<Score> {
-        let full = &crops[crops.len() - 1].pixels;
-        let score = |crop: &LevelCrop| Score {
-            squared_error: mean_squared_error(full, &crop.pixels),
-            ms_ssim: ms_ssim(full, &crop.pixels, self.size as usize),
-        };
-        crops.iter().map(score).collect()
-    }
-
-    fn figures(&self, level: u8, mut scores: Vec<Score>) -> LevelFigures {
-        scores.sort_by(|a, b| a.ms_ssim.total_cmp(&b.ms_ssim));
-        let count = scores.len() as f64;
-        let mean = |of: &dyn Fn(&Score) -> f64| scores.iter().map(of).sum::<f64>() / count;
-        let ms_ssim = mean(&|score| score.ms_ssim);
-        let spread = mean(&|score| (score.ms_ssim - ms_ssim).powi(2));
-        let unmeasured = 1.0 - count / self.dataset.len() as f64;
-        LevelFigures {
-            level,
-            bytes: self.dataset.manifest().level_bytes(level),
-            psnr: psnr(mean(&|score| score.squared_error)),
-            ms_ssim,
-            ms_ssim_error: (count > 1.0 || unmeasured == 0.0)
-                .then(|| (unmeasured * spread / (count - 1.0).max(1.0)).sqrt()),
-            ms_ssim_p5: scores[scores.len().div_ceil(20) - 1].ms_ssim,
-            ms_ssim_min: scores[0].ms_ssim,
-            passing: mean(&|score| f64::from(score.ms_ssim >= self.threshold)),
-        }
+    fn score(&self, cropper: &mut Cropper, id: u64) -> Result<Vec<Score>> {
+        let sample = self.dataset.sample(id)?;
+        let jpeg = sample.jpeg(Level::Full)?;
+        // The centre crops come first, so that growing the decoder's memory is not timed.
+        let centre = cropper.crops(&sample, &jpeg, &Transform::center_crop(self.size))?;
+        let training = cropper.crops(&sample, &jpeg, &Transform::random_resized_crop(self.size))?;
+        Ok(Score::of_levels(&centre, &training, self.size as usize))
     }
 
     fn example(&self, id: u64) -> Result<Example> {
-        let (sample, crops) = (self.dataset.sample(id)?, self.cropper().crops(id)?);
-        let level = |((crop, score), level): ((&LevelCrop, Score), u8)| ExampleLevel {
+        let (sample, transform) = (self.dataset.sample(id)?, Transform::center_crop(self.size));
+        let crops = self.cropper().crops(&sample, &sample.jpeg(Level::Full)?, &transform)?;
+        let scores = Quality::of_levels(&crops, self.size as usize);
+        let level = |((crop, score), level): ((&LevelCrop, Quality), u8)| ExampleLevel {
             level,
             bytes: crop.bytes,
             psnr: psnr(score.squared_error),
@@ -225,7 +216,7 @@ impl Survey {
             class: class_name(&self.dataset, sample.label()),
             width: sample.size().0,
             height: sample.size().1,
-            levels: crops.iter().zip(self.scores(&crops)).zip(1..=u8::MAX).map(level).collect(),
+            levels: crops.iter().zip(scores).zip(1..=u8::MAX).map(level).collect(),
         })
     }
 }

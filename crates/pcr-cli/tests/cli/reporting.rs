@@ -30,23 +30,32 @@ fn column(rows: &Value, name: &str) -> Vec<f64> {
     rows.as_array().unwrap().iter().map(|row| row[name].as_f64().unwrap()).collect()
 }
 
+/// A report without its timings, which vary from run to run.
+fn untimed(mut report: Value) -> Value {
+    report.as_object_mut().unwrap().remove("speeds").unwrap();
+    report
+}
+
 #[test]
 fn figures_are_those_of_the_loaders_pixels() {
     let scratch = packed();
     for (flag, midpoint) in [("", false), (" --midpoint", true)] {
-        let report = scratch.pcr(&format!("report out --json{flag}")).json();
-        let pixels = |level| {
-            let builder = Loader::builder(scratch.path("out")).task(Task::Eval).size(64);
-            let options = DecodeOptions::default().midpoint(midpoint);
-            let mut loader = builder.decode_options(options).level(level).build().unwrap();
-            loader.epoch(0).next().unwrap().unwrap().images().as_bytes().to_vec()
-        };
-        let full = pixels(Level::Full);
-        for level in 1..10 {
-            let errors = full.iter().zip(pixels(Level::Number(level))).map(|(a, b)| a.abs_diff(b));
-            let error = errors.map(|e| f64::from(e).powi(2)).sum::<f64>() / full.len() as f64;
-            let found = report["levels"][usize::from(level) - 1]["psnr"].as_f64().unwrap();
-            assert!((found - 10.0 * (65025.0 / error).log10()).abs() < 1e-9, "{level}");
+        let report = scratch.pcr(&format!("report out --json --seed 5{flag}")).json();
+        for (task, place) in [(Task::Eval, "/psnr"), (Task::Train, "/training/psnr")] {
+            let pixels = |level| {
+                let builder = Loader::builder(scratch.path("out")).task(task).size(64);
+                let options = DecodeOptions::default().midpoint(midpoint);
+                let builder = builder.batch_size(6).seed(5).decode_options(options).level(level);
+                let batch = builder.build().unwrap().epoch(0).next().unwrap().unwrap();
+                batch.images().as_bytes().to_vec()
+            };
+            let full = pixels(Level::Full);
+            for (level, figures) in (1..10).zip(report["levels"].as_array().unwrap()) {
+                let errors = full.iter().zip(pixels(level.into())).map(|(a, b)| a.abs_diff(b));
+                let error = errors.map(|e| f64::from(e).powi(2)).sum::<f64>() / full.len() as f64;
+                let found = figures.pointer(place).unwrap().as_f64().unwrap();
+                assert!((found - 10.0 * (65025.0 / error).log10()).abs() < 1e-9, "{task} {level}");
+            }
         }
         let last = &report["levels"][9];
         assert_eq!((&last["psnr"], &last["ms_ssim"]), (&Value::Null, &json!(1.0)));
@@ -69,9 +78,49 @@ fn a_fitted_dataset_says_so_and_is_measured_with_midpoint_unless_told_otherwise(
             .map(|flag| run(&format!("report --size 64{flag}")));
         assert_eq!((&on["midpoint"], &off["midpoint"]), (&json!(true), &json!(false)));
         assert_ne!(on["levels"], off["levels"]);
-        assert_eq!(default, if fitted > 0 { on } else { off });
+        assert_eq!(untimed(default), untimed(if fitted > 0 { on } else { off }));
         run("bench --level standard --epochs 1 --no-midpoint");
     }
+}
+
+#[test]
+fn the_recommended_level_is_the_first_that_holds_the_texture() {
+    let scratch = Scratch::new();
+    (0..3).for_each(|n| scratch.put(&format!("src/a/{n}.jpg"), grainy_jpeg(n, 160)));
+    // The waves are whole at level 4. Level 5 adds their grain, all but its last bit.
+    let scans = "0,1,2: 0-0,0,0; 1: 1-63,0,0; 2: 1-63,0,0; 0: 1-9,0,0; 0: 10-63,0,1; 0: 10-63,1,0;";
+    scratch.put("scans.txt", scans);
+    scratch.pcr("pack src -o out --ladder scans.txt --train-size 176").ok();
+    let report = scratch.pcr("report out --json -o page.html").json();
+    assert!(report["lowest_passing_level"].as_u64() <= Some(4));
+    assert_eq!((&report["recommended_level"], &report["ranked_level"]), (&json!(5), &json!(5)));
+    assert_eq!(report["levels"][5]["training"]["detail_loss"], 0.0);
+    assert_eq!(column(&report["speeds"], "level"), column(&report["levels"], "level"));
+    assert!(column(&report["speeds"], "images_per_second").iter().all(|&speed| speed > 0.0));
+    assert!(fs::read_to_string(scratch.path("page.html")).unwrap().contains("Train at level 5."));
+    assert!(scratch.pcr("report out --threshold 0").ok().out.contains("Recommended: level 5,"));
+}
+
+#[test]
+fn many_whole_icons_do_not_hide_a_few_thumbnails() {
+    let scratch = Scratch::new();
+    (0..9).for_each(|n| scratch.put(&format!("src/a/{n}.jpg"), jpeg(n, 16)));
+    scratch.put("src/a/large.jpg", grainy_jpeg(0, 200));
+    scratch.pcr("pack src -o out --train-size 128").ok();
+    let report = scratch.pcr("report out --json").json();
+    let first = &report["levels"][0]["training"];
+    assert!(first["detail_loss"].as_f64() < report["max_detail_loss"].as_f64());
+    assert!(report["recommended_level"].as_u64() > Some(1));
+}
+
+#[test]
+fn examples_are_ranked_below_full_if_no_other_level_is_enough() {
+    let scratch = Scratch::new();
+    scratch.put("src/a/0.jpg", grainy_jpeg(0, 64));
+    scratch.put("scans.txt", "0,1,2: 0-0,0,0;");
+    scratch.pcr("pack src -o out --ladder scans.txt --train-size 64").ok();
+    let report = scratch.pcr("report out --json").json();
+    assert_eq!((&report["recommended_level"], &report["ranked_level"]), (&json!(2), &json!(1)));
 }
 
 #[test]
@@ -101,7 +150,8 @@ fn the_summary_follows_from_the_samples() {
 fn the_seed_chooses_the_samples_and_threads_change_nothing() {
     let scratch = Scratch::with_pets(30);
     scratch.pcr("pack src -o out --ladder libjpeg --train-size 32").ok();
-    let report = |more: &str| scratch.pcr(&format!("report out --json --samples 4 {more}")).json();
+    let report =
+        |more: &str| untimed(scratch.pcr(&format!("report out --json --samples 4 {more}")).json());
     let first = report("--threads 1");
     assert_eq!(first, report("--threads 3"));
     assert_ne!(first["worst"], report("--seed 1")["worst"]);

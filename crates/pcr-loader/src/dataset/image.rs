@@ -109,7 +109,9 @@ impl Sample<'_> {
         Err(self.blame(pcr_format::Error::Damaged { file: self.file(), cause }))
     }
 
-    fn undecodable(&self, cause: pcr_jpeg::Error) -> Error {
+    /// The error for a sample whose levels the decoder refused.
+    #[doc(hidden)]
+    pub fn undecodable(&self, cause: pcr_jpeg::Error) -> Error {
         self.blame(Error::Decode { file: self.file(), cause })
     }
 

@@ -14,7 +14,7 @@ use crate::dataset::{NO_PIECES, Sample, SampleBytes, StoredImage};
 use crate::error::{Error, Result};
 use crate::options::Dtype;
 use crate::plan::Draw;
-use crate::random::{Purpose, Random};
+use crate::random::Random;
 use crate::recipe::Recipe;
 use crate::transform::{Subject, ViewPlan};
 
@@ -70,8 +70,7 @@ impl SampleDecoder {
 
         let (frame, read) = (frame(sample, config)?, (draw.level, &*config.fields));
         self.annotator.read(&bytes, read, &config.annotations)?;
-        let random =
-            Random::new(Purpose::Crop, seed).with(epoch).with(draw.id).with(draw.occurrence);
+        let random = Random::for_sample(seed, epoch, draw.id, draw.occurrence);
         self.draw(recipe, random, frame, &mut info, slot).map_err(|error| sample.blame(error))?;
         self.annotator.write_masks(
             &bytes,

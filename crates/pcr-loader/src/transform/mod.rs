@@ -7,9 +7,11 @@ mod view;
 use std::ops::RangeInclusive;
 
 use pcr_augment::steps::Step;
-use pcr_jpeg::Filter;
+use pcr_augment::{Affine, Op};
+use pcr_jpeg::{Filter, View};
 
 use crate::error::{Error, Result};
+use crate::random::Random;
 use variant::{Geometry, Variant, Zoom};
 pub use view::Crop;
 pub(crate) use view::{Subject, ViewPlan, ViewRecipe};
@@ -134,6 +136,19 @@ impl Transform {
         self.variants.iter().map(|variant| zoom.size(variant.size)).collect()
     }
 
+    /// What a loader with this `seed` shows of the sample `id` in its first epoch, for a transform
+    /// that only crops. `size` is the upright image's.
+    ///
+    /// It gives the JPEG decoder's view, and the operations that do the same to any other image.
+    #[doc(hidden)]
+    pub fn first_view(&self, seed: u64, id: u64, size: (u32, u32)) -> Result<(View, Vec<Op>)> {
+        let subject = Subject { size, boxes: &[], to_image: Affine::IDENTITY, is_gray: false };
+        let (key, mut plan) =
+            (Random::for_sample(seed, 0, id, 0).with(0).key(), ViewPlan::default());
+        let (view, _) = self.build()?[0].draw(subject, key, &mut plan)?;
+        Ok((view, plan.ops().into()))
+    }
+
     fn change(mut self, change: impl FnMut(&mut Variant)) -> Self {
         self.variants.iter_mut().for_each(change);
         self
@@ -172,7 +187,6 @@ impl Transform {
 
 #[cfg(test)]
 mod tests {
-    use pcr_augment::Op;
     use pcr_augment::steps::CenterCrop;
 
     use super::*;

@@ -127,7 +127,8 @@ class Loader(BaseLoader):
             decode: With False, batches hold JPEG files and crop boxes, and no pixels.
             reduced_idct: Let the inverse DCT do part of the shrinking, which is faster.
             midpoint: Restore the bits that a level holds back to the middle of their interval.
-                The default does so for the images whose levels were fitted for it. False gives
+                Images whose levels were fitted for it also get grain, a faint synthetic noise in
+                place of missing detail. The default does so for just those images. False gives
                 the pixels of other JPEG decoders.
             dtype: "uint8", the default, or "float32" or "float16", which are
                 `(value / 255 - mean) / std`.

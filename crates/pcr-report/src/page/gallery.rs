@@ -29,7 +29,7 @@ pub fn section(report: &Report) -> Markup {
         @if !report.worst.is_empty() {
             h2 { "Worst cases" }
             p.quiet {
-                "The measured samples with the lowest MS-SSIM at level " (report.ranked_level)
+                "The measured samples whose centre crops have the lowest MS-SSIM at level " (report.ranked_level)
                 ". These are the pixels that a model gets"
                 @if report.size > MAX_PICTURE_SIDE { ", from the middle of each crop" }
                 ". Rows scroll sideways."
@@ -56,7 +56,7 @@ fn strip(report: &Report, example: &Example) -> Markup {
         }
         div.strip.scrolls tabindex="0" {
             @for level in &example.levels {
-                figure.chosen[level.level == report.lowest_passing_level] {
+                figure.chosen[level.level == report.recommended_level] {
                     img width=(side) height=(side) alt={ "Level " (level.level) }
                         src={ "data:image/png;base64," (BASE64_STANDARD.encode(&level.png)) };
                     figcaption {

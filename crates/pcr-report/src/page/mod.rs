@@ -2,13 +2,14 @@
 
 mod classes;
 mod gallery;
+mod levels;
 mod plots;
 mod text;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 pub(crate) use gallery::png;
-use text::{decibels, grouped, kilobytes, visible};
+use text::{grouped, percent, visible};
 
 use crate::report::{LevelFigures, Report};
 
@@ -29,7 +30,8 @@ impl Report {
                 }
                 body {
                     (summary(self))
-                    (levels(self))
+                    (levels::training(self))
+                    (levels::evaluation(self))
                     (gallery::section(self))
                     (classes::section(self))
                     footer { "Dataset " (self.id) ". Made by PCR " (env!("CARGO_PKG_VERSION")) "." }
@@ -48,13 +50,16 @@ impl Report {
         }
     }
 
+    fn speed(&self, level: u8) -> Option<f64> {
+        self.speeds.iter().find(|speed| speed.level == level)?.images_per_second
+    }
+
     fn share(&self, level: &LevelFigures) -> f64 {
         level.bytes as f64 / self.baseline().1 as f64
     }
 }
 
 fn summary(report: &Report) -> Markup {
-    let chosen = report.levels.iter().find(|level| level.level == report.lowest_passing_level);
     html! {
         h1 { bdi { (visible(&report.name)) } }
         p.quiet {
@@ -74,71 +79,34 @@ fn summary(report: &Report) -> Markup {
                 " Samples that are lossy even at full: " (grouped(report.lossy)) "."
             }
         }
-        @if let Some(chosen) = chosen {
-            p.verdict {
-                strong { "Level " (chosen.level) }
-                " is the lowest whose mean MS-SSIM reaches " (report.threshold) ". It reads "
-                strong { (format!("{:.0}%", 100.0 * report.share(chosen))) }
-                " of the " (report.baseline().0) " bytes. The dataset's standard level is "
-                (report.standard_level) "."
-                @if chosen.level < report.standard_level {
-                    " A model may need detail that MS-SSIM hardly counts, so check its accuracy"
-                    " before you go below that."
-                }
-            }
-        }
+        (verdict(report))
     }
 }
 
-fn levels(report: &Report) -> Markup {
-    let row = |level: &LevelFigures| {
-        html! {
-            tr.chosen[level.level == report.lowest_passing_level] {
-                th scope="row" { (level.level) (tags(report, level.level)) }
-                td { (format!("{:.3}", report.share(level))) }
-                td {
-                    (format!("{:.4}", level.ms_ssim))
-                    @if let Some(error) = level.ms_ssim_error.filter(|&error| error >= 0.00005) {
-                        span.quiet { (format!(" ±{error:.4}")) }
-                    }
-                }
-                td { (decibels(level.psnr)) }
-                td { (format!("{:.4}", level.ms_ssim_p5)) }
-                td { (format!("{:.4}", level.ms_ssim_min)) }
-                td { (format!("{:.1}%", 100.0 * level.passing)) }
-                td { (kilobytes(level.bytes / report.samples.max(1))) }
-                td { (grouped(level.bytes)) }
-            }
-        }
+fn verdict(report: &Report) -> Markup {
+    let level = report.recommended_level;
+    let Some(chosen) = report.levels.iter().find(|figures| figures.level == level) else {
+        return html! {};
     };
+    let full = report.levels.len() as u8;
+    let speed_up = report.speed(level).zip(report.speed(full)).filter(|_| level < full);
     html! {
-        h2 { "Levels" }
-        div.scrolls tabindex="0" {
-            table {
-                thead { tr {
-                    th { "Level" } th { "Of " (report.baseline().0) } th { "Mean MS\u{2011}SSIM" }
-                    th { "PSNR" } th { "5th percentile" } th { "Lowest" }
-                    th { "At least " (report.threshold) } th { "Per sample" } th { "Bytes to read" }
-                } }
-                tbody { @for level in &report.levels { (row(level)) } }
+        p.verdict {
+            strong { "Train at level " (level) "." } " It reads "
+            strong { (format!("{:.0}%", 100.0 * report.share(chosen))) }
+            " of the " (report.baseline().0) " bytes"
+            @if let Some((own, full)) = speed_up {
+                ", and decodes " strong { (format!("{:.1}×", own / full)) } " as fast as full"
             }
+            ". It is the lowest level whose training crops lose at most "
+            (percent(report.max_detail_loss)) " of their fine detail on average, and "
+            (percent(report.max_detail_loss_p95)) " at the 95th percentile."
+            @if level != report.standard_level {
+                " The dataset's standard level is " (report.standard_level) "."
+            }
+            " The rule was checked with pretrained classifiers at 224 pixels, so test a task that"
+            " needs finer detail yourself."
         }
-        p.quiet {
-            "Bytes cover the whole dataset, index included. Quality compares each level with full on "
-            (report.size) "-pixel centre crops of "
-            @if report.measured == report.samples {
-                "every sample."
-            } @else {
-                (grouped(report.measured)) " of the samples, chosen with seed " (report.seed)
-                "; ± is one standard error."
-            }
-            @if report.midpoint { " Held-back bits are restored to the middle of their interval." }
-            @if report.ms_ssim_scales < 5 {
-                " Crops this small hold only " (report.ms_ssim_scales) " of MS-SSIM's five scales,"
-                " so the values are not comparable with those of larger crops."
-            }
-        }
-        div.plots { (plots::ms_ssim(report)) (plots::psnr(report)) }
     }
 }
 

@@ -23,3 +23,7 @@ pub fn kilobytes(bytes: u64) -> String {
 pub fn decibels(psnr: Option<f64>) -> String {
     psnr.map_or("identical".into(), |psnr| format!("{psnr:.1} dB"))
 }
+
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}

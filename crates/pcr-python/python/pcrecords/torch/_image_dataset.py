@@ -24,7 +24,7 @@ class ImageDataset(torch.utils.data.Dataset[tuple[Any, ...]]):
         fields: The names of fields to give. Each item is then `(image, target, fields)`, with a
             dictionary by name, in which None is no value.
         apply_orientation: Turn images as their EXIF says. ImageFolder does not.
-        midpoint: Restore the bits that a level holds back to the middle of their interval. The
+        midpoint: Restore the bits that a level holds back and add grain, as `Loader` does. The
             default does so for the images whose levels were fitted for it.
         storage_options: How to reach a URL, as for `Dataset`.
         cache_dir: Keep what is read in this folder, which processes on one machine may share.
