@@ -58,7 +58,7 @@ fn is_padding(data: &[u8], reached: usize, unread: &[u8]) -> bool {
         && unread.strip_prefix(&[0xFF]).unwrap_or(unread).iter().all(|&byte| byte == filler)
 }
 
-/// Cuts `mcus`, which starts where a restart interval does, into its intervals.
+/// The restart intervals that `mcus` touches, each from its start and at most to the end of `mcus`.
 #[inline(always)]
 pub(super) fn intervals<'a>(
     stream: &'a Stream,

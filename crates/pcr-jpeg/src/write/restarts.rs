@@ -25,8 +25,9 @@ pub(super) fn interval(
 ) -> usize {
     let mcus = across * down;
     let codes: usize = spec.indices().map(|c| estimate_codes(coefficients.blocks(c), spec)).sum();
-    let per_interval =
-        (codes / PLENTY_OF_INTERVALS).clamp(CODES_PER_INTERVAL.start, CODES_PER_INTERVAL.end);
+    // A refining code takes longer to decode, and its interval decides what earlier scans must give.
+    let fewest = CODES_PER_INTERVAL.start / if spec.ah > 0 { 2 } else { 1 };
+    let per_interval = (codes / PLENTY_OF_INTERVALS).clamp(fewest, CODES_PER_INTERVAL.end);
     let intervals = codes / per_interval;
     if intervals < MIN_INTERVALS || (spec.is_sequential() && mcus < 256) {
         return mcus;
@@ -42,6 +43,8 @@ fn in_rows(mcus: usize, row: usize) -> usize {
     // Rounding down from 1.4 times as much gives the nearest by ratio.
     let most = mcus * 7 / 5;
     match most / row {
+        // Few crops start in the second half of a row, so halves would only cost bytes and time.
+        0 if 2 * most >= row => row,
         0 => row.div_ceil(row.div_ceil(most).next_power_of_two()),
         rows => row << rows.ilog2(),
     }
@@ -72,7 +75,7 @@ mod tests {
     #[test]
     fn lengths_are_a_row_times_a_power_of_two() {
         let lengths = [1, 12, 20, 31, 44, 46, 63, 89, 91, 300].map(|mcus| in_rows(mcus, 63));
-        assert_eq!(lengths, [1, 16, 16, 32, 32, 63, 63, 63, 126, 252]);
+        assert_eq!(lengths, [1, 16, 16, 63, 63, 63, 63, 63, 126, 252]);
         for row in [1, 3, 1023, 8192] {
             assert!(in_rows(MAX_MCUS, row) <= u16::MAX.into());
         }

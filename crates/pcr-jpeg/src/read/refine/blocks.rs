@@ -33,7 +33,7 @@ pub(super) struct Blocks<'a> {
 impl<'a> Blocks<'a> {
     #[inline(always)]
     fn of(memory: &'a mut [u64]) -> Self {
-        let (rows, data) = memory.split_at_mut(size_of::<[Row; 4]>() / 8);
+        let (data, rows) = memory.split_at_mut(size_of::<Data>() / 8);
         let parts = (rows.as_chunks_mut().0.first_chunk_mut())
             .zip(bytemuck::cast_slice_mut(data).first_chunk_mut());
         let (rows, data) = parts.expect("the strip has been reset");
@@ -74,7 +74,7 @@ impl<'a> Blocks<'a> {
 #[derive(Debug, Default)]
 pub(super) struct Strip {
     window: Span,
-    /// Holds [`Blocks`]. In one allocation, a single register reaches all of it.
+    /// Holds [`Blocks`].
     memory: Aligned<u64>,
     /// For each low bit, the coefficients whose magnitude has it set.
     ones: Vec<Row>,

@@ -18,7 +18,7 @@ pub(super) struct Codes {
     /// What the code adds to a lane's position. The low six bits are its length.
     pub advance: [i64; ENTRIES + 1],
     /// All ones if the new coefficient is negative.
-    pub sign: [i8; ENTRIES + 1],
+    pub sign: [u64; ENTRIES + 1],
 }
 
 impl Codes {
@@ -41,7 +41,7 @@ impl Codes {
             for extra in 0..1 << extra_bits {
                 let (nth, covered, sign) = match size {
                     0 => (0, (1 << run) + extra as i32 - 1, 0),
-                    _ => (1 << run, 0, extra as i8 - 1),
+                    _ => (1 << run, 0, u64::from(extra).wrapping_sub(1)),
                 };
                 let first = (code.bits << extra_bits | extra).reverse_bits() >> (32 - len);
                 for index in (first as usize..ENTRIES).step_by(1 << len) {

@@ -70,7 +70,7 @@ impl Lane {
         let advance = codes.advance[index];
         let corrections = window.wrapping_shr(advance as u32);
         self.position.0 += advance + i64::from(count);
-        let new = [target, target & codes.sign[index] as u64];
+        let new = [target, target & codes.sign[index]];
         blocks.add::<M, DEPOSITS>(masks, block, corrections, known, new);
         self.pass(passed, band);
         Some(())
@@ -81,7 +81,7 @@ impl Lane {
         &mut self,
         band: u64,
         table: &Table,
-        blocks: &mut Blocks,
+        mut blocks: Blocks,
     ) -> Result<(), Damaged> {
         let (known, mut target) = (blocks.known(self.block) & self.rest, 0);
         if self.position.is_covered() {

@@ -25,6 +25,7 @@ use scan::{DecodeScan, Job};
 pub(super) struct Refiner {
     strip: Strip,
     jobs: Vec<Job>,
+    dc_scans: Vec<usize>,
     /// For each scan, where the interval that runs on into the next strip has got to.
     suspended: Vec<Lane>,
 }
@@ -44,6 +45,8 @@ impl Refiner {
         let scans = stream.scans.iter().enumerate().filter(|(_, scan)| refines(scan));
         let ac_scans = (scans.clone())
             .filter(|&(index, scan)| scan.spec.ss > 0 && !plan.of_scan(index).is_empty());
+        self.dc_scans.clear();
+        self.dc_scans.extend(scans.filter(|(_, scan)| scan.spec.ss == 0).map(|(index, _)| index));
         self.suspended.resize(stream.scans.len(), Lane::default());
 
         let (extent, needed, wanted) = (&plan.extents[c], plan.needed(c), plan.wanted(c));
@@ -59,8 +62,12 @@ impl Refiner {
                 let last = last.min(extent.last_refined);
                 isa.run(Apply { strip: &mut self.strip, wanted, last, plane, values });
             }
-            for (_, scan) in scans.clone().filter(|(_, scan)| scan.spec.ss == 0) {
-                dc::refine(stream, scan, (wanted, &window), plane, values)?;
+            if !self.dc_scans.is_empty() {
+                let scans = self.dc_scans.iter().map(|&index| &stream.scans[index]);
+                isa.compile(
+                    #[inline(always)]
+                    || dc::refine(stream, scans, (wanted, &window), plane, values),
+                )?;
             }
         }
         Ok(())

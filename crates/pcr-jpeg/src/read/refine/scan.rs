@@ -102,7 +102,7 @@ impl DecodeScan<'_> {
             };
             let lane = &mut lanes[stopped];
             if lane.block < lane.end {
-                lane.plain_step::<DEPOSITS>(source.band, table, &mut blocks)?;
+                lane.plain_step::<DEPOSITS>(source.band, table, strip.blocks())?;
                 continue;
             }
             let job = &mut jobs[lane.job];
