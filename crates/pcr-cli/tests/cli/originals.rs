@@ -38,7 +38,7 @@ fn originals_are_kept_by_default_and_every_command_says_so() {
 #[test]
 fn the_report_compares_levels_with_the_original() {
     let scratch = Scratch::new();
-    scratch.put("src/a.png", encoded(picture(0, 90), ImageFormat::Png));
+    scratch.put("src/a.png", encoded(picture(0, 48), ImageFormat::Png));
     let [kept, dropped] = ["keep", "drop"].map(|originals| {
         scratch.pcr(&format!("pack src -o {originals} --originals {originals}")).ok();
         scratch.pcr(&format!("report {originals} --json --size 64")).json()["levels"].take()
