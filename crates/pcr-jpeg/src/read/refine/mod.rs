@@ -9,6 +9,7 @@ mod codes;
 mod lane;
 mod position;
 mod scan;
+mod values;
 
 use super::plan::{Plan, Span, clip};
 use super::{Damaged, dc, intervals};
@@ -16,10 +17,11 @@ use crate::Isa;
 use crate::coefficients::Coefficients;
 use crate::huffman::Class;
 use crate::syntax::{Scan, Stream};
-use blocks::{Apply, Prepare, STRIP_BLOCKS, Strip};
+use blocks::{STRIP_BLOCKS, Strip};
 use lane::Lane;
 use position::Position;
 use scan::{DecodeScan, Job};
+use values::{Apply, Prepare};
 
 #[derive(Debug, Default)]
 pub(super) struct Refiner {
