@@ -151,8 +151,12 @@ def json_fields(folder: str) -> Iterator[str]:
     for line, status in [
         ("pack source -o packed --on-error skip --max-side 48", 0),
         ("pack source -o failed --on-error fail", 1),
+        ("pack source -o unwritten --dry-run", 0),
         ("info parts/" + min(path.name for path in Path(folder, "parts").glob("part*")), 0),
         ("merge parts", 0),
+        ("copy packed copied", 0),
+        ("edit copied --rename-class a=c", 0),
+        ("info copied", 0),
         ("info packed", 0),
         ("info FIXTURE", 0),
         ("bench FIXTURE --batch-size 4 --size 32 --epochs 1 --bandwidth 1GB/s", 0),
