@@ -4,7 +4,7 @@ use crate::ladder::{Step, describe_grain};
 use crate::read::EntropyDecoder;
 use crate::rebuild::{Description, Rebuilder, describe};
 use crate::syntax::Stream;
-use crate::write::{EntropyEncoder, write_header};
+use crate::write::{EntropyEncoder, Restarts, write_header};
 use crate::{Error, Isa, Ladder, Orientation, Result};
 
 const SMALL_BYTES: usize = 32 << 10;
@@ -68,7 +68,13 @@ impl Transcoder {
         // small one they would show, and save little time.
         let source = jpeg.len() - stream.metadata.others.len().min(jpeg.len());
         let tight = ladder.is_adaptive() && frame.progressive && source < SMALL_BYTES;
-        let mut pieces = self.write(ladder, !tight, is_complete && ladder.is_fitted())?;
+        let restarts = match (tight, ladder.is_adaptive()) {
+            (true, _) => [Restarts::None; 2],
+            // Its many scans have used most of the bytes that progressive coding saves.
+            (false, true) => [Restarts::Many, Restarts::Few],
+            (false, false) => [Restarts::Many; 2],
+        };
+        let mut pieces = self.write(ladder, restarts, is_complete && ladder.is_fitted())?;
         let bytes = |levels: usize| pieces[..levels].iter().map(Vec::len).sum::<usize>();
         let (standard, grew) =
             (ladder.standard_level(), bytes(ladder.levels()) > source + source / 100);
@@ -84,7 +90,7 @@ impl Transcoder {
                 level: ends.iter().position(|&end| index < end).unwrap_or(standard - 1),
                 spec: scan.spec,
             }));
-            pieces = self.write(ladder, false, is_complete)?;
+            pieces = self.write(ladder, restarts, is_complete)?;
         }
         let (stream, frame) = (&self.stream, &self.stream.frame);
         Ok(Transcoded {
@@ -165,7 +171,13 @@ impl Transcoder {
     }
 
     /// Writes the planned scans. `fitted` says that they were chosen for restoring held-back bits.
-    fn write(&mut self, ladder: &Ladder, restarts: bool, fitted: bool) -> Result<Vec<Vec<u8>>> {
+    /// `restarts` are for the levels up to `standard`, and for those above.
+    fn write(
+        &mut self,
+        ladder: &Ladder,
+        restarts: [Restarts; 2],
+        fitted: bool,
+    ) -> Result<Vec<Vec<u8>>> {
         let (stream, frame, coefficients) =
             (&self.stream, &self.stream.frame, &self.reader.coefficients);
         let mut pieces = vec![Vec::new(); ladder.levels()];
@@ -174,14 +186,15 @@ impl Transcoder {
             describe_grain(frame, coefficients, &self.steps, ladder.standard_level(), self.isa)
         });
         write_header(frame, &stream.metadata, progressive, fitted.as_ref(), &mut pieces[0]);
-        self.writer.start_file(restarts);
+        self.writer.start_file();
         for Step { level, spec } in &self.steps {
             let out = &mut pieces[*level];
+            let restarts = restarts[usize::from(*level >= ladder.standard_level())];
             if frame.can_interleave(spec) {
-                self.writer.write_scan(frame, coefficients, spec, self.isa, out)?;
+                self.writer.write_scan(frame, coefficients, spec, restarts, self.isa, out)?;
             } else {
                 for alone in spec.indices().map(|c| spec.with_components([c])) {
-                    self.writer.write_scan(frame, coefficients, &alone, self.isa, out)?;
+                    self.writer.write_scan(frame, coefficients, &alone, restarts, self.isa, out)?;
                 }
             }
         }

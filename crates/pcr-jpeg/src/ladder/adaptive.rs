@@ -69,7 +69,8 @@ pub(super) fn plan(
         }
         send(LEVELS - 1, 0, 63, 0);
     }
-    out.sort_by_key(|step| step.level);
+    // DC refinements have no restart markers, so together they need the interval set only once.
+    out.sort_by_key(|step| (step.level, step.spec.se > 0));
 }
 
 /// Where a large plane's scans end, so that a reduced IDCT can leave the rest unread.

@@ -8,6 +8,7 @@ mod tokens;
 
 pub(crate) use emit::stuff;
 pub(crate) use header::write_header;
+pub(crate) use restarts::Restarts;
 
 use crate::coefficients::Coefficients;
 use crate::huffman::{Class, Table};
@@ -21,14 +22,13 @@ use tokens::{ALPHABET, Tokens, table_base};
 pub(crate) struct EntropyEncoder {
     tokens: Tokens,
     unstuffed: Vec<u8>,
-    restarts: bool,
     /// The restart interval in force.
     restart_interval: usize,
 }
 
 impl EntropyEncoder {
-    pub fn start_file(&mut self, restarts: bool) {
-        (self.restarts, self.restart_interval) = (restarts, 0);
+    pub fn start_file(&mut self) {
+        self.restart_interval = 0;
     }
 
     pub fn write_scan(
@@ -36,15 +36,12 @@ impl EntropyEncoder {
         frame: &Frame,
         coefficients: &Coefficients,
         spec: &ScanSpec,
+        restarts: Restarts,
         isa: Isa,
         out: &mut Vec<u8>,
     ) -> Result<()> {
         let mcus = frame.mcus(spec).iter().product();
-        let interval = if self.restarts {
-            restarts::interval(coefficients, spec, frame.mcus(spec))
-        } else {
-            mcus
-        };
+        let interval = restarts::interval(coefficients, spec, frame.mcus(spec), restarts);
         let in_force = if self.restart_interval == 0 { mcus } else { self.restart_interval };
         if interval != in_force.min(mcus) {
             self.restart_interval = if interval < mcus { interval } else { 0 };

@@ -3,12 +3,10 @@
 //! Restart intervals let a crop skip data, and give the decoder's lanes independent work. Each
 //! costs under three bytes, so they are sized by content: equal work, and a bounded overhead.
 
-use std::ops::Range;
-
 use crate::coefficients::Coefficients;
 use crate::syntax::ScanSpec;
 
-const CODES_PER_INTERVAL: Range<usize> = 400..1600;
+const MAX_CODES_PER_INTERVAL: usize = 1600;
 /// Past this many, intervals grow longer instead.
 const PLENTY_OF_INTERVALS: usize = 256;
 const SAMPLED_BLOCKS: usize = 97;
@@ -17,17 +15,32 @@ const MIN_INTERVALS: usize = 4;
 /// Rounded to rows, this still fits the 16 bits of a DRI marker.
 const MAX_MCUS: usize = u16::MAX as usize * 5 / 7;
 
+/// How many restart markers a scan gets.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Restarts {
+    None,
+    /// For fewer bytes, at a few percent of the decoding time.
+    Few,
+    Many,
+}
+
 /// MCUs per restart interval, in a scan of so many across and down; all of them for none.
 pub(super) fn interval(
     coefficients: &Coefficients,
     spec: &ScanSpec,
     [across, down]: [usize; 2],
+    restarts: Restarts,
 ) -> usize {
     let mcus = across * down;
+    let min_codes = match restarts {
+        Restarts::None => return mcus,
+        // A refining scan's intervals also decide what the scans before it must give.
+        Restarts::Few if spec.ah > 0 => 500,
+        Restarts::Few => 1000,
+        Restarts::Many => 400,
+    };
     let codes: usize = spec.indices().map(|c| estimate_codes(coefficients.blocks(c), spec)).sum();
-    // A refining code takes longer to decode, and its interval decides what earlier scans must give.
-    let fewest = CODES_PER_INTERVAL.start / if spec.ah > 0 { 2 } else { 1 };
-    let per_interval = (codes / PLENTY_OF_INTERVALS).clamp(fewest, CODES_PER_INTERVAL.end);
+    let per_interval = (codes / PLENTY_OF_INTERVALS).clamp(min_codes, MAX_CODES_PER_INTERVAL);
     let intervals = codes / per_interval;
     if intervals < MIN_INTERVALS || (spec.is_sequential() && mcus < 256) {
         return mcus;
