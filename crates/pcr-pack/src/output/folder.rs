@@ -42,7 +42,7 @@ impl Folder {
         let outwards = [&path].into_iter().chain(groups.iter().rev());
         let made_folders = outwards.filter(|folder| !folder.exists()).cloned().collect();
         for (group, member) in groups.iter().zip(claim.subfolders) {
-            fs::create_dir_all(group).cannot("create the folder", group)?;
+            create_group(group).cannot("create the folder", group)?;
             let is_dataset = |name: &str| is_dataset_folder(&group.join(name));
             check_group(group, &list(group)?, member, claim.overwrite, is_dataset)?;
             disk.create(&group.join(GROUP_NAME)).cannot("write in", group)?;
@@ -51,8 +51,7 @@ impl Folder {
         // Asked before the lock is made, so that a folder of other files is never touched.
         check_free(&path, &list(&path)?, claim.replace)?;
         let _lock = lock(&*disk, &path, LOCK_NAME)?;
-        let random = RandomState::new().hash_one(std::process::id());
-        let temporary = path.join(format!("{TEMPORARY_NAME}-{random:016x}"));
+        let temporary = path.join(temporary_name());
         let folder = Self { disk, path, temporary, made_folders, journal: None, _lock };
         check_free(&folder.path, &folder.list()?, claim.replace)?;
         Ok(folder)
@@ -205,6 +204,27 @@ impl Drop for Folder {
             let _ = fs::remove_dir(folder);
         }
     }
+}
+
+fn temporary_name() -> String {
+    format!("{TEMPORARY_NAME}-{:016x}", RandomState::new().hash_one(std::process::id()))
+}
+
+/// Makes the folder of some splits or parts, unless it exists. It appears with its mark already in
+/// it, since another part may be listing a source that holds it, and would take it for a class.
+fn create_group(path: &Path) -> io::Result<()> {
+    if path.exists() {
+        return fs::create_dir_all(path);
+    }
+    let hidden = path.with_file_name(temporary_name());
+    fs::create_dir_all(&hidden)?;
+    let created = fs::write(hidden.join(GROUP_NAME), []).and_then(|()| fs::rename(&hidden, path));
+    if created.is_ok() {
+        return created;
+    }
+    // Another part may have been first.
+    fs::remove_dir_all(&hidden)?;
+    fs::create_dir_all(path)
 }
 
 fn unless_missing<T>(result: io::Result<T>) -> io::Result<Option<T>> {
