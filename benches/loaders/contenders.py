@@ -188,13 +188,15 @@ class Contender:
 
 
 _standard = partial(pcr, ladder="adaptive", level="standard")
+_spectral = partial(pcr, ladder="spectral", level="full")
 _full = partial(pcr, ladder="adaptive", level="full")
 CONTENDERS = {
     "standard": Contender("PCR adaptive, standard", _standard),
     "standard-avx2": Contender("PCR adaptive, standard, AVX2", _standard, isa="avx2"),
     "standard-sse4.1": Contender("PCR adaptive, standard, SSE4.1", _standard, isa="sse4.1"),
     "standard-one": Contender("PCR adaptive, standard, one thread", _standard, threads=1),
-    "spectral": Contender("PCR spectral, full", partial(pcr, ladder="spectral", level="full")),
+    "spectral": Contender("PCR spectral, full", _spectral),
+    "spectral-avx2": Contender("PCR spectral, full, AVX2", _spectral, isa="avx2"),
     "full": Contender("PCR adaptive, full", _full),
     "full-avx2": Contender("PCR adaptive, full, AVX2", _full, isa="avx2"),
     "full-sse4.1": Contender("PCR adaptive, full, SSE4.1", _full, isa="sse4.1"),
