@@ -4,10 +4,20 @@ use crate::shell::{self, Result, cargo, run};
 use crate::venv::Venv;
 
 /// The commit of the last release.
-const RELEASE: &str = "6b8dc6e";
+const RELEASE: &str = "5f4d8ad";
 /// The libraries of that release.
-const LIBRARIES: [&str; 7] =
-    ["pcr-cli", "pcr-format", "pcr-jpeg", "pcr-loader", "pcr-pack", "pcr-report", "pcr-store"];
+const LIBRARIES: [&str; 10] = [
+    "pcr-augment",
+    "pcr-cli",
+    "pcr-format",
+    "pcr-image",
+    "pcr-jpeg",
+    "pcr-loader",
+    "pcr-pack",
+    "pcr-report",
+    "pcr-simd",
+    "pcr-store",
+];
 
 /// Compares the public Rust API with the release's.
 pub fn rust() -> Result {
